@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "core/backend.hpp"
+
+namespace ptycho {
+
+struct IterationCost {
+    double iteration_s = 0;  ///< one whole Difference Map iteration, per frame and mode
+    double fft_pair_s = 0;
+
+    [[nodiscard]] double in_fft_pairs() const { return iteration_s / fft_pair_s; }
+};
+
+/// The time of one repeat, from the best of a few rounds. `run(repeats)` must wait for its work to end.
+double best_time_s(const std::function<void(int repeats)>& run);
+
+/// Times the solver on seeded random frames in a raster, and a bare FFT pair beside it.
+IterationCost measure_iteration(Backend& backend, WaveForm wave, std::size_t frames, Allowance allowance);
+
+/// The raster that measure_iteration uses: a square, with a step of a tenth of the frame.
+Layout benchmark_layout(WaveForm wave, std::size_t frames);
+
+}  // namespace ptycho

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/array.hpp"
+
+namespace ptycho {
+
+/// Where a frame was taken: the nearest whole corner in the object, and the remainder by which the probe is shifted.
+struct Window {
+    int row = 0;
+    int column = 0;
+    float shift_row = 0;
+    float shift_column = 0;
+};
+
+/// What all subsets of a job have in common.
+struct WaveForm {
+    Shape frame;
+    int modes = 1;
+    bool subpixel = false;
+
+    /// The values in one frame's exit waves.
+    [[nodiscard]] std::size_t size() const { return frame.size() * modes; }
+};
+
+/// All that a back end's memory need depends on.
+struct ProblemSize {
+    WaveForm wave;
+    std::size_t frames = 0;
+    Shape object;
+};
+
+/// The frames of one solve, placed on its own piece of the object.
+struct Layout {
+    WaveForm wave;
+    Region object;                ///< within the whole object
+    std::vector<Window> windows;  ///< within `object`
+
+    [[nodiscard]] ProblemSize size() const { return {wave, windows.size(), object.shape}; }
+};
+
+/// The least rectangle that holds some points.
+struct Bounds {
+    Point low;
+    Point high;
+
+    explicit Bounds(Point first) : low(first), high(first) {}
+    explicit Bounds(std::span<const Point> points);
+    Bounds(std::span<const Point> points, std::span<const std::uint32_t> chosen);
+
+    void include(Point point);
+    [[nodiscard]] Point extent() const { return high - low; }
+    /// The squared distance of a point from the rectangle.
+    [[nodiscard]] double squared_distance(Point point) const;
+    /// The pixels under all windows whose corners lie in the rectangle.
+    [[nodiscard]] Region covered(Shape frame) const;
+};
+
+Layout lay_out(WaveForm wave, std::span<const Point> positions_px, std::span<const std::uint32_t> frames);
+
+/// 0, 1, ..., count - 1.
+FrameList first_frames(std::size_t count);
+
+/// Reorders the frames so that the first `count` lie on the low side of the longer axis of their bounds.
+void bisect(std::span<const Point> points, std::span<std::uint32_t> frames, std::size_t count);
+
+}  // namespace ptycho

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace ptycho {
+
+inline constexpr const char* program_version = "0.1.0";
+
+}  // namespace ptycho

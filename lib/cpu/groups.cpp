@@ -1,0 +1,39 @@
+#include "cpu/groups.hpp"
+
+#include <algorithm>
+
+namespace ptycho::cpu {
+
+Shape largest_patch(const ProblemSize& size) {
+    return {std::min(2 * size.wave.frame.rows, size.object.rows),
+            std::min(2 * size.wave.frame.columns, size.object.columns)};
+}
+
+std::vector<Group> make_groups(const Layout& layout) {
+    // Large groups spend less on merging their patches; small ones keep more threads busy.
+    const std::size_t most = std::clamp<std::size_t>(layout.windows.size() / 32, 16, 64);
+    const Shape limit = largest_patch(layout.size());
+    std::vector<Point> corners;
+    corners.reserve(layout.windows.size());
+    for (const Window& window : layout.windows) corners.push_back({1.0 * window.row, 1.0 * window.column});
+
+    FrameList order = first_frames(corners.size());
+    std::vector<Group> groups;
+    for (std::vector<std::span<std::uint32_t>> pending{order}; !pending.empty();) {
+        const auto frames = pending.back();
+        pending.pop_back();
+        const Region patch = Bounds(corners, frames).covered(layout.wave.frame);
+        if (frames.size() <= most && patch.shape.rows <= limit.rows && patch.shape.columns <= limit.columns) {
+            std::ranges::sort(frames);
+            groups.push_back({{frames.begin(), frames.end()}, patch});
+        } else {
+            const std::size_t half = frames.size() / 2;
+            bisect(corners, frames, half);
+            pending.push_back(frames.subspan(half));
+            pending.push_back(frames.first(half));
+        }
+    }
+    return groups;
+}
+
+}  // namespace ptycho::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+/// What Linux lets this process use.
+namespace ptycho::cpu {
+
+/// The node's available memory, or less if the process's cgroup or one of its parents has less left.
+/// `root` is the folder that holds proc and sys.
+std::size_t available_memory_bytes(const std::filesystem::path& root = "/");
+
+/// The cores in the affinity mask.
+std::vector<int> allowed_cores();
+
+std::string processor_name();
+
+}  // namespace ptycho::cpu
