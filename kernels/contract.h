@@ -1,0 +1,54 @@
+// What the kernels and the host code that launches them agree on.
+#ifndef PTYCHO_CONTRACT_H
+#define PTYCHO_CONTRACT_H
+
+// Every launch is a grid of groups of GROUP_SIZE threads. As a tile of the object, a group is TILE_COLUMNS wide.
+enum { GROUP_SIZE = 256, TILE_COLUMNS = 32, TILE_ROWS = GROUP_SIZE / TILE_COLUMNS };
+
+// Passed by value to the kernels that work on a batch. Slot s of the batch holds frame first + s of the subset.
+typedef struct {  // NOLINT(modernize-use-using): this is C too
+    int rows;
+    int columns;
+    int pixels;
+    int modes;
+    int object_rows;
+    int object_columns;
+    int first;
+    int count;
+    int subpixel;  // if so, the probes are [slot][mode][pixel]; otherwise all slots share one [mode][pixel]
+} Batch;
+
+// Laid out as ptycho::Window.
+typedef struct {  // NOLINT(modernize-use-using)
+    int row;
+    int column;
+    float shift_row;
+    float shift_column;
+} Place;
+
+// A tile of the object. The slots whose windows touch it are listed in slots[begin] to slots[end - 1].
+typedef struct {  // NOLINT(modernize-use-using)
+    int row;
+    int column;
+    int begin;
+    int end;
+} Tile;
+
+#define PTYCHO_KERNELS(X) \
+    X(clear_values)       \
+    X(copy_scaled)        \
+    X(extrapolate_values) \
+    X(ramp_probe)         \
+    X(reflect_waves)      \
+    X(project_modulus)    \
+    X(finish_waves)       \
+    X(sum_residual)       \
+    X(gather_object)      \
+    X(peak_illumination)  \
+    X(divide_object)      \
+    X(probe_gradient)     \
+    X(gather_probe)       \
+    X(merge_probe_slices) \
+    X(correct_probe)
+
+#endif

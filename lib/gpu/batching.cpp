@@ -1,0 +1,78 @@
+#include "gpu/batching.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace ptycho::gpu {
+namespace {
+
+bool has_small_factors(int n) {
+    for (const int prime : {2, 3, 5, 7})
+        while (n % prime == 0) n /= prime;
+    return n == 1;
+}
+
+/// An FFT's work area in units of its data. cuFFT documents eight as the worst case, for Bluestein's algorithm.
+std::size_t fft_work_factor(Shape frame) {
+    return has_small_factors(frame.rows) && has_small_factors(frame.columns) ? 1 : 8;
+}
+
+/// The wave, the shifted probe, the FFT's work area and the partial residuals.
+std::size_t bytes_per_slot(WaveForm wave) {
+    return 8 * wave.size() * (1 + (wave.subpixel ? 1 : 0) + fft_work_factor(wave.frame)) +
+           4 * divide_up<std::size_t>(wave.frame.size(), GROUP_SIZE);
+}
+
+}  // namespace
+
+int batch_frames(const ProblemSize& size, Allowance allowance) {
+    // The waves of a batch should stay in the L2 cache of an A100 or H100 from one kernel to the next. A tenth of
+    // the memory leaves room for the object beside subsets that fill 60% with exit waves and amplitudes.
+    constexpr std::size_t cached_bytes = std::size_t{32} << 20U;
+    const std::size_t fitting =
+        std::min(cached_bytes / (8 * size.wave.size()), allowance.memory_bytes / 10 / bytes_per_slot(size.wave));
+    const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);
+    return static_cast<int>(divide_up(size.frames, divide_up(size.frames, most)));
+}
+
+int probe_slices(const ProblemSize& size) {
+    constexpr std::size_t resident_threads = 1U << 18U;
+    return static_cast<int>(
+        std::clamp<std::size_t>(std::min(resident_threads / size.wave.frame.size(), size.frames / 16), 1, 64));
+}
+
+std::size_t footprint(const ProblemSize& size, Allowance allowance) {
+    const WaveForm wave = size.wave;
+    const std::size_t tiles_per_frame =
+        Shape{wave.frame.rows / TILE_ROWS + 2, wave.frame.columns / TILE_COLUMNS + 2}.size();
+    const std::size_t per_frame =
+        8 * wave.size() + 4 * wave.frame.size() + sizeof(Place) + tiles_per_frame * (sizeof(Tile) + sizeof(int));
+    const std::size_t probes = 8 * wave.size() * (3 + fft_work_factor(wave.frame)) +
+                               probe_slices(size) * (8 * wave.size() + 4 * wave.frame.size());
+    return size.frames * per_frame + 28 * size.object.size() + probes +
+           batch_frames(size, allowance) * bytes_per_slot(wave) + sizeof(float) * (history_length + GROUP_SIZE);
+}
+
+TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
+    const Shape frame = layout.wave.frame;
+    const auto frames = static_cast<int>(layout.windows.size());
+    TileIndex index{.tiles = {}, .slots = {}, .first_tile = {0}};
+    for (int first = 0; first < frames; first += frames_per_batch) {
+        std::map<std::pair<int, int>, std::vector<int>> touching;
+        for (int slot = 0; slot < std::min(frames_per_batch, frames - first); ++slot) {
+            const Window& at = layout.windows[first + slot];
+            for (int r = at.row / TILE_ROWS * TILE_ROWS; r < at.row + frame.rows; r += TILE_ROWS)
+                for (int c = at.column / TILE_COLUMNS * TILE_COLUMNS; c < at.column + frame.columns; c += TILE_COLUMNS)
+                    touching[{r, c}].push_back(slot);
+        }
+        for (const auto& [corner, slots] : touching) {
+            const auto begin = static_cast<int>(index.slots.size());
+            index.slots.insert(index.slots.end(), slots.begin(), slots.end());
+            index.tiles.push_back({corner.first, corner.second, begin, static_cast<int>(index.slots.size())});
+        }
+        index.first_tile.push_back(static_cast<int>(index.tiles.size()));
+    }
+    return index;
+}
+
+}  // namespace ptycho::gpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "contract.h"
+#include "core/backend.hpp"
+
+namespace ptycho::gpu {
+
+/// How many residuals the device keeps before the host has to fetch them.
+inline constexpr int history_length = 256;
+
+/// The frames that go through the FFT at once.
+int batch_frames(const ProblemSize& size, Allowance allowance);
+
+/// The partial sums that a probe update keeps. They do not depend on the memory, so neither do the result's bits.
+int probe_slices(const ProblemSize& size);
+
+/// The most device memory that the Stages for a problem hold, FFT work areas included.
+std::size_t footprint(const ProblemSize& size, Allowance allowance);
+
+/// For each batch, the tiles of the object that its windows touch.
+struct TileIndex {
+    std::vector<Tile> tiles;
+    std::vector<int> slots;
+    std::vector<int> first_tile;  ///< per batch, and one more for the end
+};
+
+TileIndex index_tiles(const Layout& layout, int frames_per_batch);
+
+}  // namespace ptycho::gpu

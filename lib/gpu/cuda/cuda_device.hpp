@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu::cuda {
+
+/// 0 where there is no driver, or one that is too old.
+int device_count();
+
+/// Why device_count() is 0, in the runtime's words.
+std::string absence();
+
+std::unique_ptr<Device> open(int index);
+
+}  // namespace ptycho::gpu::cuda

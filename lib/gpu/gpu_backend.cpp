@@ -1,0 +1,50 @@
+#include "gpu/gpu_backend.hpp"
+
+#include "core/benchmark.hpp"
+#include "gpu/batching.hpp"
+#include "gpu/gpu_stages.hpp"
+
+namespace ptycho::gpu {
+namespace {
+
+class GpuBackend final : public Backend {
+public:
+    GpuBackend(std::string name, std::unique_ptr<Device> device) : name_(std::move(name)), device_(std::move(device)) {}
+
+    [[nodiscard]] DeviceInfo info() const override { return {name_, device_->name(), device_->identity()}; }
+    [[nodiscard]] std::size_t free_bytes() const override { return device_->free_bytes(); }
+    [[nodiscard]] const Ledger& ledger() const override { return device_->ledger(); }
+
+    std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) override {
+        return gpu::make_stages(layout, allowance, *device_);
+    }
+
+    /// On a batch of the solver's own size.
+    double fft_pair_s(const ProblemSize& size, Allowance allowance) override {
+        const Shape frame = size.wave.frame;
+        const int planes = batch_frames(size, allowance) * size.wave.modes;
+        const Buffer data = zeroed(*device_, 2 * frame.size() * planes);
+        const auto plan = device_->plan_fft({frame.rows, frame.columns, planes});
+        const double batch_s = best_time_s([&](int repeats) {
+            for (int i = 0; i < repeats; ++i) {
+                plan->run(data, Direction::forward);
+                plan->run(data, Direction::inverse);
+            }
+            float first = 0;
+            device_->download(data, &first, sizeof first);
+        });
+        return batch_s / planes;
+    }
+
+private:
+    std::string name_;
+    std::unique_ptr<Device> device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(std::string name, std::unique_ptr<Device> device) {
+    return std::make_unique<GpuBackend>(std::move(name), std::move(device));
+}
+
+}  // namespace ptycho::gpu

@@ -1,0 +1,251 @@
+#include "gpu/gpu_stages.hpp"
+
+#include <algorithm>
+
+#include "gpu/batching.hpp"
+
+namespace ptycho::gpu {
+namespace {
+
+static_assert(sizeof(Place) == sizeof(Window));
+
+Grid over(std::size_t threads, int layers = 1) {
+    return {static_cast<int>(divide_up<std::size_t>(threads, GROUP_SIZE)), layers};
+}
+
+void clear(Device& device, const Buffer& buffer) {
+    const std::size_t count = buffer.bytes() / sizeof(float);
+    device.launch(Kernel::clear_values, over(count), buffer, static_cast<int>(count));
+}
+
+template <class T>
+Buffer copy_of(Device& device, const std::vector<T>& values) {
+    Buffer buffer = device.allocate(values.size() * sizeof(T));
+    device.upload(buffer, 0, values.data(), buffer.bytes());
+    return buffer;
+}
+
+/// A batch's frames have buffers of their own, since OpenCL may hold one buffer to a quarter of the memory.
+struct StoredBatch {
+    Batch batch;
+    Buffer amplitudes;
+    Buffer exit_waves;
+    int first_tile;
+    int tiles;
+};
+
+/// Only set_*, take_residuals, model and illumination move data or wait; an iteration is launches alone.
+class GpuStages final : public Stages {
+public:
+    GpuStages(const Layout& layout, Allowance allowance, Device& device)
+        : device_(device),
+          wave_(layout.wave),
+          object_shape_(layout.object.shape),
+          slots_(batch_frames(layout.size(), allowance)),
+          slices_(probe_slices(layout.size())),
+          places_(copy_of(device, layout.windows)),
+          object_(zeroed(device, 2 * object_shape_.size())),
+          last_object_(zeroed(device, 2 * object_shape_.size())),
+          object_sum_(zeroed(device, 2 * object_shape_.size())),
+          illumination_(zeroed(device, object_shape_.size())),
+          peaks_(zeroed(device, GROUP_SIZE)),
+          probe_(zeroed(device, 2 * wave_.size())),
+          last_probe_(zeroed(device, 2 * wave_.size())),
+          probe_sums_(zeroed(device, 2 * wave_.size() * slices_)),
+          probe_weights_(zeroed(device, wave_.frame.size() * slices_)),
+          waves_(zeroed(device, 2 * wave_.size() * slots_)),
+          residuals_(zeroed(device, static_cast<std::size_t>(pixels(1).x) * slots_)),
+          history_(zeroed(device, history_length)),
+          batch_fft_(device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_})) {
+        if (wave_.subpixel) {
+            probe_spectrum_ = zeroed(device, 2 * wave_.size());
+            shifted_probes_ = zeroed(device, 2 * wave_.size() * slots_);
+            probe_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes});
+        }
+        store_batches(layout);
+    }
+
+    void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
+        const std::size_t per_batch = wave_.frame.size() * slots_;
+        for (std::size_t at = first * wave_.frame.size(); !amplitudes.empty();) {
+            const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
+            device_.upload(batches_.at(at / per_batch).amplitudes, at % per_batch * sizeof(float), amplitudes.data(),
+                           count * sizeof(float));
+            amplitudes = amplitudes.subspan(count);
+            at += count;
+        }
+    }
+
+    void set_model(const Model& model) override {
+        std::vector<Complex> modes;
+        for (const auto& mode : model.probe) modes.insert(modes.end(), mode.values.begin(), mode.values.end());
+        for (const Buffer* to : {&object_, &last_object_})
+            device_.upload(*to, 0, model.object.values.data(), to->bytes());
+        for (const Buffer* to : {&probe_, &last_probe_}) device_.upload(*to, 0, modes.data(), to->bytes());
+        for (const StoredBatch& stored : batches_) clear(device_, stored.exit_waves);
+    }
+
+    void update_exit_waves(float reflection) override {
+        if (recorded_ == history_length) fetch_history();
+        transform_probe();
+        clear(device_, object_sum_);
+        clear(device_, illumination_);
+        for (const StoredBatch& stored : batches_) {
+            const Batch& batch = stored.batch;
+            const Buffer& psi = stored.exit_waves;
+            const Buffer& probes = probes_for(batch);
+            device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
+                           reflection);
+            batch_fft_->run(waves_, Direction::forward);
+            device_.launch(Kernel::project_modulus, pixels(batch.count), batch, stored.amplitudes, waves_, residuals_);
+            batch_fft_->run(waves_, Direction::inverse);
+            device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
+                           reflection);
+            device_.launch(Kernel::gather_object, {stored.tiles, 1}, batch, places_, tiles_, stored.first_tile,
+                           tile_slots_, probes, psi, object_sum_, illumination_);
+        }
+        device_.launch(Kernel::sum_residual, {}, residuals_, pixels(1).x * slots_, history_, recorded_++);
+    }
+
+    void update_object() override {
+        const auto count = static_cast<int>(object_shape_.size());
+        device_.launch(Kernel::peak_illumination, {GROUP_SIZE, 1}, illumination_, count, peaks_);
+        device_.launch(Kernel::divide_object, over(count), object_sum_, illumination_, peaks_, object_, count,
+                       object_inertia);
+    }
+
+    void update_probe() override {
+        transform_probe();
+        clear(device_, probe_sums_);
+        clear(device_, probe_weights_);
+        for (const StoredBatch& stored : batches_) {
+            const Batch& batch = stored.batch;
+            if (wave_.subpixel) {
+                device_.launch(Kernel::probe_gradient, pixels(batch.count), batch, places_, object_, stored.exit_waves,
+                               probes_for(batch));
+                batch_fft_->run(shifted_probes_, Direction::forward);
+            }
+            device_.launch(Kernel::gather_probe, pixels(slices_), batch, places_, object_,
+                           wave_.subpixel ? shifted_probes_ : stored.exit_waves, slices_, probe_sums_, probe_weights_);
+        }
+        const Batch& any = batches_.front().batch;
+        device_.launch(Kernel::merge_probe_slices, pixels(1), any, slices_, probe_sums_, probe_weights_);
+        if (wave_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
+        device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_);
+    }
+
+    void extrapolate(float momentum) override {
+        device_.launch(Kernel::extrapolate_values, over(object_shape_.size()), object_, last_object_,
+                       static_cast<int>(object_shape_.size()), momentum);
+        device_.launch(Kernel::extrapolate_values, over(wave_.size()), probe_, last_probe_,
+                       static_cast<int>(wave_.size()), momentum);
+    }
+
+    std::vector<double> take_residuals() override {
+        fetch_history();
+        return std::exchange(fetched_, {});
+    }
+
+    Model model() override {
+        Model model{Image<Complex>(object_shape_), Probe(wave_.modes, Image<Complex>(wave_.frame))};
+        device_.download(object_, model.object.values.data(), object_.bytes());
+        std::vector<Complex> modes(wave_.size());
+        device_.download(probe_, modes.data(), probe_.bytes());
+        for (int m = 0; m < wave_.modes; ++m)
+            std::copy_n(&modes[m * wave_.frame.size()], wave_.frame.size(), model.probe[m].values.begin());
+        return model;
+    }
+
+    Image<float> illumination() override {
+        Image<float> image(object_shape_);
+        device_.download(illumination_, image.values.data(), illumination_.bytes());
+        return image;
+    }
+
+private:
+    [[nodiscard]] Grid pixels(int layers) const { return over(wave_.frame.size(), layers); }
+
+    void store_batches(const Layout& layout) {
+        const TileIndex index = index_tiles(layout, slots_);
+        tiles_ = copy_of(device_, index.tiles);
+        tile_slots_ = copy_of(device_, index.slots);
+        const auto frames = static_cast<int>(layout.windows.size());
+        for (int first = 0, b = 0; first < frames; first += slots_, ++b) {
+            const Batch batch{.rows = wave_.frame.rows,
+                              .columns = wave_.frame.columns,
+                              .pixels = static_cast<int>(wave_.frame.size()),
+                              .modes = wave_.modes,
+                              .object_rows = object_shape_.rows,
+                              .object_columns = object_shape_.columns,
+                              .first = first,
+                              .count = std::min(slots_, frames - first),
+                              .subpixel = wave_.subpixel ? 1 : 0};
+            batches_.push_back({batch, zeroed(device_, wave_.frame.size() * batch.count),
+                                zeroed(device_, 2 * wave_.size() * batch.count), index.first_tile[b],
+                                index.first_tile[b + 1] - index.first_tile[b]});
+        }
+    }
+
+    /// The spectrum is scaled so that its bare inverse transform is the probe.
+    void transform_probe() {
+        if (!wave_.subpixel) return;
+        device_.launch(Kernel::copy_scaled, over(wave_.size()), probe_, probe_spectrum_, static_cast<int>(wave_.size()),
+                       1 / static_cast<float>(wave_.frame.size()));
+        probe_fft_->run(probe_spectrum_, Direction::forward);
+    }
+
+    const Buffer& probes_for(const Batch& batch) {
+        if (!wave_.subpixel) return probe_;
+        device_.launch(Kernel::ramp_probe, pixels(slots_), batch, places_, probe_spectrum_, shifted_probes_);
+        batch_fft_->run(shifted_probes_, Direction::inverse);
+        return shifted_probes_;
+    }
+
+    void fetch_history() {
+        std::vector<float> values(history_length);
+        device_.download(history_, values.data(), history_.bytes());
+        fetched_.insert(fetched_.end(), values.begin(), values.begin() + std::exchange(recorded_, 0));
+    }
+
+    Device& device_;
+    WaveForm wave_;
+    Shape object_shape_;
+    int slots_;
+    int slices_;
+    Buffer places_;
+    Buffer object_;
+    Buffer last_object_;
+    Buffer object_sum_;
+    Buffer illumination_;
+    Buffer peaks_;
+    Buffer probe_;
+    Buffer last_probe_;
+    Buffer probe_sums_;     ///< [slice][mode][pixel]
+    Buffer probe_weights_;  ///< [slice][pixel]
+    Buffer waves_;
+    Buffer residuals_;  ///< [slot][group]
+    Buffer history_;
+    std::unique_ptr<FftPlan> batch_fft_;
+    Buffer probe_spectrum_;  ///< this and the next two exist only with sub-pixel shifts
+    Buffer shifted_probes_;
+    std::unique_ptr<FftPlan> probe_fft_;
+    Buffer tiles_;
+    Buffer tile_slots_;
+    std::vector<StoredBatch> batches_;
+    int recorded_ = 0;
+    std::vector<double> fetched_;
+};
+
+}  // namespace
+
+Buffer zeroed(Device& device, std::size_t count) {
+    Buffer buffer = device.allocate(count * sizeof(float));
+    clear(device, buffer);
+    return buffer;
+}
+
+std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device) {
+    return std::make_unique<GpuStages>(layout, allowance, device);
+}
+
+}  // namespace ptycho::gpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend.hpp"
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu {
+
+std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device);
+
+/// A buffer of `count` floats, all zero.
+Buffer zeroed(Device& device, std::size_t count);
+
+}  // namespace ptycho::gpu

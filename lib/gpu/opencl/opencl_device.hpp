@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu::opencl {
+
+/// The devices on offer are the GPUs and accelerators of all platforms or, where there are none, the CPUs.
+int device_count();
+bool has_gpu();
+
+std::unique_ptr<Device> open(int index);
+
+}  // namespace ptycho::gpu::opencl
