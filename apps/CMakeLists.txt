@@ -1,0 +1,4 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ptycho-dm ${sources})
+target_link_libraries(ptycho-dm PRIVATE ptycho_solver ptycho_simulate CLI11::CLI11 nlohmann_json::nlohmann_json)
+install(TARGETS ptycho-dm)

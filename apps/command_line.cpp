@@ -1,0 +1,109 @@
+#include "command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "commands.hpp"
+#include "core/version.hpp"
+#include "solver/job.hpp"
+#include "solver/reconstruct.hpp"
+
+namespace ptycho {
+namespace {
+
+/// The arguments from which a Config is made.
+struct JobArguments {
+    std::string file;
+    std::string input;
+    std::string output;
+    std::vector<std::string> assignments;
+
+    void add_set(CLI::App& command) {
+        command.add_option("--set", assignments, "A setting that wins over the job file; VALUE is JSON or plain text")
+            ->type_name("KEY=VALUE")
+            ->allow_extra_args(false);
+    }
+
+    void add_all(CLI::App& command) {
+        command.add_option("job", file, "A JSON job file")->type_name("FILE");
+        command.add_option("-i,--input", input, "Sets input.file")->type_name("FILE");
+        command.add_option("-o,--output", output, "Sets output.file")->type_name("FILE");
+        add_set(command);
+        command.footer(reference_text());
+    }
+
+    [[nodiscard]] Config config(const Communicator& world) const {
+        ConfigSources sources{file, assignments};
+        if (!input.empty()) sources.assignments.push_back("input.file=" + std::filesystem::absolute(input).string());
+        if (!output.empty()) sources.assignments.push_back("output.file=" + std::filesystem::absolute(output).string());
+        return share_config(world, sources);
+    }
+};
+
+Command print(const std::string& text) {
+    return [text](const Communicator& world) {
+        if (world.is_root()) std::cout << text;
+    };
+}
+
+CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
+    CLI::App* command = app.add_subcommand("simulate", "Write a scan with its known answer stored beside it");
+    Simulation& scan = options.simulation;
+    command->add_option("-o,--output", options.output, "The CXI file to write")->type_name("FILE")->required();
+    command->add_flag("--overwrite", options.overwrite, "Replace an existing file");
+    command->add_option("--frames", scan.frames, "Frames")->check(CLI::Range(4, 1'000'000))->capture_default_str();
+    command->add_option("--size", scan.size, "Pixels along a frame")
+        ->check(CLI::Range(16, 4096))
+        ->capture_default_str();
+    command->add_option("--photons", scan.photons, "Per frame")->check(CLI::Range(1.0, 1e9))->capture_default_str();
+    command->add_option("--seed", scan.seed, "Seeds the sample, the beam and the noise")->capture_default_str();
+    command->add_flag("--subpixel", scan.subpixel, "Put the positions between pixels");
+    command->add_flag("--before-focus", scan.before_focus, "Put the sample upstream of the focus");
+    return command;
+}
+
+CLI::App* add_bench(CLI::App& app, commands::BenchOptions& options, JobArguments& job) {
+    CLI::App* command = app.add_subcommand("bench", "Time an iteration on rank 0's device, beside a bare FFT pair");
+    command->add_option("--size", options.sizes, "Pixels along a frame")
+        ->check(CLI::Range(8, 4096))
+        ->capture_default_str();
+    command->add_option("--frames", options.frames, "Frames to solve")->check(CLI::Range(1, 10'000'000));
+    command->add_flag("--json", options.json, "Print JSON");
+    job.add_set(*command);
+    return command;
+}
+
+}  // namespace
+
+Command parse_command_line(int argc, const char* const* argv) {
+    CLI::App app("Turns X-ray ptychography scans into images with the Difference Map.", "ptycho-dm");
+    app.set_version_flag("--version", cat("ptycho-dm ", program_version));
+    app.require_subcommand(0, 1);
+    JobArguments job;
+    commands::SimulateOptions simulate;
+    commands::BenchOptions bench;
+
+    CLI::App* const reconstructing =
+        app.add_subcommand("reconstruct", "Solve a scan, and write the result and its picture");
+    job.add_all(*reconstructing);
+    const CLI::App* const simulating = add_simulate(app, simulate);
+    const CLI::App* const benching = add_bench(app, bench, job);
+    const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+        std::ostringstream text;
+        app.exit(request, text, text);
+        return print(text.str());
+    } catch (const CLI::ParseError& error) {
+        throw InputError(error.what(), "; see ptycho-dm --help");
+    }
+    if (*reconstructing) return [=](const Communicator& world) { reconstruct(world, job.config(world)); };
+    if (*simulating) return [=](const Communicator& world) { commands::simulate(world, simulate); };
+    if (*benching) return [=](const Communicator& world) { commands::bench(world, job.config(world), bench); };
+    if (*listing) return print(reference_table());
+    throw InputError("no command was given; start with ptycho-dm reconstruct job.json, or see ptycho-dm --help");
+}
+
+}  // namespace ptycho

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "parallel/communicator.hpp"
+
+namespace ptycho {
+
+using Command = std::function<void(const Communicator&)>;
+
+/// The work that the arguments ask for, which may be to print the help. Throws an InputError for wrong ones.
+Command parse_command_line(int argc, const char* const* argv);
+
+}  // namespace ptycho

@@ -1,0 +1,45 @@
+#include <iostream>
+
+#include "command_line.hpp"
+#include "log/log.hpp"
+
+namespace {
+
+using namespace ptycho;  // NOLINT(google-build-using-namespace)
+
+ExitStatus report(const Error& error) {
+    for (const std::string& mistake : error.mistakes()) log::error(mistake);
+    return error.status();
+}
+
+ExitStatus run(int argc, const char* const* argv) {
+    const MpiSession session;
+    const Communicator world;
+    try {
+        Command command;
+        world.together([&] { command = parse_command_line(argc, argv); });
+        command(world);
+        world.on_root([] {
+            if (!std::cout.flush()) throw RunError("standard output could not be written; check where it leads");
+        });
+        return ExitStatus::done;
+    } catch (const JobError& error) {
+        if (world.is_root()) report(error);
+        world.together([] {});  // a launcher ends the job when any rank leaves, so none may before the message is out
+        return error.status();
+    } catch (...) {
+        const ExitStatus status = report(current_error());
+        if (world.size() > 1) world.abort(status);
+        return status;
+    }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        return static_cast<int>(run(argc, argv));
+    } catch (...) {
+        return static_cast<int>(report(current_error()));
+    }
+}

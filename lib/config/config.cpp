@@ -1,0 +1,168 @@
+#include "config/config.hpp"
+
+#include <algorithm>
+
+#include "config/job_text.hpp"
+#include "config/schema.hpp"
+#include "config/spelling.hpp"
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+
+namespace ptycho {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string dumped(const Json& value, int indent = -1) {
+    return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Key* find_key(const std::string& name) {
+    const auto found = std::ranges::find(schema(), name, &Key::name);
+    return found == schema().end() ? nullptr : &*found;
+}
+
+bool lies_within(std::string_view name, const std::string& section) { return name.starts_with(section + '.'); }
+
+bool is_section(const std::string& name) {
+    return std::ranges::any_of(schema(), [&](const Key& key) { return lies_within(key.name, name); });
+}
+
+/// Also finds a key that is spelt well but put in the wrong section.
+std::string nearest_key(const std::string& typed) {
+    const std::string lower = lower_case(typed.substr(0, 100));
+    const auto last_part = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+    return std::ranges::min_element(schema(), {},
+                                    [&](const Key& key) {
+                                        return edit_distance(lower, key.name) +
+                                               2 * edit_distance(last_part(lower), last_part(key.name));
+                                    })
+        ->name;
+}
+
+/// A value as the user gave it.
+struct Given {
+    Json value;
+    std::optional<Json> other_reading;  ///< tried if the value does not suit: the text of a number, or the reverse
+    std::string source;
+    fs::path folder;
+};
+
+class Reader {
+public:
+    void add(const std::string& name, Given given) {
+        if (given.value.is_object() && is_section(name)) {
+            add_members(name + '.', given);
+        } else if (find_key(name) != nullptr) {
+            store(name, std::move(given));
+        } else if (!is_section(name)) {
+            mistakes_.push_back(cat(given.source, ": unknown key \"", excerpt(name), "\"; the nearest known key is ",
+                                    nearest_key(name)));
+        } else if (!given.value.is_null()) {
+            mistakes_.push_back(cat(given.source, ": ", name, " is a section, but has the value ",
+                                    excerpt(dumped(given.value)), "; set its keys, such as ", nearest_key(name)));
+        }
+    }
+
+    void add_members(const std::string& prefix, const Given& parent) {
+        for (const auto& [name, value] : parent.value.items()) {
+            if (prefix.empty() && name == "$schema") continue;
+            add(prefix + name, {value, value.is_string() ? parse_value(value.get<std::string>()) : std::nullopt,
+                                parent.source, parent.folder});
+        }
+    }
+
+    void add_assignment(const std::string& assignment) {
+        const auto equals = assignment.find('=');
+        if (equals == std::string::npos) {
+            mistakes_.push_back(
+                cat("--set ", excerpt(assignment), " has no value; write it as --set section.key=VALUE"));
+            return;
+        }
+        const std::string typed = assignment.substr(equals + 1);
+        add(std::string(trimmed(assignment.substr(0, equals))),
+            {parse_value(typed).value_or(typed), Json(typed), flags, fs::current_path()});
+    }
+
+    Config finish() {
+        Config config;
+        for (const Key& key : schema()) {
+            const auto given = given_.find(key.name);
+            if (given != given_.end() && !given->second.value.is_null())
+                apply(key, given->second, config);
+            else if (key.fallback != nullptr)
+                resolve(config, key.name, key.fallback);
+        }
+        if (!mistakes_.empty()) throw Error(ExitStatus::bad_input, mistakes_);
+        return config;
+    }
+
+private:
+    static constexpr const char* flags = "command line";
+
+    void store(const std::string& name, Given given) {
+        if (given.source != flags && given_.contains(name))
+            mistakes_.push_back(cat(given.source, ": ", name, " is set twice; remove one"));
+        std::erase_if(given_,
+                      [&](const auto& old) { return lies_within(old.first, name) || lies_within(name, old.first); });
+        given_[name] = std::move(given);
+    }
+
+    static bool suits(const Key& key, Json value, const fs::path& folder, Config& config) {
+        try {
+            key.read(value, config);
+        } catch (const Unsuitable&) {
+            return false;
+        }
+        if (key.is_path()) {
+            value = (folder / value.get<std::string>()).string();
+            key.read(value, config);
+        }
+        config.settings[key.name] = dumped(value);
+        return true;
+    }
+
+    void apply(const Key& key, const Given& given, Config& config) {
+        if (suits(key, given.value, given.folder, config)) return;
+        if (given.other_reading && suits(key, *given.other_reading, given.folder, config)) return;
+        mistakes_.push_back(
+            cat(given.source, ": ", key.name, " is ", excerpt(dumped(given.value)), ", but must be ", key.expects));
+    }
+
+    std::map<std::string, Given> given_;
+    std::vector<std::string> mistakes_;
+};
+
+}  // namespace
+
+Config parse_config(const std::string& text, const ConfigSources& sources) {
+    Reader reader;
+    const std::string name = sources.file.empty() ? "settings" : sources.file.string();
+    const fs::path folder = sources.file.empty() ? fs::current_path() : fs::absolute(sources.file).parent_path();
+    reader.add_members("", {parse_job(text, name), std::nullopt, name, folder});
+    for (const std::string& assignment : sources.assignments) reader.add_assignment(assignment);
+    return reader.finish();
+}
+
+Config load_config(const ConfigSources& sources) {
+    return parse_config(sources.file.empty() ? "{}" : read_text_file(sources.file, most_job_bytes), sources);
+}
+
+std::string to_json(const Config& config) {
+    Json job = Json::object();
+    for (const auto& [name, value] : config.settings) {
+        std::string pointer = '/' + name;
+        std::ranges::replace(pointer, '.', '/');
+        job[Json::json_pointer(pointer)] = Json::parse(value);
+    }
+    return dumped(job, 2);
+}
+
+void resolve(Config& config, const std::string& key, const std::string& json_value) {
+    find_key(key)->read(Json::parse(json_value), config);
+    config.settings[key] = json_value;
+}
+
+std::string json_number(double value) { return dumped(value); }
+
+}  // namespace ptycho

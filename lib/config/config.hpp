@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/array.hpp"
+
+namespace ptycho {
+
+enum class Algorithm { dm, ap };
+
+struct Step {
+    Algorithm algorithm = Algorithm::dm;
+    int iterations = 0;
+};
+
+/// A job's validated settings. schema.cpp gives each key's meaning, default and range. An empty optional or text
+/// stands for "auto" or "as the file says". Paths are absolute.
+struct Config {
+    struct Input {
+        std::filesystem::path file;
+        bool read_on_root = false;
+    } input;
+
+    struct Geometry {
+        std::optional<double> energy_ev;
+        std::optional<double> distance_m;
+        std::optional<Point> detector_pixel_m;
+    } geometry;
+
+    struct ProbeStart {
+        std::optional<double> defocus_m;
+        int modes = 1;
+        bool update = true;
+    } probe;
+
+    struct Solver {
+        std::vector<Step> steps;
+        std::uint64_t seed = 0;
+        std::optional<bool> subpixel;
+    } solver;
+
+    struct Partition {
+        std::optional<int> subsets;
+        double overlap = 0;
+        double memory_divisor = 0;
+    } partition;
+
+    struct Device {
+        std::vector<std::string> backend;                      ///< one for all ranks, or one per rank
+        std::vector<std::optional<std::size_t>> memory_limit;  ///< likewise
+        std::vector<int> ids;                                  ///< empty for all
+        std::optional<int> threads;
+    } device;
+
+    struct Output {
+        std::filesystem::path file;
+        bool overwrite = false;
+    } output;
+
+    /// Every key's value as JSON text, defaults included.
+    std::map<std::string, std::string> settings;
+};
+
+/// Where a job's settings come from. The assignments win over the file, and later ones over earlier ones.
+struct ConfigSources {
+    std::filesystem::path file;            ///< may be empty
+    std::vector<std::string> assignments;  ///< KEY=VALUE, where VALUE is JSON or else plain text
+};
+
+/// Throws an Error that lists every mistake.
+Config load_config(const ConfigSources& sources);
+/// The same for a job file's content. Its relative paths start from the folder of sources.file.
+Config parse_config(const std::string& text, const ConfigSources& sources);
+
+/// The settings as a job file.
+std::string to_json(const Config& config);
+
+/// Replaces an "auto" with what the run chose, so that to_json describes the run exactly.
+void resolve(Config& config, const std::string& key, const std::string& json_value);
+std::string json_number(double value);
+
+/// All keys as a Markdown table, and as plain text for --help.
+std::string reference_table();
+std::string reference_text();
+
+}  // namespace ptycho

@@ -1,0 +1,87 @@
+#include "io/dataset.hpp"
+
+#include <hdf5.h>
+
+#include <array>
+#include <limits>
+
+#include "core/error.hpp"
+
+namespace ptycho::h5 {
+namespace {
+
+/// String types do not convert into each other, so the stored one is read as it is.
+template <class Read>
+std::optional<std::string> read_string(const Handle& type, const Handle& space, Read read) {
+    if (H5Tget_class(type.get()) != H5T_STRING || H5Sget_simple_extent_npoints(space.get()) != 1) return std::nullopt;
+    if (H5Tis_variable_str(type.get()) > 0) {
+        char* stored = nullptr;
+        if (read(type.get(), static_cast<void*>(&stored)) < 0 || stored == nullptr) return std::nullopt;
+        const std::string text(trimmed(stored));
+        H5free_memory(stored);
+        return text;
+    }
+    if (H5Tget_size(type.get()) > most_values) return std::nullopt;
+    std::vector<char> stored(H5Tget_size(type.get()) + 1);
+    if (read(type.get(), stored.data()) < 0) return std::nullopt;
+    return std::string(trimmed(stored.data()));
+}
+
+Handle open_attribute(hid_t object, const char* name) {
+    return Handle(H5Aexists(object, name) > 0 ? H5Aopen(object, name, H5P_DEFAULT) : -1);
+}
+
+}  // namespace
+
+Dataset::Dataset(Handle handle, std::filesystem::path file, std::string path)
+    : handle_(std::move(handle)), file_(std::move(file)), path_(std::move(path)) {
+    const Handle space(H5Dget_space(id()));
+    std::array<hsize_t, H5S_MAX_RANK> sizes{};
+    const int rank = H5Sget_simple_extent_dims(space.get(), sizes.data(), nullptr);
+    if (rank < 0) throw InputError(where(), " is damaged (", last_error(), "); copy the file again");
+    shape_.assign(sizes.begin(), sizes.begin() + rank);
+    size_ = H5Sget_simple_extent_type(space.get()) == H5S_NULL ? 0 : 1;
+    for (const std::size_t length : shape_)
+        if (__builtin_mul_overflow(size_, length, &size_)) size_ = std::numeric_limits<std::size_t>::max();
+}
+
+std::string Dataset::shape_text() const { return cat('(', join(shape_), ')'); }
+
+bool Dataset::is_numeric() const {
+    const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(id())).get());
+    return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;
+}
+
+std::vector<double> Dataset::numbers() const {
+    if (!is_numeric()) throw InputError(where(), " does not hold real numbers; store it as integers or floats");
+    if (size_ > most_values)
+        throw InputError(where(), " has the shape ", shape_text(), ", beyond the limit of ", most_values,
+                         " values; check that it is the right dataset");
+    std::vector<double> values(size_);
+    if (size_ > 0 && H5Dread(id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
+        throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
+    return values;
+}
+
+std::optional<std::string> Dataset::text() const {
+    return read_string(Handle(H5Dget_type(id())), Handle(H5Dget_space(id())),
+                       [&](hid_t type, void* to) { return H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
+}
+
+std::optional<std::string> Dataset::attribute_text(const char* name) const {
+    const Handle attribute = open_attribute(id(), name);
+    if (!attribute.valid()) return std::nullopt;
+    return read_string(Handle(H5Aget_type(attribute.get())), Handle(H5Aget_space(attribute.get())),
+                       [&](hid_t type, void* to) { return H5Aread(attribute.get(), type, to); });
+}
+
+std::optional<double> Dataset::attribute_number(const char* name) const {
+    const Handle attribute = open_attribute(id(), name);
+    double value = 0;
+    if (!attribute.valid() || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.get())).get()) != 1 ||
+        H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, &value) < 0)
+        return std::nullopt;
+    return value;
+}
+
+}  // namespace ptycho::h5

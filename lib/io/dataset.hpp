@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/handle.hpp"
+
+namespace ptycho::h5 {
+
+using Extent = std::vector<std::size_t>;
+
+/// The most values of a dataset that is read whole, such as positions or a mask.
+inline constexpr std::size_t most_values = 300'000'000;
+
+/// A dataset, open for reading. It keeps its file open. Failures are InputErrors.
+class Dataset {
+public:
+    Dataset(Handle handle, std::filesystem::path file, std::string path);
+
+    [[nodiscard]] Id id() const { return handle_.get(); }
+    [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+    [[nodiscard]] const std::string& path() const { return path_; }
+    /// "file: path", to start a message with.
+    [[nodiscard]] std::string where() const { return file_.string() + ": " + path_; }
+
+    /// Empty for a scalar.
+    [[nodiscard]] const Extent& shape() const { return shape_; }
+    [[nodiscard]] std::string shape_text() const;
+    /// Saturates, and does not wrap.
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] bool is_numeric() const;
+
+    /// All values of any integer, boolean or floating type.
+    [[nodiscard]] std::vector<double> numbers() const;
+    /// The value, if it is a single string.
+    [[nodiscard]] std::optional<std::string> text() const;
+    [[nodiscard]] std::optional<std::string> attribute_text(const char* name) const;
+    [[nodiscard]] std::optional<double> attribute_number(const char* name) const;
+
+private:
+    Handle handle_;
+    std::filesystem::path file_;
+    std::string path_;
+    Extent shape_;
+    std::size_t size_ = 0;
+};
+
+}  // namespace ptycho::h5

@@ -1,0 +1,143 @@
+#include "io/file.hpp"
+
+#include <hdf5.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+
+namespace ptycho::h5 {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int most_links = 32;
+
+void push_parts(const std::string& path, std::deque<std::string>& parts) {
+    std::vector<std::string> names;
+    for (const auto& part : fs::path(path).relative_path())
+        if (!part.empty() && part != ".") names.push_back(part.string());
+    parts.insert(parts.begin(), names.begin(), names.end());
+}
+
+}  // namespace
+
+bool is_hdf5(const fs::path& path) {
+    file_access();
+#if H5_VERSION_GE(1, 12, 0)
+    return H5Fis_accessible(path.c_str(), file_access().get()) > 0;
+#else
+    return H5Fis_hdf5(path.c_str()) > 0;
+#endif
+}
+
+fs::path linked_file(const fs::path& parent, const fs::path& name) {
+    std::error_code ignored;
+    if (name.is_absolute() && fs::exists(name, ignored)) return name;
+    const fs::path relative = name.is_absolute() ? name.filename() : name;
+    const fs::path beside = parent.parent_path() / relative;
+    const fs::path beside_target = fs::canonical(parent, ignored).parent_path() / relative;
+    return !fs::exists(beside, ignored) && fs::exists(beside_target, ignored) ? beside_target : beside;
+}
+
+/// The end of a path: the file that it is in, and a way to it there by hard links alone.
+struct File::Place {
+    File file;
+    std::optional<std::string> path;
+    std::optional<fs::path> missing_file;
+
+    [[nodiscard]] Handle open() const {
+        if (!path) return Handle();
+        Handle object(H5Oopen(file.handle_->get(), path->empty() ? "/" : path->c_str(), H5P_DEFAULT));
+        if (!object.valid())
+            throw InputError(file.name(), ": ", *path, " cannot be opened (", last_error(), "); copy the file again");
+        return object;
+    }
+};
+
+File::File(fs::path path) : path_(std::move(path)) {
+    require_readable(path_);
+    if (!is_hdf5(path_))
+        throw InputError(name(), " is not an HDF5 file; name the scan's CXI, NeXus or Eiger master file");
+    const Handle access = file_access();
+    handle_ = std::make_shared<Handle>(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access.get()));
+    if (!handle_->valid())
+        throw InputError(name(), " cannot be opened (", last_error(),
+                         "); if it is still being written, wait, or else copy it again");
+}
+
+File::Place File::locate(const std::string& path) const {
+    File file = *this;
+    std::string reached;
+    std::deque<std::string> parts;
+    push_parts(path, parts);
+    for (int links = 0; !parts.empty();) {
+        const std::string next = reached + '/' + parts.front();
+        parts.pop_front();
+        const hid_t id = file.handle_->get();
+        H5L_info_t link{};
+        if (H5Lexists(id, next.c_str(), H5P_DEFAULT) <= 0 || H5Lget_info(id, next.c_str(), &link, H5P_DEFAULT) < 0)
+            return {file, {}, {}};
+        if (link.type == H5L_TYPE_HARD) {
+            reached = next;
+            continue;
+        }
+        if (++links > most_links)
+            throw InputError(name(), ": ", path, " leads through more than ", most_links, " links; remove their loop");
+        std::vector<char> value(link.u.val_size + 1);
+        const char* target = value.data();
+        const char* other = nullptr;
+        if (H5Lget_val(id, next.c_str(), value.data(), link.u.val_size, H5P_DEFAULT) < 0 ||
+            (link.type == H5L_TYPE_EXTERNAL &&
+             H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &other, &target) < 0))
+            throw InputError(file.name(), ": the link ", next, " is damaged (", last_error(), "); copy the file again");
+        if (other != nullptr) {
+            const fs::path linked = linked_file(file.path_, other);
+            if (!fs::exists(linked)) return {file, {}, linked};
+            file = File(linked);
+        }
+        if (other != nullptr || *target == '/') reached.clear();
+        push_parts(target, parts);
+    }
+    return {file, reached, {}};
+}
+
+bool File::has(const std::string& path) const { return locate(path).path.has_value(); }
+
+std::optional<fs::path> File::missing_file(const std::string& path) const { return locate(path).missing_file; }
+
+std::optional<Dataset> File::find(const std::string& path) const {
+    const Place place = locate(path);
+    if (place.missing_file)
+        throw InputError(name(), ": ", path, " links to ", place.missing_file->string(),
+                         ", which is missing; put that file there");
+    Handle object = place.open();
+    if (!place.path || H5Iget_type(object.get()) != H5I_DATASET) return std::nullopt;
+    return Dataset(std::move(object), place.file.path_, *place.path);
+}
+
+std::optional<Dataset> File::find_first(const std::vector<std::string>& paths) const {
+    for (const std::string& path : paths)
+        if (auto dataset = find(path)) return dataset;
+    return std::nullopt;
+}
+
+std::vector<std::string> File::children(const std::string& group) const {
+    const Handle object = locate(group).open();
+    std::vector<std::string> names;
+    if (!object.valid() || H5Iget_type(object.get()) != H5I_GROUP) return names;
+    const auto collect = [](hid_t /*group*/, const char* child, const H5L_info_t* /*link*/, void* all) -> herr_t {
+        static_cast<std::vector<std::string>*>(all)->emplace_back(child);
+        return 0;
+    };
+    if (H5Literate(object.get(), H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names) < 0)
+        throw InputError(name(), ": the group ", group, " is damaged (", last_error(), "); copy the file again");
+    std::ranges::sort(names, {}, [](std::string_view child) {
+        return std::tuple(child.substr(0, child.find_last_not_of("0123456789") + 1), child.size(), child);
+    });
+    return names;
+}
+
+}  // namespace ptycho::h5

@@ -1,0 +1,67 @@
+#include "io/result.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "io/writer.hpp"
+
+namespace ptycho {
+namespace {
+
+/// The NeXus attributes make viewers open the picture by themselves.
+void describe_image(h5::Writer& file, const std::string& group, Point pixel_m) {
+    file.attribute(group, "NX_class", "NXdata");
+    file.attribute(group, "signal", "data");
+    file.attribute(group + "/data", "interpretation", "image");
+    file.text(group + "/data_space", "real");
+    file.quantity(group + "/y_pixel_size", pixel_m.row, "m");
+    file.quantity(group + "/x_pixel_size", pixel_m.column, "m");
+}
+
+void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
+    std::vector<double> mean_error(subsets.front().error.size());
+    for (std::size_t k = 0; k < subsets.size(); ++k) {
+        const SubsetRecord& subset = subsets[k];
+        const std::string group = cat("/entry_1/subsets/", k);
+        file.write(group + "/frames", subset.frames.data(), {subset.frames.size()});
+        file.write(group + "/error", subset.error.data(), {subset.error.size()});
+        for (std::size_t i = 0; i < mean_error.size(); ++i)
+            mean_error[i] += subset.error.at(i) / static_cast<double>(subsets.size());
+    }
+    file.write("/entry_1/process_1/error", mean_error.data(), {mean_error.size()});
+}
+
+}  // namespace
+
+void write_result(const std::filesystem::path& path, const Result& result) {
+    h5::Writer file(path);
+    file.integer("/cxi_version", 160);
+    file.integer("/number_of_entries", 1);
+
+    file.image("/entry_1/object/data", result.model.object);
+    file.image("/entry_1/object/illumination", result.illumination);
+    file.quantity("/entry_1/object/y_origin", result.origin_m.row, "m");
+    file.quantity("/entry_1/object/x_origin", result.origin_m.column, "m");
+    describe_image(file, "/entry_1/object", result.pixel_m);
+    file.probe("/entry_1/probe/data", result.model.probe);
+    file.quantity("/entry_1/probe/wavelength", result.wavelength_m, "m");
+    describe_image(file, "/entry_1/probe", result.pixel_m);
+    file.points("/entry_1/positions_px", result.positions_px);
+    write_subsets(file, result.subsets);
+
+    file.text("/entry_1/process_1/program", "ptycho-dm");
+    file.text("/entry_1/process_1/version", program_version);
+    file.integer("/entry_1/process_1/format_version", result_format_version);
+    file.text("/entry_1/process_1/config", result.config_json);
+    file.text("/entry_1/process_1/summary", result.summary_json);
+
+    file.link("/entry_1/image_1", "/entry_1/object");
+    file.link("/entry_1/data_1/data", "/entry_1/object/data");
+    file.attribute("/", "default", "entry_1");
+    file.attribute("/entry_1", "NX_class", "NXentry");
+    file.attribute("/entry_1", "default", "object");
+    file.close();
+}
+
+}  // namespace ptycho

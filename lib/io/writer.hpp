@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "core/array.hpp"
+#include "io/dataset.hpp"
+
+namespace ptycho::h5 {
+
+/// A new HDF5 file. Groups are made as paths need them. Failures are RunErrors.
+class Writer {
+public:
+    explicit Writer(std::filesystem::path path);
+
+    /// T is float, double, Complex, std::uint32_t or std::int64_t. An empty shape makes a scalar.
+    template <class T>
+    void write(const std::string& path, const T* values, const Extent& shape);
+    /// Makes a dataset whose first axis write_slice then fills in.
+    template <class T>
+    void create(const std::string& path, const Extent& shape);
+    template <class T>
+    void write_slice(const std::string& path, std::size_t index, const T* values);
+
+    template <class T>
+    void image(const std::string& path, const Image<T>& image) {
+        write(path, image.values.data(), {1UL * image.shape.rows, 1UL * image.shape.columns});
+    }
+    void probe(const std::string& path, const Probe& probe);
+    /// As (N, 2).
+    void points(const std::string& path, std::span<const Point> points);
+    void quantity(const std::string& path, double value, const std::string& units);
+    void integer(const std::string& path, std::int64_t value) { write(path, &value, {}); }
+    void text(const std::string& path, const std::string& value);
+    void attribute(const std::string& path, const char* name, const std::string& value);
+    void link(const std::string& path, const std::string& target);
+
+    /// The file is whole only if this returns.
+    void close();
+
+private:
+    template <class Status>
+    Status checked(Status status) const;
+    Handle create_dataset(const std::string& path, Id type, const Extent& shape);
+
+    std::filesystem::path path_;
+    Handle file_;
+    Handle with_groups_;
+};
+
+}  // namespace ptycho::h5

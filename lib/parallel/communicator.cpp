@@ -1,0 +1,181 @@
+#include "parallel/communicator.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <optional>
+#include <thread>
+
+namespace ptycho {
+namespace {
+
+void check(int status, const char* call) {
+    if (status == MPI_SUCCESS) return;
+    std::array<char, MPI_MAX_ERROR_STRING> text{};
+    int length = 0;
+    MPI_Error_string(status, text.data(), &length);
+    throw RunError(call, " failed: ", text.data());
+}
+
+/// MPI counts in int.
+template <class Byte, class Transfer>
+void in_pieces(std::span<Byte> bytes, Transfer transfer) {
+    constexpr std::size_t most = std::size_t{1} << 30U;
+    for (std::size_t at = 0; at < bytes.size(); at += most)
+        transfer(bytes.data() + at, static_cast<int>(std::min(most, bytes.size() - at)));
+}
+
+/// Thrown through a rank's work when another rank has failed.
+struct Interrupted {};
+
+/// A chain of non-blocking sums, by which busy ranks learn how the others are. All ranks see the same sums in the
+/// same order, and stop at the first in which all have ended, so no message is left in flight.
+class Heartbeat {
+public:
+    Heartbeat(MPI_Comm communicator, int ranks, const std::function<void(double)>& watch)
+        : communicator_(communicator), ranks_(ranks), watch_(watch) {}
+
+    void beat(double progress) {
+        mine_[progress_at] = progress;
+        poll();
+        if (known_[failed_at] > 0) throw Interrupted{};
+    }
+
+    /// Returns whether any rank failed.
+    bool end(bool failed) {
+        mine_[ended_at] = 1;
+        mine_[failed_at] = failed ? 1 : 0;
+        for (int tries = 0; known_[ended_at] < ranks_; ++tries) {
+            if (tries > 50) std::this_thread::sleep_for(std::chrono::microseconds(std::min(tries, 2000)));
+            poll();
+        }
+        return known_[failed_at] > 0;
+    }
+
+private:
+    static constexpr int progress_at = 0, ended_at = 1, failed_at = 2;
+    using State = std::array<double, 3>;
+
+    // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait but not MPI_Test
+    void poll() {
+        if (request_ == MPI_REQUEST_NULL) {
+            sent_ = mine_;
+            check(MPI_Iallreduce(sent_.data(), arriving_.data(), 3, MPI_DOUBLE, MPI_SUM, communicator_, &request_),
+                  "MPI_Iallreduce");
+        }
+        // Each test advances the sum by about one step of its tree.
+        int complete = 0;
+        for (int step = 0; step < 16 && complete == 0; ++step)
+            check(MPI_Test(&request_, &complete, MPI_STATUS_IGNORE), "MPI_Test");
+        if (complete == 0) return;
+        known_ = arriving_;
+        if (watch_ && known_[failed_at] == 0) watch_(known_[progress_at]);
+    }
+    // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+    MPI_Comm communicator_;
+    int ranks_;
+    const std::function<void(double)>& watch_;
+    MPI_Request request_ = MPI_REQUEST_NULL;
+    State mine_{}, sent_{}, arriving_{}, known_{};
+};
+
+}  // namespace
+
+MpiSession::MpiSession() {
+    // hwloc would load every OpenCL driver, and a rank without a launcher would start a daemon that it never uses.
+    setenv("HWLOC_COMPONENTS", "-opencl", 0);
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    int provided = 0;
+    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+    check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+}
+
+MpiSession::~MpiSession() { MPI_Finalize(); }
+
+struct Communicator::Handle {
+    MPI_Comm id = MPI_COMM_WORLD;
+
+    Handle() = default;
+    Handle(const Handle&) = delete;
+    Handle& operator=(const Handle&) = delete;
+    ~Handle() {
+        if (id != MPI_COMM_WORLD) MPI_Comm_free(&id);
+    }
+};
+
+Communicator::Communicator() : Communicator(std::make_shared<Handle>()) {}
+
+Communicator::Communicator(std::shared_ptr<Handle> handle) : handle_(std::move(handle)) {
+    check(MPI_Comm_rank(handle_->id, &rank_), "MPI_Comm_rank");
+    check(MPI_Comm_size(handle_->id, &size_), "MPI_Comm_size");
+}
+
+Communicator Communicator::node() const {
+    auto local = std::make_shared<Handle>();
+    check(MPI_Comm_split_type(handle_->id, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local->id),
+          "MPI_Comm_split_type");
+    return Communicator(std::move(local));
+}
+
+void Communicator::together(const std::function<void(const Pulse&)>& work,
+                            const std::function<void(double)>& watch) const {
+    Heartbeat heartbeat(handle_->id, size_, watch);
+    std::optional<Error> error;
+    try {
+        work([&](double progress) { heartbeat.beat(progress); });
+    } catch (const Interrupted&) {
+        error.reset();  // the rank that failed has the message
+    } catch (...) {
+        error = current_error();
+    }
+    if (!heartbeat.end(error.has_value())) return;
+
+    const auto statuses = all_gather(error ? error->status() : ExitStatus::done);
+    const auto failed = std::ranges::find_if(statuses, [](ExitStatus status) { return status != ExitStatus::done; });
+    const auto from = static_cast<int>(failed - statuses.begin());
+    std::vector<std::string> mistakes = error ? error->mistakes() : std::vector<std::string>{};
+    std::size_t count = mistakes.size();
+    broadcast(count, from);
+    mistakes.resize(count);
+    for (std::string& mistake : mistakes) broadcast(mistake, from);
+    throw JobError(*failed, mistakes);
+}
+
+void Communicator::together(const std::function<void()>& work) const {
+    together([&](const Pulse& /*pulse*/) { work(); }, {});
+}
+
+void Communicator::on_root(const std::function<void()>& work) const {
+    together([&] {
+        if (is_root()) work();
+    });
+}
+
+void Communicator::broadcast_bytes(std::span<std::byte> bytes, int from) const {
+    in_pieces(bytes, [&](std::byte* start, int count) {
+        check(MPI_Bcast(start, count, MPI_BYTE, from, handle_->id), "MPI_Bcast");
+    });
+}
+
+void Communicator::send_bytes(std::span<const std::byte> bytes, int to) const {
+    in_pieces(bytes, [&](const std::byte* start, int count) {
+        check(MPI_Send(start, count, MPI_BYTE, to, 0, handle_->id), "MPI_Send");
+    });
+}
+
+void Communicator::receive_bytes(std::span<std::byte> bytes, int from) const {
+    in_pieces(bytes, [&](std::byte* start, int count) {
+        check(MPI_Recv(start, count, MPI_BYTE, from, 0, handle_->id, MPI_STATUS_IGNORE), "MPI_Recv");
+    });
+}
+
+void Communicator::abort(ExitStatus status) const {
+    MPI_Abort(handle_->id, static_cast<int>(status));
+    std::_Exit(static_cast<int>(status));
+}
+
+}  // namespace ptycho

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/error.hpp"
+
+namespace ptycho {
+
+/// An error that every rank has thrown, so that all can leave in good order and one can print it.
+class JobError : public Error {
+public:
+    using Error::Error;
+};
+
+/// Owns MPI's lifetime. Only the thread that makes it may call MPI.
+class MpiSession {
+public:
+    MpiSession();
+    MpiSession(const MpiSession&) = delete;
+    MpiSession& operator=(const MpiSession&) = delete;
+    ~MpiSession();
+};
+
+/// Called now and then during long work with this rank's progress. It throws if another rank has failed.
+using Pulse = std::function<void(double progress)>;
+
+class Communicator {
+public:
+    /// All ranks of the job.
+    Communicator();
+    /// The ranks that share this one's node. Collective.
+    [[nodiscard]] Communicator node() const;
+
+    [[nodiscard]] int rank() const { return rank_; }
+    [[nodiscard]] int size() const { return size_; }
+    [[nodiscard]] bool is_root() const { return rank_ == 0; }
+
+    /// Runs work that does not communicate, and waits without spinning until all ranks have. If it throws on any
+    /// rank, the others stop at their next pulse, and all throw the lowest failed rank's error as a JobError.
+    /// `watch` is given the sum of the ranks' progress as it becomes known. Collective.
+    void together(const std::function<void(const Pulse&)>& work, const std::function<void(double)>& watch) const;
+    void together(const std::function<void()>& work) const;
+    /// The same, with work for rank 0 alone.
+    void on_root(const std::function<void()>& work) const;
+
+    /// `Data` is a plain value, or a vector or string of such values, which takes the sender's size.
+    template <class Data>
+    void broadcast(Data& data, int from = 0) const {
+        if constexpr (std::is_trivially_copyable_v<Data>) {
+            broadcast_bytes(std::as_writable_bytes(std::span(&data, 1)), from);
+        } else {
+            std::size_t count = data.size();
+            broadcast(count, from);
+            data.resize(count);
+            broadcast_bytes(std::as_writable_bytes(std::span(data)), from);
+        }
+    }
+
+    template <class T>
+    void send(const std::vector<T>& values, int to) const {
+        const std::size_t count = values.size();
+        send_bytes(std::as_bytes(std::span(&count, 1)), to);
+        send_bytes(std::as_bytes(std::span(values)), to);
+    }
+
+    template <class T>
+    void receive(std::vector<T>& values, int from) const {
+        std::size_t count = 0;
+        receive_bytes(std::as_writable_bytes(std::span(&count, 1)), from);
+        values.resize(count);
+        receive_bytes(std::as_writable_bytes(std::span(values)), from);
+    }
+
+    /// Every rank's data, by rank, for every rank.
+    template <class Data>
+    [[nodiscard]] std::vector<Data> all_gather(const Data& mine) const {
+        std::vector<Data> all(size_, mine);
+        for (int from = 0; from < size_; ++from) broadcast(all[from], from);
+        return all;
+    }
+
+    /// Ends all ranks, after a failure that they could not agree on.
+    [[noreturn]] void abort(ExitStatus status) const;
+
+private:
+    struct Handle;
+    explicit Communicator(std::shared_ptr<Handle> handle);
+
+    void broadcast_bytes(std::span<std::byte> bytes, int from) const;
+    void send_bytes(std::span<const std::byte> bytes, int to) const;
+    void receive_bytes(std::span<std::byte> bytes, int from) const;
+
+    std::shared_ptr<Handle> handle_;
+    int rank_ = 0;
+    int size_ = 1;
+};
+
+}  // namespace ptycho

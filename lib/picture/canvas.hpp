@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "core/array.hpp"
+
+namespace ptycho {
+
+struct Colour {
+    std::uint8_t red = 0;
+    std::uint8_t green = 0;
+    std::uint8_t blue = 0;
+};
+
+using Canvas = Image<Colour>;
+
+inline constexpr Colour white{255, 255, 255};
+inline constexpr Colour black{0, 0, 0};
+
+/// `level` is clamped to 0 to 1.
+Colour grey(double level);
+/// A point on the colour wheel.
+Colour hue(double turns, double brightness);
+
+/// These clip at the canvas's edges.
+void fill(Canvas& canvas, Region region, Colour colour);
+void draw_text(Canvas& canvas, int row, int column, std::string_view text, Colour colour);
+inline constexpr Shape letter{18, 12};
+
+/// Writes under a temporary name, then renames.
+void write_png(const std::filesystem::path& path, const Canvas& canvas);
+
+}  // namespace ptycho

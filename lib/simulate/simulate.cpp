@@ -1,0 +1,145 @@
+#include "simulate/simulate.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/layout.hpp"
+#include "core/optics.hpp"
+#include "core/random.hpp"
+#include "fourier/fft.hpp"
+#include "fourier/shift.hpp"
+#include "io/writer.hpp"
+#include "stitch/modes.hpp"
+
+namespace ptycho {
+namespace {
+
+using std::numbers::pi;
+
+constexpr double energy_ev = 9000;
+constexpr double distance_m = 1.8;
+constexpr double detector_pixel_m = 75e-6;
+constexpr double aperture_per_px = 0.14;  ///< the radius of the bright disc, in cycles per object pixel
+constexpr double spot_share = 0.4;        ///< of the window
+
+/// From 0 to 1 as `inside` passes zero, over about one unit.
+double soft_step(double inside) { return 0.5 + 0.5 * std::tanh(1.5 * inside); }
+
+/// A raster whose points are displaced at random, since a regular one leaves the object ambiguous.
+std::vector<Point> scan_positions(const Simulation& settings, Random& random) {
+    const int side = static_cast<int>(std::ceil(std::sqrt(settings.frames)));
+    const double step = settings.size / 11.0;
+    const auto place = [&](int index) {
+        const double at = step * (index + random.between(0, 0.8));
+        return settings.subpixel ? at : std::rint(at);
+    };
+    std::vector<Point> positions(settings.frames);
+    for (int j = 0; j < settings.frames; ++j) positions[j] = {place(j / side), place(j % side)};
+    const Point low = Bounds(positions).low;
+    for (Point& at : positions) at = at - low;
+    return positions;
+}
+
+/// Absorbing beads of many sizes on a gently warped membrane.
+Image<Complex> make_object(Shape shape, Random& random) {
+    Image<float> thickness(shape);
+    for (std::size_t bead = 0; bead < shape.size() / 160; ++bead) {
+        const Point centre{random.between(0, shape.rows), random.between(0, shape.columns)};
+        const double radius = 1.5 + 9 * std::pow(random.uniform(), 4);
+        const int reach = static_cast<int>(radius) + 4;
+        for_each_pixel({2 * reach, 2 * reach}, [&](int y, int x) {
+            const int r = static_cast<int>(centre.row) + y - reach;
+            const int c = static_cast<int>(centre.column) + x - reach;
+            if (r < 0 || r >= shape.rows || c < 0 || c >= shape.columns) return;
+            const double from_centre = std::sqrt((Point{1.0 * r, 1.0 * c} - centre).squared());
+            thickness(r, c) += static_cast<float>(soft_step(radius - from_centre));
+        });
+    }
+    const Point start{random.between(0, 2 * pi), random.between(0, 2 * pi)};
+    Image<Complex> object(shape);
+    for_each_pixel(shape, [&](int r, int c) {
+        const double warp = 0.3 * std::sin(start.row + r / 37.0) * std::sin(start.column + c / 29.0);
+        object(r, c) = Complex(std::polar(std::exp(-0.14 * thickness(r, c)), warp - 0.55 * thickness(r, c)));
+    });
+    return object;
+}
+
+/// A round lens with astigmatism and trefoil. `defocus_px2` is wavelength x defocus / pixel^2.
+Image<Complex> make_probe(const Simulation& settings, double defocus_px2, Random& random) {
+    const int n = settings.size;
+    const double astigmatism = random.between(0, 2 * pi);
+    const double trefoil = random.between(0, 2 * pi);
+    Image<Complex> pupil({n, n});
+    for_each_pixel(pupil.shape, [&](int r, int c) {
+        const Point q{frequency(r, n), frequency(c, n)};
+        const double radius = std::sqrt(q.squared()) / aperture_per_px;
+        const double angle = std::atan2(q.row, q.column);
+        const double aberration =
+            radius * radius * (0.8 * std::cos(2 * angle + astigmatism) + 0.5 * radius * std::cos(3 * angle + trefoil));
+        pupil(r, c) = Complex(std::polar(soft_step(10 * (1 - radius)), aberration - pi * defocus_px2 * q.squared()));
+    });
+    Image<Complex> probe = fftshift(ifft(pupil));
+    scale(probe, static_cast<float>(std::sqrt(settings.photons / power(probe))));
+    return probe;
+}
+
+std::vector<std::uint32_t> expose(const Image<Complex>& object, const Image<Complex>& probe, const Window& window,
+                                  Random& random) {
+    Image<Complex> wave = shifted(probe, {window.shift_row, window.shift_column});
+    for_each_pixel(wave.shape, [&](int r, int c) { wave(r, c) *= object(window.row + r, window.column + c); });
+    const Image<Complex> far = fftshift(fft(wave));
+    std::vector<std::uint32_t> counts(far.values.size());
+    std::ranges::transform(far.values, counts.begin(), [&](Complex value) {
+        return std::poisson_distribution<std::uint32_t>(std::max(std::norm(value), 1e-12F))(random.engine());
+    });
+    return counts;
+}
+
+void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, double pixel_m) {
+    const std::string detector = "/entry_1/instrument_1/detector_1";
+    const std::string translation = "/entry_1/sample_1/geometry_1/translation";
+    file.integer("/cxi_version", 160);
+    file.quantity("/entry_1/instrument_1/source_1/energy", energy_ev * joules_per_ev, "J");
+    file.quantity(detector + "/distance", distance_m, "m");
+    file.quantity(detector + "/x_pixel_size", detector_pixel_m, "m");
+    file.quantity(detector + "/y_pixel_size", detector_pixel_m, "m");
+    std::vector<double> xyz;
+    for (const Point at : positions_px) xyz.insert(xyz.end(), {at.column * pixel_m, at.row * pixel_m, 0});
+    file.write(translation, xyz.data(), {positions_px.size(), 3});
+    file.link("/entry_1/data_1/translation", translation);
+    file.link(detector + "/translation", translation);
+}
+
+}  // namespace
+
+double simulate(const Simulation& settings, const std::filesystem::path& path) {
+    Random random(settings.seed);
+    const Shape frame{settings.size, settings.size};
+    const double wavelength_m = hc_ev_m / energy_ev;
+    const double pixel_m = object_pixel_m(wavelength_m, distance_m, frame, {detector_pixel_m, detector_pixel_m}).row;
+    const double defocus_px2 = (settings.before_focus ? -1 : 1) * spot_share * settings.size / (2 * aperture_per_px);
+    const double defocus_m = defocus_px2 * pixel_m * pixel_m / wavelength_m;
+
+    const auto positions_px = scan_positions(settings, random);
+    const Layout layout = lay_out({frame}, positions_px, first_frames(positions_px.size()));
+    const auto object = make_object(layout.object.shape, random);
+    const auto probe = make_probe(settings, defocus_px2, random);
+
+    h5::Writer file(path);
+    write_geometry(file, positions_px, pixel_m);
+    const std::string data = "/entry_1/instrument_1/detector_1/data";
+    file.create<std::uint32_t>(data, {positions_px.size(), 1UL * frame.rows, 1UL * frame.columns});
+    for (std::size_t j = 0; j < positions_px.size(); ++j)
+        file.write_slice(data, j, expose(object, probe, layout.windows[j], random).data());
+    file.attribute(data, "axes", "translation:y:x");
+    file.link("/entry_1/data_1/data", data);
+    file.image("/entry_1/truth/object", object);
+    file.probe("/entry_1/truth/probe", {probe});
+    file.points("/entry_1/truth/positions_px", positions_px);
+    file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");
+    file.close();
+    return defocus_m;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,98 @@
+#include "solver/devices.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "backends/backends.hpp"
+#include "cpu/host.hpp"
+
+namespace ptycho {
+namespace {
+
+template <class T>
+const T& for_rank(const std::vector<T>& values, const Communicator& world, const char* key) {
+    if (values.size() == 1) return values.front();
+    if (std::ssize(values) != world.size())
+        throw InputError(key, " lists ", values.size(), " entries, but the job has ", world.size(),
+                         " ranks; give one value, or one per rank");
+    return values[world.rank()];
+}
+
+int share_of_cores(const Communicator& node) {
+    const std::vector<int> mine = cpu::allowed_cores();
+    const auto sharing = std::ranges::count_if(node.all_gather(mine), [&](const std::vector<int>& other) {
+        return std::ranges::find_first_of(mine, other) != mine.end();
+    });
+    return static_cast<int>(std::max<std::ptrdiff_t>(1, std::ssize(mine) / sharing));
+}
+
+}  // namespace
+
+std::size_t rounded_down_coarsely(std::size_t bytes) {
+    const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 1);
+    return bytes / step * step;
+}
+
+Devices open_devices(const Communicator& world, const Config& config) {
+    const Communicator node = world.node();
+    Devices devices;
+    DeviceInfo info;
+    world.together([&] {
+        const std::string& name = for_rank(config.device.backend, world, "device.backend");
+        devices.backend = backends::open(name == "auto" ? backends::best() : name, config.device.ids, node.rank());
+        info = devices.backend->info();
+    });
+    // Only now has every rank's context taken its part of a shared device.
+    const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
+    world.together([&] {
+        const auto limit = for_rank(config.device.memory_limit, world, "device.memory_limit");
+        devices.allowance.memory_bytes =
+            limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+    });
+    devices.allowance.threads = config.device.threads.value_or(share_of_cores(node));
+
+    const auto kinds = world.all_gather(info.backend);
+    const auto names = world.all_gather(info.name);
+    const auto allowances = world.all_gather(devices.allowance);
+    for (int rank = 0; rank < world.size(); ++rank)
+        devices.ranks.push_back({kinds[rank], names[rank], allowances[rank]});
+    return devices;
+}
+
+std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {
+    std::vector<RankBudget> all;
+    all.reserve(ranks.size());
+    for (const RankDevice& rank : ranks)
+        all.push_back({rank.allowance.memory_bytes, [rank](const ProblemSize& size) {
+                           return backends::footprint(rank.backend, size, rank.allowance);
+                       }});
+    return all;
+}
+
+PlanSettings plan_settings(const Config& config) {
+    return {config.partition.subsets, config.partition.overlap, config.partition.memory_divisor, config.solver.seed};
+}
+
+std::string backend_names(const std::vector<RankDevice>& ranks) {
+    std::set<std::string> names;
+    for (const RankDevice& rank : ranks) names.insert(rank.backend);
+    return join(names, "+");
+}
+
+std::vector<std::string> describe(const std::vector<RankDevice>& ranks) {
+    const auto text = [&](std::size_t rank) {
+        const auto& [backend, name, allowance] = ranks[rank];
+        return cat(backend, " on ", name, ", ", bytes_text(allowance.memory_bytes), ", ", allowance.threads,
+                   allowance.threads == 1 ? " thread" : " threads");
+    };
+    std::vector<std::string> lines;
+    for (std::size_t first = 0, end = 1; first < ranks.size(); first = end++) {
+        while (end < ranks.size() && text(end) == text(first)) ++end;
+        lines.push_back(end - first == 1 ? cat("rank ", first, ": ", text(first))
+                                         : cat("ranks ", first, " to ", end - 1, ", each: ", text(first)));
+    }
+    return lines;
+}
+
+}  // namespace ptycho

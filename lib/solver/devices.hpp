@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "config/config.hpp"
+#include "core/backend.hpp"
+#include "parallel/communicator.hpp"
+#include "partition/plan.hpp"
+
+namespace ptycho {
+
+struct RankDevice {
+    std::string backend;
+    std::string name;
+    Allowance allowance;
+};
+
+/// This rank's device, and what every rank has told the others of its own.
+struct Devices {
+    std::unique_ptr<Backend> backend;
+    Allowance allowance;
+    std::vector<RankDevice> ranks;
+
+    [[nodiscard]] std::unique_ptr<Stages> make_stages(const Layout& layout) const {
+        return backend->make_stages(layout, allowance);
+    }
+};
+
+/// Opens each rank's device and queries its memory. Ranks that share memory or cores share them evenly. Collective.
+Devices open_devices(const Communicator& world, const Config& config);
+
+std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks);
+PlanSettings plan_settings(const Config& config);
+
+/// The ranks' back ends, each named once and joined by "+".
+std::string backend_names(const std::vector<RankDevice>& ranks);
+/// One line for each run of ranks with the same device and allowance.
+std::vector<std::string> describe(const std::vector<RankDevice>& ranks);
+
+/// Keeps the four leading bits, so that small changes in free memory do not change a job's plan.
+std::size_t rounded_down_coarsely(std::size_t bytes);
+
+}  // namespace ptycho

@@ -1,0 +1,92 @@
+#include "solver/feed.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/threads.hpp"
+
+namespace ptycho {
+namespace {
+
+using Frames = std::span<const std::uint32_t>;
+
+/// Host memory for the frames in transit.
+constexpr std::size_t block_bytes = std::size_t{32} << 20U;
+
+Frames block_of(Frames frames, std::size_t first, std::size_t most) {
+    first = std::min(first, frames.size());
+    return frames.subspan(first, std::min(most, frames.size() - first));
+}
+
+/// Turns centred counts into amplitudes with zero frequency at [0, 0], and hands them to the device.
+void store(const Job& job, std::size_t first, const std::vector<float>& counts, Loaded& loaded) {
+    const Shape shape = job.scan.geometry.frame;
+    std::vector<float> amplitudes(counts.size());
+    std::vector<double> sums(counts.size() / shape.size());
+    parallel_for(sums.size(), job.devices.allowance.threads, [&](std::size_t j, int /*worker*/) {
+        double sum = 0;
+        for (int r = 0; r < shape.rows; ++r) {
+            const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];
+            float* to = &amplitudes[j * shape.size() + shape.index(r, 0)];
+            std::rotate_copy(from, from + shape.columns / 2, from + shape.columns, to);
+            for (int c = 0; c < shape.columns; ++c) {
+                sum += std::max(to[c], 0.0F);
+                to[c] = to[c] < 0 ? -1 : std::sqrt(to[c]);
+            }
+        }
+        sums[j] = sum;
+    });
+    for (const double sum : sums) loaded.counts += sum;
+    if (!amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
+}
+
+/// Reading and storing may fail, and sending may not be left half done, so each has a phase of its own.
+void deal_from_root(const Job& job, const std::vector<Frames>& frames, std::size_t block, Loaded& loaded) {
+    const Communicator& world = job.world;
+    const std::size_t longest = std::ranges::max(frames, {}, &Frames::size).size();
+    std::vector<std::vector<float>> blocks(world.size());
+    for (std::size_t first = 0; first < longest; first += block) {
+        world.on_root([&] {
+            for (std::size_t rank = 0; rank < frames.size(); ++rank)
+                blocks[rank] = job.read(block_of(frames[rank], first, block));
+        });
+        if (world.is_root())
+            for (int rank = 1; rank < world.size(); ++rank) world.send(blocks[rank], rank);
+        else
+            world.receive(blocks[world.rank()], 0);
+        world.together([&] { store(job, first, blocks[world.rank()], loaded); });
+    }
+}
+
+Frames own_entry(const Job& job, const std::vector<Frames>& frames) {
+    return job.world.rank() < std::ssize(frames) ? frames[job.world.rank()] : Frames{};
+}
+
+}  // namespace
+
+Loaded load_frames(const Job& job, const std::vector<Frames>& frames) {
+    const Frames mine = own_entry(job, frames);
+    return load_frames(job, frames, mine.empty() ? Layout{} : lay_out(job.wave(), job.scan.positions_px, mine));
+}
+
+Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout layout) {
+    const Frames mine = own_entry(job, frames);
+    const bool from_root = job.config.input.read_on_root;
+    const std::size_t frame_bytes = sizeof(float) * job.scan.geometry.frame.size();
+    const std::size_t block = std::max<std::size_t>(block_bytes / frame_bytes / (from_root ? frames.size() : 1),
+                                                    job.devices.ranks.front().allowance.threads);
+    Loaded loaded{std::move(layout), nullptr};
+    job.world.together(
+        [&](const Pulse& pulse) {
+            if (!mine.empty()) loaded.stages = job.devices.make_stages(loaded.layout);
+            for (std::size_t first = 0; first < mine.size() && !from_root; first += block) {
+                store(job, first, job.read(block_of(mine, first, block)), loaded);
+                pulse(0);
+            }
+        },
+        {});
+    if (from_root) deal_from_root(job, frames, block, loaded);
+    return loaded;
+}
+
+}  // namespace ptycho

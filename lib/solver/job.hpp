@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "config/config.hpp"
+#include "parallel/communicator.hpp"
+#include "scan/scan.hpp"
+#include "solver/devices.hpp"
+
+namespace ptycho {
+
+/// Rank 0 reads the settings, and all ranks get them. Collective.
+Config share_config(const Communicator& world, const ConfigSources& sources);
+
+/// What each rank holds once a job is set up. In the solver, frames are numbered by their place in scan.kept.
+struct Job {
+    Communicator world;
+    Config config;
+    Devices devices;
+    Scan scan;  ///< without a reader on the ranks that rank 0 reads for
+
+    [[nodiscard]] WaveForm wave() const { return {scan.geometry.frame, config.probe.modes, scan.geometry.subpixel}; }
+    /// The frames' numbers in the input.
+    [[nodiscard]] FrameList stored_numbers(std::span<const std::uint32_t> frames) const;
+    /// Counts as FrameReader gives them.
+    [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames) const;
+};
+
+/// Opens the devices and the scan. Collective.
+Job open_job(const Communicator& world, const Config& config);
+
+}  // namespace ptycho
