@@ -26,8 +26,8 @@ public:
           settings_(settings),
           most_frames_(most_frames(wave, ranks, settings.memory_divisor)),
           most_subsets_(std::max<std::size_t>(1, positions.size() / least_own_frames)),
-          // A frame that lies a given depth past the border is about half a step further from the frames inside.
-          reach_(settings.overlap > 0 ? (settings.overlap + 0.5) * scan_step(positions) * slack : 0) {}
+          // A frame that lies a given depth past the border is a little under half a step further from those inside.
+          reach_(settings.overlap > 0 ? (settings.overlap + 0.4) * scan_step(positions) : 0) {}
 
     [[nodiscard]] Plan with_count(std::size_t count) const {
         if (count > most_subsets_)
@@ -57,9 +57,6 @@ public:
     }
 
 private:
-    /// Keeps the reach clear of a raster's own distances, where rounding would decide on whole rows of frames.
-    static constexpr double slack = 0.9;
-
     /// Rounds up to a multiple of the ranks, unless the scan is too small for that.
     [[nodiscard]] std::size_t whole_waves(std::size_t count) const {
         const std::size_t filled = divide_up(count, ranks_.size()) * ranks_.size();

@@ -66,18 +66,32 @@ private:
     int count_ = 0;
 };
 
+/// A first mean, formed around one tile's probe and then given the tiles' mean shift and ramp. It is a steadier target
+/// than that one probe, whose own ramp would tilt the whole object.
+Probe common_probe(const std::vector<Tile>& tiles) {
+    ProbeMean sum;
+    Gauge back;
+    const double share = 1 / static_cast<double>(tiles.size());
+    for (const Tile& tile : tiles) {
+        Probe probe = tile.model.probe;
+        const Gauge gauge = match(probe, tiles.front().model.probe);
+        sum.add(probe);
+        back.shift_px = back.shift_px - gauge.shift_px * share;
+        back.ramp_cycles_per_px = back.ramp_cycles_per_px - gauge.ramp_cycles_per_px * share;
+    }
+    Probe common = sum.mean();
+    for (auto& mode : common) {
+        apply_ramp(mode, back.ramp_cycles_per_px, {});
+        mode = shifted(mode, back.shift_px);
+    }
+    return common;
+}
+
 }  // namespace
 
 Probe align_by_probes(std::vector<Tile>& tiles) {
     for (Tile& tile : tiles) orthogonalise(tile.model.probe);
-    // A first mean, formed around one tile's probe, is a steadier target than that probe.
-    ProbeMean first;
-    for (const Tile& tile : tiles) {
-        Probe probe = tile.model.probe;
-        match(probe, tiles.front().model.probe);
-        first.add(probe);
-    }
-    const Probe common = first.mean();
+    const Probe common = common_probe(tiles);
     ProbeMean merged;
     for (Tile& tile : tiles) {
         follow(tile, match(tile.model.probe, common));

@@ -1,0 +1,60 @@
+#include "parallel/communicator.hpp"
+
+#include "catch.hpp"
+#include "catch_runner.hpp"
+
+namespace ptycho {
+namespace {
+
+TEST_CASE("data takes the sender's size") {
+    const Communicator world;
+    const auto all = world.all_gather(std::string(world.rank(), 'x'));
+    for (int rank = 0; rank < world.size(); ++rank) CHECK(all.at(rank) == std::string(rank, 'x'));
+    std::vector<float> values(100'000, static_cast<float>(world.rank()));
+    if (!world.is_root()) world.send(values, 0);
+    for (int rank = 1; rank < world.size() && world.is_root(); ++rank) {
+        values.clear();
+        world.receive(values, rank);
+        CHECK(values == std::vector(100'000, static_cast<float>(rank)));
+    }
+}
+
+TEST_CASE("a failure on one rank ends endless work on the others, with its message and status") {
+    const Communicator world;
+    for (int failing = 0; failing < world.size(); ++failing) {
+        const auto work = [&](const Pulse& pulse) {
+            for (int beat = 0;; ++beat) {
+                if (world.rank() == failing && beat == 20) throw DeviceError("rank ", failing, " broke");
+                pulse(0);
+            }
+        };
+        const Error error = error_of([&] { world.together(work, {}); });
+        CHECK(error.status() == ExitStatus::no_device);
+        CHECK(error.mistakes() == std::vector{cat("rank ", failing, " broke")});
+    }
+}
+
+TEST_CASE("when all ranks fail, there is one error") {
+    const Communicator world;
+    const Error error = error_of([&] { world.together([&] { throw InputError("rank ", world.rank()); }); });
+    CHECK(error.mistakes() == std::vector<std::string>{"rank 0"});
+}
+
+TEST_CASE("the ranks' progress is added up") {
+    const Communicator world;
+    double last = 0;
+    world.together([&](const Pulse& pulse) { pulse(0.5); }, [&](double sum) { last = sum; });
+    CHECK(last == 0.5 * world.size());
+}
+
+}  // namespace
+}  // namespace ptycho
+
+int main(int argc, char** argv) {
+    try {
+        const ptycho::MpiSession session;
+        return run_catch(argc, argv);
+    } catch (const std::exception&) {
+        return 1;
+    }
+}

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace ptycho::reference {
+
+/// A float32 FFT is good to about 2e-7. The projection divides by moduli, some a hundredth of the typical one, and
+/// the comparison runs through three iterations. A wrong term shows as 1e-2 or more.
+inline constexpr double tolerance = 1e-4;
+
+/// Seeded input with masked pixels, zero counts, a blank frame, and an object with unlit parts.
+struct Problem {
+    std::string name;
+    Layout layout;
+    Allowance allowance;
+    std::vector<float> amplitudes;
+    Model model;
+
+    Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes);
+    /// Sets the amplitudes, in pieces that straddle any batches, and the model.
+    void load(Stages& stages) const;
+};
+
+/// Odd, prime and oblong frames; one and several modes; whole and fractional positions; part-filled batches.
+std::vector<Problem> awkward_problems();
+
+struct Difference {
+    std::string stage;
+    double relative = 0;  ///< infinite if either side is not finite
+};
+
+/// Takes the back end and the reference through every stage, and returns the largest difference after any of them.
+Difference compare(Backend& backend, const Problem& problem);
+
+}  // namespace ptycho::reference

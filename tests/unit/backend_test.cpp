@@ -1,0 +1,103 @@
+#include <malloc.h>
+
+#include "backends/backends.hpp"
+#include "catch.hpp"
+#include "gpu/batching.hpp"
+#include "reference/comparison.hpp"
+#include "unit/backend_under_test.hpp"
+
+namespace ptycho {
+namespace {
+
+void iterate(Stages& stages, int iterations) {
+    for (int i = 0; i < iterations; ++i) {
+        stages.update_exit_waves(i == 0 ? 0 : 0.9F);
+        stages.update_object();
+        stages.update_probe();
+    }
+}
+
+TEST_CASE("every stage agrees with the reference", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    for (const auto& problem : reference::awkward_problems()) {
+        const auto difference = reference::compare(*backend, problem);
+        INFO(problem.name << ", after " << difference.stage);
+        CHECK(difference.relative <= reference::tolerance);
+    }
+}
+
+TEST_CASE("the awkward problems leave a GPU's last batch part-filled") {
+    for (const auto& problem : reference::awkward_problems()) {
+        INFO(problem.name);
+        const std::size_t left =
+            problem.layout.windows.size() % gpu::batch_frames(problem.layout.size(), problem.allowance);
+        CHECK((left > 0) == problem.name.ends_with("several batches"));
+    }
+}
+
+TEST_CASE("allocations stay within the planned footprint, and are all released", "[backend]") {
+    for (const auto& problem : reference::awkward_problems()) {
+        INFO(problem.name);
+        const auto backend = backends::open(backend_under_test());
+        auto stages = backend->make_stages(problem.layout, problem.allowance);
+        problem.load(*stages);
+        const std::size_t before = backend->ledger().peak_bytes();
+        iterate(*stages, 2);
+        stages.reset();
+        const std::size_t peak = backend->ledger().peak_bytes();
+        CHECK(peak == before);
+        CHECK(peak <= backends::footprint(backend_under_test(), problem.layout.size(), problem.allowance));
+        CHECK(peak >= problem.amplitudes.size() * (4 + 8 * problem.layout.wave.modes));
+        CHECK(backend->ledger().held_bytes() == 0);
+    }
+}
+
+TEST_CASE("the CPU's ledger misses nothing that the heap gives it") {
+    const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+    const reference::Problem problem("large", {{64, 64}, 2, true}, 200, 1U << 30U);
+    const auto backend = backends::open("cpu");
+    static_cast<void>(backend->make_stages(problem.layout, problem.allowance));  // FFTW's planner keeps some memory
+    const std::size_t before = heap_bytes();
+    const auto stages = backend->make_stages(problem.layout, problem.allowance);
+    // FFTW's two plans and the allocator's rounding to pages are not on the books.
+    CHECK(heap_bytes() <= before + backend->ledger().held_bytes() + (128U << 10U));
+}
+
+TEST_CASE("neither threads nor memory change a bit of the result", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    const auto problem = reference::awkward_problems().at(2);
+    std::vector<Model> models;
+    for (const Allowance allowance : {problem.allowance, Allowance{1U << 30U, 1}}) {
+        const auto stages = backend->make_stages(problem.layout, allowance);
+        problem.load(*stages);
+        iterate(*stages, 3);
+        models.push_back(stages->model());
+    }
+    CHECK(models[0].object.values == models[1].object.values);
+    CHECK(models[0].probe[0].values == models[1].probe[0].values);
+}
+
+TEST_CASE("residuals that nobody asks for are all kept", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    const auto problem = reference::awkward_problems().at(0);
+    const auto stages = backend->make_stages(problem.layout, problem.allowance);
+    problem.load(*stages);
+    for (int i = 0; i < gpu::history_length + 3; ++i) stages->update_exit_waves(0);
+    const auto residuals = stages->take_residuals();
+    CHECK(residuals == std::vector(gpu::history_length + 3, residuals.at(0)));
+    CHECK(residuals.at(0) > 0);
+}
+
+TEST_CASE("a black object, with its zero divisors, changes nothing", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    auto problem = reference::awkward_problems().at(0);
+    problem.model.object = Image<Complex>(problem.layout.object.shape, 0);
+    const auto stages = backend->make_stages(problem.layout, problem.allowance);
+    problem.load(*stages);
+    iterate(*stages, 1);
+    CHECK(stages->model().object.values == problem.model.object.values);
+    CHECK(stages->model().probe[0].values == problem.model.probe[0].values);
+}
+
+}  // namespace
+}  // namespace ptycho

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <cmath>
+
+#include "catch.hpp"
+#include "core/random.hpp"
+#include "partition/kmeans.hpp"
+#include "partition/nearest.hpp"
+#include "partition/plan.hpp"
+#include "partition/scan_step.hpp"
+
+namespace ptycho {
+namespace {
+
+const WaveForm wave{{64, 64}};
+
+std::vector<Point> raster(Shape shape, Point step) {
+    std::vector<Point> points;
+    for_each_pixel(shape, [&](int r, int c) { points.push_back({r * step.row, c * step.column}); });
+    return points;
+}
+
+/// A cloud, a line, two distant regions, or a few places visited many times.
+std::vector<Point> odd_scan(Random& random) {
+    const std::size_t kind = random.below(4);
+    std::vector<Point> points(100 + random.below(900));
+    for (Point& at : points) {
+        at = {random.between(0, 200), random.between(0, 120)};
+        if (kind == 1) at.row = 5;
+        if (kind == 2 && random.uniform() < 0.3) at.column += 3000;
+        if (kind == 3) at = {40 * std::floor(at.row / 40), 40 * std::floor(at.column / 40)};
+    }
+    return points;
+}
+
+std::vector<RankBudget> ranks_for(std::size_t ranks, std::size_t frames) {
+    return {ranks, {frames * 20 * wave.size(), [](const ProblemSize& size) { return 28 * size.object.size(); }}};
+}
+
+TEST_CASE("subsets are equal, hold their own frames, and own each frame once") {
+    Random random(1);
+    for (int trial = 0; trial < 40; ++trial) {
+        INFO("trial " << trial);
+        const auto points = odd_scan(random);
+        const PlanSettings settings{static_cast<int>(1 + random.below(12)), random.between(0, 3), 2.5,
+                                    random.below(99)};
+        const Plan plan = make_plan(wave, points, ranks_for(1 + random.below(4), 2000), settings);
+        REQUIRE(std::ssize(plan.subsets) == settings.subsets);
+        FrameList owned;
+        for (const Subset& subset : plan.subsets) {
+            CHECK(subset.frames.size() == plan.subsets[0].frames.size());
+            CHECK(subset.own.size() - points.size() / plan.subsets.size() <= 1);
+            CHECK(std::ranges::includes(subset.frames, subset.own));
+            CHECK(std::ranges::adjacent_find(subset.frames) == subset.frames.end());
+            owned.insert(owned.end(), subset.own.begin(), subset.own.end());
+        }
+        std::ranges::sort(owned);
+        CHECK(owned == first_frames(points.size()));
+    }
+}
+
+TEST_CASE("clusters are compact, and the seed decides them") {
+    const auto points = raster({60, 60}, {1, 1});
+    const auto clusters = equal_clusters(points, 9, 3);
+    for (const FrameList& cluster : clusters) {
+        const Point extent = Bounds(points, cluster).extent();
+        CHECK(std::max(extent.row, extent.column) <= 30);  // a square would span 19, and a stripe 59
+    }
+    CHECK(clusters == equal_clusters(points, 9, 3));
+}
+
+TEST_CASE("auto takes the fewest subsets that obey the memory rule and fill every wave") {
+    const auto points = raster({32, 32}, {6, 6});
+    CHECK(make_plan(wave, points, ranks_for(1, 1024), {}).subsets.size() == 1);
+    CHECK(make_plan(wave, points, ranks_for(1, 1023), {}).subsets.size() == 2);
+    CHECK(make_plan(wave, points, ranks_for(3, 1024), {}).subsets.size() == 3);
+    const Plan plan = make_plan(wave, points, ranks_for(2, 340), {});
+    CHECK(plan.subsets.size() == 4);
+    CHECK(plan.waves() == 2);
+    CHECK(plan.subsets[3].rank == 1);
+    CHECK(plan.subsets[0].frames.size() <= 340);
+    CHECK(plan.subsets[0].frames.size() > 256 + 32);
+}
+
+TEST_CASE("a sparse scan is cut further, until its objects fit too") {
+    const auto ranks = ranks_for(1, 400);
+    const Plan plan = make_plan(wave, raster({20, 20}, {90, 90}), ranks, {});
+    CHECK(plan.subsets.size() > 2);
+    for (const Subset& subset : plan.subsets) CHECK(subset.device_bytes <= ranks[0].memory_bytes);
+}
+
+TEST_CASE("a plan that cannot fit is refused as a device error") {
+    const auto points = raster({32, 32}, {6, 6});
+    CHECK(error_of([&] { make_plan(wave, points, ranks_for(2, 5), {}); }).status() == ExitStatus::no_device);
+    const Error stated = error_of([&] { make_plan(wave, points, ranks_for(2, 340), {.subsets = 2}); });
+    CHECK(stated.status() == ExitStatus::no_device);
+    CHECK(mentions(stated, "raise partition.subsets"));
+}
+
+TEST_CASE("the scan step is a raster's pitch and a fly scan's line spacing") {
+    CHECK(scan_step(raster({30, 30}, {7, 7})) == Approx(7).epsilon(0.1));
+    CHECK(scan_step(raster({20, 500}, {10, 0.3})) == Approx(10).epsilon(0.25));
+}
+
+TEST_CASE("the k-d tree finds what a full search finds") {
+    Random random(2);
+    for (int trial = 0; trial < 20; ++trial) {
+        const auto points = odd_scan(random);
+        const Point from{random.between(-50, 250), random.between(-50, 250)};
+        const Point best = std::ranges::min(points, {}, [&](Point at) { return (at - from).squared(); });
+        CHECK(NearestPoint(points).squared_distance(from) == Approx((best - from).squared()));
+    }
+}
+
+}  // namespace
+}  // namespace ptycho

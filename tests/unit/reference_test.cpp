@@ -1,0 +1,60 @@
+// Cases worked by hand, which pin the reference that every back end is compared with.
+#include "reference/reference.hpp"
+
+#include "catch.hpp"
+
+namespace ptycho {
+namespace {
+
+/// One frame that fills the object, which starts as 1.
+std::unique_ptr<Stages> one_frame(const std::vector<Complex>& probe, const std::vector<float>& amplitudes,
+                                  float shift = 0) {
+    const Shape frame{1, static_cast<int>(probe.size())};
+    auto stages = reference::make_stages({{frame, 1, shift != 0}, {0, 0, frame}, {{0, 0, 0, shift}}});
+    Model model{Image<Complex>(frame, 1), {Image<Complex>(frame)}};
+    model.probe[0].values = probe;
+    stages->set_amplitudes(0, amplitudes);
+    stages->set_model(model);
+    return stages;
+}
+
+TEST_CASE("the reference's projection imposes the moduli and keeps the phases") {
+    // The spectrum of (2, 0, 0, 0) is 1 in every bin. With moduli (4, 0, 0, 0) it comes back as 2 everywhere.
+    const auto stages = one_frame({2, 0, 0, 0}, {4, 0, 0, 0});
+    stages->update_exit_waves(0);
+    CHECK(stages->take_residuals().at(0) == Approx(9 + 1 + 1 + 1));
+    stages->update_probe();
+    const Model model = stages->model();
+    for (const Complex value : model.probe[0].values) CHECK(std::abs(value - 2.0F) < 1e-6);
+}
+
+TEST_CASE("in the reference a masked pixel keeps its modelled value") {
+    // The spectrum becomes (3, 1, 1, 1), whose inverse is (3, 1, 1, 1).
+    const auto stages = one_frame({2, 0, 0, 0}, {3, -1, -1, -1});
+    stages->update_exit_waves(0);
+    CHECK(stages->take_residuals().at(0) == Approx(4));
+    stages->update_probe();
+    CHECK(std::abs(stages->model().probe[0](0, 0) - 3.0F) < 1e-6);
+    CHECK(std::abs(stages->model().probe[0](0, 2) - 1.0F) < 1e-6);
+}
+
+TEST_CASE("the reference reflects, divides and extrapolates as the equations say") {
+    const auto stages = one_frame({2}, {3});
+    stages->update_exit_waves(0);  // psi = 3
+    stages->update_exit_waves(1);  // psi += Pi(2 * 2 - 3) - 2, which makes 4
+    CHECK(stages->take_residuals().at(1) == Approx(4));
+    stages->update_object();
+    const double object = (2 * 4 + 0.004) / (4 + 0.004);
+    CHECK(stages->model().object(0, 0).real() == Approx(object));
+    stages->extrapolate(0.5);
+    CHECK(stages->model().object(0, 0).real() == Approx(object + 0.5 * (object - 1)));
+}
+
+TEST_CASE("the reference moves the probe towards higher pixels for a positive remainder") {
+    const auto stages = one_frame({0, 2, 0, 0}, {1, 1, 1, 1}, 1);
+    stages->update_exit_waves(0);
+    CHECK(stages->illumination()(0, 2) == Approx(4));
+}
+
+}  // namespace
+}  // namespace ptycho
