@@ -41,7 +41,7 @@ std::string nearest_key(const std::string& typed) {
 }
 
 /// A value as the user gave it.
-struct Given {
+struct Given {  // NOLINT(bugprone-exception-escape): Json's destructor may allocate
     Json value;
     std::optional<Json> other_reading;  ///< tried if the value does not suit: the text of a number, or the reverse
     std::string source;

@@ -69,7 +69,7 @@ Json parse_job(const std::string& text, const std::string& name) {
         throw InputError(name, ": ", cause.substr(cause.find("] ") + 2, 300),
                          "; mend the JSON there, with keys and text in straight double quotes");
     }
-    throw InputError(name, ": a job must be a JSON object, such as {\"input\": {\"file\": \"scan.cxi\"}}");
+    throw InputError(name, R"(: a job must be a JSON object, such as {"input": {"file": "scan.cxi"}})");
 }
 
 std::optional<Json> parse_value(const std::string& text) {

@@ -69,7 +69,7 @@ std::size_t bytes(const Json& value) {
 }
 
 std::vector<Step> steps(const Json& value) {
-    const auto all = one_or_more(value, [](const Json& step) {
+    auto all = one_or_more(value, [](const Json& step) {
         need(step.is_object() && step.size() == 2 && step.contains("algorithm") && step.contains("iterations"));
         return Step{choice(step["algorithm"], {"dm", "ap"}) == "dm" ? Algorithm::dm : Algorithm::ap,
                     whole(step["iterations"], 0, 1'000'000)};

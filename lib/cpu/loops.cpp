@@ -11,6 +11,13 @@
 #define VECTORISED
 #endif
 
+// Of the loop that follows: no array that it writes overlaps another.
+#ifdef __clang__
+#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define NO_ALIASING _Pragma("GCC ivdep")
+#endif
+
 namespace ptycho::cpu {
 namespace {
 
@@ -45,7 +52,7 @@ struct Pair {
 
 VECTORISED void reflect(Shape shape, In probe, In object, float reflection, Out psi, Out wave) {
     for (int r = 0; r < shape.rows; ++r) {
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c) {
             const Pair model = load(probe[r], c) * load(object[r], c);
             const Pair difference = (load(psi[r], c) - model) * reflection;
@@ -62,7 +69,7 @@ VECTORISED double project(Shape shape, const float* amplitude, Out spectra, int 
     for (int r = 0; r < shape.rows; ++r, amplitude += shape.columns) {
         for (int m = 0; m < modes; ++m) {
             const Complex* spectrum = spectra[r] + m * mode_stride;
-#pragma GCC ivdep
+            NO_ALIASING
             for (int c = 0; c < shape.columns; ++c) power[c] = (m > 0 ? power[c] : 0) + abs2(load(spectrum, c));
         }
         float row_residual = 0;
@@ -77,7 +84,7 @@ VECTORISED double project(Shape shape, const float* amplitude, Out spectra, int 
         residual += row_residual;
         for (int m = 0; m < modes; ++m) {
             Complex* spectrum = spectra[r] + m * mode_stride;
-#pragma GCC ivdep
+            NO_ALIASING
             for (int c = 0; c < shape.columns; ++c) store(spectrum, c, load(spectrum, c) * power[c]);
         }
     }
@@ -86,7 +93,7 @@ VECTORISED double project(Shape shape, const float* amplitude, Out spectra, int 
 
 VECTORISED void finish(Shape shape, In wave, In probe, Out psi, Out sum, Rows<float> weight) {
     for (int r = 0; r < shape.rows; ++r) {
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c) {
             const Pair updated = load(psi[r], c) + load(wave[r], c);
             const Pair light = load(probe[r], c);
@@ -99,7 +106,7 @@ VECTORISED void finish(Shape shape, In wave, In probe, Out psi, Out sum, Rows<fl
 
 VECTORISED void correlate(Shape shape, In object, In psi, Out sum) {
     for (int r = 0; r < shape.rows; ++r) {
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c)
             store(sum[r], c, load(sum[r], c) + conj_times(load(object[r], c), load(psi[r], c)));
     }
@@ -107,14 +114,14 @@ VECTORISED void correlate(Shape shape, In object, In psi, Out sum) {
 
 VECTORISED void add_power(Shape shape, In object, Rows<float> weight) {
     for (int r = 0; r < shape.rows; ++r) {
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c) weight[r][c] += abs2(load(object[r], c));
     }
 }
 
 VECTORISED void probe_gradient(Shape shape, In object, In psi, Out wave) {
     for (int r = 0; r < shape.rows; ++r) {
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c) {
             const Pair sample = load(object[r], c);
             store(wave[r], c, conj_times(sample, load(psi[r], c)) - load(wave[r], c) * abs2(sample));
@@ -125,7 +132,7 @@ VECTORISED void probe_gradient(Shape shape, In object, In psi, Out wave) {
 VECTORISED void set_ramped(Shape shape, In in, const Complex* down, const Complex* across, Out out) {
     for (int r = 0; r < shape.rows; ++r) {
         const Pair factor = load(down, r);
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c) store(out[r], c, load(in[r], c) * (factor * load(across, c)));
     }
 }
@@ -133,7 +140,7 @@ VECTORISED void set_ramped(Shape shape, In in, const Complex* down, const Comple
 VECTORISED void add_unramped(Shape shape, In in, const Complex* down, const Complex* across, Out sum) {
     for (int r = 0; r < shape.rows; ++r) {
         const Pair factor = load(down, r);
-#pragma GCC ivdep
+        NO_ALIASING
         for (int c = 0; c < shape.columns; ++c)
             store(sum[r], c, load(sum[r], c) + conj_times(factor * load(across, c), load(in[r], c)));
     }

@@ -34,7 +34,7 @@ bool renamed_if_free(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-PendingFile::PendingFile(fs::path target) : target_(fs::absolute(std::move(target))) {
+PendingFile::PendingFile(const fs::path& target) : target_(fs::absolute(target)) {
     std::error_code ignored;  // open() gives the reason
     fs::create_directories(target_.parent_path(), ignored);
     for (int attempt = getpid();; ++attempt) {

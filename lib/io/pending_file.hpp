@@ -10,7 +10,7 @@ namespace ptycho {
 class PendingFile {
 public:
     /// Makes the folder if need be. Throws an InputError if nothing can be written there.
-    explicit PendingFile(std::filesystem::path target);
+    explicit PendingFile(const std::filesystem::path& target);
     PendingFile(const PendingFile&) = delete;
     PendingFile& operator=(const PendingFile&) = delete;
     ~PendingFile();

@@ -59,7 +59,6 @@ private:
     static constexpr int progress_at = 0, ended_at = 1, failed_at = 2;
     using State = std::array<double, 3>;
 
-    // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows MPI_Wait but not MPI_Test
     void poll() {
         if (request_ == MPI_REQUEST_NULL) {
             sent_ = mine_;
@@ -74,7 +73,6 @@ private:
         known_ = arriving_;
         if (watch_ && known_[failed_at] == 0) watch_(known_[progress_at]);
     }
-    // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
     MPI_Comm communicator_;
     int ranks_;

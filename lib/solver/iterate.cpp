@@ -13,6 +13,16 @@ constexpr float most_momentum = 0.9F;
 constexpr int iterations_with_first_probe = 2;
 constexpr int iterations_between_waits = 10;
 
+/// One iteration: the i-th of its step, after `done` in all.
+void advance(Stages& stages, Algorithm algorithm, int i, int done, bool update_probe) {
+    if (algorithm == Algorithm::ap)
+        stages.extrapolate(std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3)));
+    // The exit waves start as P O, where a reflection changes nothing.
+    stages.update_exit_waves(algorithm == Algorithm::dm && done > 0 ? damped_reflection : 0);
+    stages.update_object();
+    if (update_probe && done >= iterations_with_first_probe) stages.update_probe();
+}
+
 }  // namespace
 
 int total_iterations(std::span<const Step> steps) {
@@ -28,17 +38,11 @@ std::vector<double> iterate(Stages& stages, std::span<const Step> steps, bool up
     int done = 0;
     for (const Step& step : steps) {
         for (int i = 0; i < step.iterations; ++i) {
-            if (step.algorithm == Algorithm::ap)
-                stages.extrapolate(std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3)));
-            // The exit waves start as P O, where a reflection changes nothing.
-            stages.update_exit_waves(step.algorithm == Algorithm::dm && done > 0 ? damped_reflection : 0);
-            stages.update_object();
-            if (update_probe && done >= iterations_with_first_probe) stages.update_probe();
+            advance(stages, step.algorithm, i, done, update_probe);
             if (++done % iterations_between_waits == 0 || done == total) {
-                for (const double residual : stages.take_residuals()) {
-                    residuals.push_back(residual);
-                    if (!std::isfinite(residual)) return residuals;
-                }
+                const auto latest = stages.take_residuals();
+                residuals.insert(residuals.end(), latest.begin(), latest.end());
+                if (!std::isfinite(residuals.back())) return residuals;
             }
             after_each(done);
         }

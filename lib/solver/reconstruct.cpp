@@ -57,6 +57,7 @@ void reconstruct(const Communicator& world, const Config& config) {
 
     world.on_root([&] {
         std::vector<Tile> tiles;
+        tiles.reserve(outcome.solutions.size());
         for (Solution& solution : outcome.solutions) tiles.push_back(std::move(solution.tile));
         outcome.whole = stitch(std::move(tiles), Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape);
         outcome.misfit = outcome.solutions.front().misfit;
