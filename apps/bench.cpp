@@ -1,16 +1,14 @@
 #include <algorithm>
 #include <iomanip>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "core/benchmark.hpp"
+#include "report.hpp"
 #include "solver/devices.hpp"
 
 namespace ptycho::commands {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// By default, enough frames that their exit waves come from main memory, as in a real job.
 std::size_t frames_for(const Devices& devices, WaveForm wave, const Config& config, int asked) {
@@ -59,7 +57,7 @@ void bench(const Communicator& world, const Config& config, const BenchOptions& 
             }
         }
         if (options.json)
-            std::cout << report.dump(2) << '\n';
+            print_json(report);
         else
             print_table(report);
     });

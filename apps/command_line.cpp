@@ -69,7 +69,21 @@ CLI::App* add_bench(CLI::App& app, commands::BenchOptions& options, JobArguments
         ->capture_default_str();
     command->add_option("--frames", options.frames, "Frames to solve")->check(CLI::Range(1, 10'000'000));
     command->add_flag("--json", options.json, "Print JSON");
+    command->add_option("-i,--input", job.input, "Time the reading of this scan instead, beside a plain H5Dread loop")
+        ->type_name("FILE");
     job.add_set(*command);
+    return command;
+}
+
+CLI::App* add_inspect(CLI::App& app, commands::InspectOptions& options, JobArguments& job) {
+    CLI::App* command =
+        app.add_subcommand("inspect", "Print what was understood of a scan, and the plan; solve nothing");
+    job.add_all(*command);
+    command->add_flag("--json", options.json, "Print JSON");
+    command->add_flag("--no-counts", options.no_counts, "Read no frame");
+    command->add_option("--ranks", options.ranks, "Plan for this many ranks like this one")
+        ->check(CLI::Range(1, 100'000));
+    command->add_option("--png", options.picture, "Draw the mean frame, the mask and the subsets")->type_name("FILE");
     return command;
 }
 
@@ -82,10 +96,17 @@ Command parse_command_line(int argc, const char* const* argv) {
     JobArguments job;
     commands::SimulateOptions simulate;
     commands::BenchOptions bench;
+    commands::InspectOptions inspect;
+    bool orient_json = false;
 
     CLI::App* const reconstructing =
         app.add_subcommand("reconstruct", "Solve a scan, and write the result and its picture");
     job.add_all(*reconstructing);
+    const CLI::App* const inspecting = add_inspect(app, inspect, job);
+    CLI::App* const orienting =
+        app.add_subcommand("orient", "Rank the flips and axis swaps by how well they fit the data");
+    job.add_all(*orienting);
+    orienting->add_flag("--json", orient_json, "Print JSON");
     const CLI::App* const simulating = add_simulate(app, simulate);
     const CLI::App* const benching = add_bench(app, bench, job);
     const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
@@ -101,6 +122,10 @@ Command parse_command_line(int argc, const char* const* argv) {
     }
     if (*reconstructing) return [=](const Communicator& world) { reconstruct(world, job.config(world)); };
     if (*simulating) return [=](const Communicator& world) { commands::simulate(world, simulate); };
+    if (*inspecting) return [=](const Communicator& world) { commands::inspect(world, job.config(world), inspect); };
+    if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), orient_json); };
+    if (*benching && !job.input.empty())
+        return [=](const Communicator& world) { commands::bench_reading(world, job.config(world), bench.json); };
     if (*benching) return [=](const Communicator& world) { commands::bench(world, job.config(world), bench); };
     if (*listing) return print(reference_table());
     throw InputError("no command was given; start with ptycho-dm reconstruct job.json, or see ptycho-dm --help");

@@ -23,4 +23,17 @@ struct BenchOptions {
 };
 void bench(const Communicator& world, const Config& config, const BenchOptions& options);
 
+/// The reader on the job's scan, beside a plain H5Dread loop.
+void bench_reading(const Communicator& world, const Config& config, bool json);
+
+struct InspectOptions {
+    bool json = false;
+    bool no_counts = false;
+    int ranks = 0;  ///< 0 plans for the ranks that are running
+    std::filesystem::path picture;
+};
+void inspect(const Communicator& world, const Config& config, const InspectOptions& options);
+
+void orient(const Communicator& world, Config config, bool json);
+
 }  // namespace ptycho::commands

@@ -1,12 +1,4 @@
 # Installed packages only; nothing is downloaded. CMAKE_PREFIX_PATH points to those in unusual places.
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI REQUIRED COMPONENTS CXX)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(HDF5 REQUIRED COMPONENTS C)
-find_package(PNG REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
 
 # For libraries that do not reliably install a CMake package.
 function(ptycho_find_plain name header library)
@@ -17,4 +9,18 @@ function(ptycho_find_plain name header library)
         IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endfunction()
 
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(ZLIB REQUIRED)
+ptycho_find_plain(LZ4 lz4.h lz4)
+if(PTYCHO_FUZZ_ONLY)
+    return()
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(PNG REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(spdlog REQUIRED)
 ptycho_find_plain(FFTW fftw3.h fftw3f)

@@ -18,7 +18,7 @@ target_compile_options(ptycho_catch PUBLIC -O0 -U_FORTIFY_SOURCE)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
-target_link_libraries(unit-tests PRIVATE ptycho_catch ptycho_solver)
+target_link_libraries(unit-tests PRIVATE ptycho_catch ptycho_solver plain::LZ4)
 add_test(NAME unit COMMAND unit-tests "~[backend]")
 foreach(backend cpu opencl cuda)
     add_test(NAME backend-${backend} COMMAND unit-tests "[backend]")

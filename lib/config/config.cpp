@@ -103,6 +103,7 @@ private:
     void store(const std::string& name, Given given) {
         if (given.source != flags && given_.contains(name))
             mistakes_.push_back(cat(given.source, ": ", name, " is set twice; remove one"));
+        // "input.mask": false and "input.mask.file" undo each other.
         std::erase_if(given_,
                       [&](const auto& old) { return lies_within(old.first, name) || lies_within(name, old.first); });
         given_[name] = std::move(given);
@@ -114,6 +115,7 @@ private:
         } catch (const Unsuitable&) {
             return false;
         }
+        if (value == true && is_section(key.name)) return true;  // says no more than the default
         if (key.is_path()) {
             value = (folder / value.get<std::string>()).string();
             key.read(value, config);

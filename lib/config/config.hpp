@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "core/orientation.hpp"
 
 namespace ptycho {
 
@@ -18,11 +19,63 @@ struct Step {
     int iterations = 0;
 };
 
+/// A mask, dark, flat field or monitor. With neither a file nor a dataset, it is the scan's own.
+struct Correction {
+    bool enabled = true;
+    std::filesystem::path file;
+    std::string dataset;
+};
+
+/// A column's number from 0, or else a column's or dataset's name.
+struct Column {
+    std::optional<std::size_t> number;
+    std::string name;
+
+    [[nodiscard]] bool given() const { return number || !name.empty(); }
+};
+
+struct FrameRange {
+    std::size_t start = 0;
+    std::optional<std::size_t> stop;
+    std::size_t step = 1;
+};
+
 /// A job's validated settings. schema.cpp gives each key's meaning, default and range. An empty optional or text
 /// stands for "auto" or "as the file says". Paths are absolute.
 struct Config {
+    struct Positions {
+        std::filesystem::path file;
+        std::string dataset;
+        Column x;
+        Column y;
+        Column trigger;
+        std::string unit;
+        std::string decimal;
+        bool swap = false;
+        Point scale{1, 1};  ///< of (y, x)
+        double rotation_deg = 0;
+    };
+
     struct Input {
         std::filesystem::path file;
+        std::string frames;
+        std::optional<std::size_t> channel;
+        Positions positions;
+        Correction mask;
+        bool invert_mask = false;
+        Correction dark;
+        Correction flat;
+        std::optional<bool> divide_by_flat;
+        Correction monitor;
+        bool sentinels = true;
+        std::optional<double> saturation;
+        bool ignore_blank_frames = false;
+        std::optional<Shape> crop;
+        std::optional<Point> center_px;
+        Orientation orientation;
+        int bin = 1;
+        FrameRange range;
+        std::vector<int> exclude;
         bool read_on_root = false;
     } input;
 

@@ -21,6 +21,35 @@ std::vector<int> device_ids(Value value) {
     return ids;
 }
 
+constexpr const char* column_text = "a column's name, its number from 0, or a dataset";
+
+Column column(Value value) {
+    if (value.is_number()) return {whole(value, 0, most_int), {}};
+    return {std::nullopt, text(value)};
+}
+
+FrameRange frame_range(Value value) {
+    need(value.is_array() && (value.size() == 2 || value.size() == 3));
+    const auto part = [&](std::size_t i, int least) -> std::optional<std::size_t> {
+        if (i >= value.size() || value[i].is_null()) return std::nullopt;
+        return whole(value[i], least, most_int);
+    };
+    const FrameRange range{part(0, 0).value_or(0), part(1, 1), part(2, 1).value_or(1)};
+    need(!range.stop || range.start < *range.stop);
+    return range;
+}
+
+Point scale_factors(Value value) {
+    const auto [x, y] = pair(value, -1e12, 1e12);
+    need(x != 0 && y != 0);
+    return {y, x};
+}
+
+Shape crop(Value value) {
+    const Point sides = pair(value, 4, 16384);
+    return {whole(sides.row, 4, 16384), whole(sides.column, 4, 16384)};
+}
+
 }  // namespace
 
 // clang-format off
@@ -35,6 +64,90 @@ const std::vector<Key>& schema() {
          "Whether each rank reads its own frames, or rank 0 reads them all and sends them by MPI.",
          [](Value v, Config& c) { c.input.read_on_root = choice(v, {"each", "root"}) == "root"; }},
 
+        {"input.frames", nullptr, "a dataset", "The frames, if they are not in the usual place or the only stack.",
+         [](Value v, Config& c) { c.input.frames = text(v); }},
+        {"input.channel", nullptr, "a whole number from 0 to 99", "Which of an Eiger's several channels to read.",
+         [](Value v, Config& c) { c.input.channel = whole(v, 0, 99); }},
+        {"input.range", nullptr, "[start, stop] or [start, stop, step], with start below stop, which may be null",
+         "The frames to keep, counted from 0 and not including stop.",
+         [](Value v, Config& c) { c.input.range = frame_range(v); }},
+        {"input.exclude", "[]", "a list of frame numbers", "Frames to drop, counted from 0 in the file.",
+         [](Value v, Config& c) { c.input.exclude = v == Json::array() ? std::vector<int>{} : one_or_more(v, whole, 0, most_int); }},
+        {"input.blank_frames", R"("refuse")", R"("refuse" or "ignore")",
+         "Whether a frame with no counts ends the run, or is taken as not measured.",
+         [](Value v, Config& c) { c.input.ignore_blank_frames = choice(v, {"refuse", "ignore"}) == "ignore"; }},
+
+        {"input.positions.file", nullptr, "a path", "A text table or HDF5 file, if the positions are not in the scan.",
+         [](Value v, Config& c) { c.input.positions.file = text(v); }},
+        {"input.positions.dataset", nullptr, "a dataset", "One dataset with x and y as its columns.",
+         [](Value v, Config& c) { c.input.positions.dataset = text(v); }},
+        {"input.positions.x", nullptr, column_text, "The sample's x, if its name does not show it.",
+         [](Value v, Config& c) { c.input.positions.x = column(v); }},
+        {"input.positions.y", nullptr, column_text, "The sample's y, likewise.",
+         [](Value v, Config& c) { c.input.positions.y = column(v); }},
+        {"input.positions.trigger", nullptr, column_text,
+         "Frame numbers, where a fly scan has many rows per frame. Those rows are averaged.",
+         [](Value v, Config& c) { c.input.positions.trigger = column(v); }},
+        {"input.positions.unit", nullptr, R"("m", "mm", "um" or "nm")", "Required where the file states none.",
+         [](Value v, Config& c) { c.input.positions.unit = choice(v, {"m", "mm", "um", "\u00B5m", "\u03BCm", "nm"}); }},
+        {"input.positions.decimal", R"("auto")", R"("point", "comma" or "auto")",
+         "A text table's decimal mark. If it is stated, the other may group thousands.",
+         [](Value v, Config& c) { c.input.positions.decimal = choice(v, {"auto", "point", "comma"}); }},
+        {"input.positions.swap", "false", "true or false", "Exchanges x and y, before the next two keys apply.",
+         [](Value v, Config& c) { c.input.positions.swap = flag(v); }},
+        {"input.positions.scale", "[1, 1]", "[for x, for y] or one number, not 0", "Factors; -1 reverses an axis.",
+         [](Value v, Config& c) { c.input.positions.scale = scale_factors(v); }},
+        {"input.positions.rotation_deg", "0", "a number from -360 to 360", "Turns the positions from +x towards +y.",
+         [](Value v, Config& c) { c.input.positions.rotation_deg = number(v, -360, 360); }},
+
+        {"input.mask", nullptr, "false, or a section with the keys below", "With false, the scan's own mask is ignored.",
+         [](Value v, Config& c) { c.input.mask.enabled = flag(v); }},
+        {"input.mask.file", nullptr, "a path", "A file with a mask, in place of the scan's own.",
+         [](Value v, Config& c) { c.input.mask.file = text(v); }},
+        {"input.mask.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { c.input.mask.dataset = text(v); }},
+        {"input.mask.invert", nullptr, "true or false", "True for a mask in which 0 marks the bad pixels.",
+         [](Value v, Config& c) { c.input.invert_mask = flag(v); }},
+        {"input.dark", nullptr, "false, or a section with the keys below", "With false, the scan's own dark frame is ignored.",
+         [](Value v, Config& c) { c.input.dark.enabled = flag(v); }},
+        {"input.dark.file", nullptr, "a path", "A file with a dark frame, in place of the scan's own.",
+         [](Value v, Config& c) { c.input.dark.file = text(v); }},
+        {"input.dark.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { c.input.dark.dataset = text(v); }},
+        {"input.flat", nullptr, "false, or a section with the keys below", "With false, the scan's own flat field is ignored.",
+         [](Value v, Config& c) { c.input.flat.enabled = flag(v); }},
+        {"input.flat.file", nullptr, "a path", "A file with a flat field, in place of the scan's own.",
+         [](Value v, Config& c) { c.input.flat.file = text(v); }},
+        {"input.flat.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { c.input.flat.dataset = text(v); }},
+        {"input.flat.divide", nullptr, "true or false",
+         "True if counts are to be divided by the flat field, and not multiplied. The default follows the format.",
+         [](Value v, Config& c) { c.input.divide_by_flat = flag(v); }},
+        {"input.monitor", nullptr, "false, or a section with the keys below", "With false, the scan's own flux monitor is ignored.",
+         [](Value v, Config& c) { c.input.monitor.enabled = flag(v); }},
+        {"input.monitor.file", nullptr, "a path", "A file with a flux monitor, in place of the scan's own.",
+         [](Value v, Config& c) { c.input.monitor.file = text(v); }},
+        {"input.monitor.dataset", nullptr, "a name", "Its dataset or text column, if that is not the usual or the only one.",
+         [](Value v, Config& c) { c.input.monitor.dataset = text(v); }},
+        {"input.sentinels", "true", "true or false", "With false, values such as 65535 and -1 are counts, not markers.",
+         [](Value v, Config& c) { c.input.sentinels = flag(v); }},
+        {"input.saturation", nullptr, "a number from 1 to 1e38", "Higher counts are invalid; in place of the file's limit.",
+         [](Value v, Config& c) { c.input.saturation = number(v, 1, 1e38); }},
+
+        {"input.crop", nullptr, "n or [rows, columns], from 4 to 16384", "The stored pixels to keep, around the beam.",
+         [](Value v, Config& c) { c.input.crop = crop(v); }},
+        {"input.center_px", nullptr, "[row, column], from 0 to 16384",
+         "The beam in the stored frame, for the crop. Otherwise the file's, or else the centre of mass.",
+         [](Value v, Config& c) { need(v.is_array()); c.input.center_px = pair(v, 0, 16384); }},
+        {"input.transpose", "false", "true or false", "Transposes the cropped frames, before the flips.",
+         [](Value v, Config& c) { c.input.orientation.transpose = flag(v); }},
+        {"input.flip_rows", "false", "true or false", "Reverses the order of the rows, about the beam.",
+         [](Value v, Config& c) { c.input.orientation.flip_rows = flag(v); }},
+        {"input.flip_columns", "false", "true or false", "Reverses the order of the columns, about the beam.",
+         [](Value v, Config& c) { c.input.orientation.flip_columns = flag(v); }},
+        {"input.bin", "1", "a whole number from 1 to 64", "Adds up squares of this many pixels a side, after the crop.",
+         [](Value v, Config& c) { c.input.bin = whole(v, 1, 64); }},
+
         {"geometry.energy_ev", nullptr, "a number from 1 to 1e7", "The photon energy, in place of the file's.",
          [](Value v, Config& c) { c.geometry.energy_ev = number(v, 1, 1e7); }},
         {"geometry.distance_m", nullptr, "a number from 1e-4 to 100", "Sample to detector, in place of the file's.",
@@ -43,9 +156,9 @@ const std::vector<Key>& schema() {
          "A stored pixel's size, in place of the file's.",
          [](Value v, Config& c) { c.geometry.detector_pixel_m = pair(v, 1e-8, 0.01); }},
 
-        {"probe.defocus_m", nullptr, "a number from -10 to 10",
-         "Focus to sample, positive when the sample is downstream. Required.",
-         [](Value v, Config& c) { c.probe.defocus_m = number(v, -10, 10); }},
+        {"probe.defocus_m", R"("auto")", R"(a number from -10 to 10, or "auto")",
+         "Focus to sample, positive when the sample is downstream. Auto finds it by short trials.",
+         [](Value v, Config& c) { c.probe.defocus_m = unless_auto(v, number, -10, 10); }},
         {"probe.modes", "1", "a whole number from 1 to 32", "Mutually incoherent probe modes.",
          [](Value v, Config& c) { c.probe.modes = whole(v, 1, 32); }},
         {"probe.update", "true", "true or false", "With false, the first probe is held fixed.",

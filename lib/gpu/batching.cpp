@@ -42,6 +42,8 @@ int probe_slices(const ProblemSize& size) {
 }
 
 std::size_t footprint(const ProblemSize& size, Allowance allowance) {
+    // Kernels count an array's floats in an int, so a larger one fits no device.
+    if (std::max(size.object.size(), size.wave.size()) > 1'000'000'000) return std::size_t{1} << 50U;
     const WaveForm wave = size.wave;
     const std::size_t tiles_per_frame =
         Shape{wave.frame.rows / TILE_ROWS + 2, wave.frame.columns / TILE_COLUMNS + 2}.size();

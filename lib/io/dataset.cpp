@@ -6,25 +6,35 @@
 #include <limits>
 
 #include "core/error.hpp"
+#include "io/storage.hpp"
 
 namespace ptycho::h5 {
 namespace {
 
-/// String types do not convert into each other, so the stored one is read as it is.
+/// String types do not convert into each other, so the stored one is read as it is. Empty for anything but a few
+/// strings.
 template <class Read>
-std::optional<std::string> read_string(const Handle& type, const Handle& space, Read read) {
-    if (H5Tget_class(type.get()) != H5T_STRING || H5Sget_simple_extent_npoints(space.get()) != 1) return std::nullopt;
+std::vector<std::string> read_strings(const Handle& type, const Handle& space, Read read) {
+    const hssize_t count = H5Sget_simple_extent_npoints(space.get());
+    const std::size_t width = H5Tget_size(type.get());
+    std::vector<std::string> texts;
+    if (H5Tget_class(type.get()) != H5T_STRING || count < 1 || count > 100 || width > 1U << 20U) return texts;
     if (H5Tis_variable_str(type.get()) > 0) {
-        char* stored = nullptr;
-        if (read(type.get(), static_cast<void*>(&stored)) < 0 || stored == nullptr) return std::nullopt;
-        const std::string text(trimmed(stored));
-        H5free_memory(stored);
-        return text;
+        std::vector<char*> stored(count);
+        if (read(type.get(), static_cast<void*>(stored.data())) < 0) return texts;
+        for (char* text : stored) {
+            texts.emplace_back(trimmed(text != nullptr ? text : ""));
+            H5free_memory(text);
+        }
+        return texts;
     }
-    if (H5Tget_size(type.get()) > most_values) return std::nullopt;
-    std::vector<char> stored(H5Tget_size(type.get()) + 1);
-    if (read(type.get(), stored.data()) < 0) return std::nullopt;
-    return std::string(trimmed(stored.data()));
+    std::string stored(count * width, '\0');
+    if (read(type.get(), stored.data()) < 0) return texts;
+    for (std::size_t at = 0; at < stored.size(); at += width) {
+        const auto text = std::string_view(stored).substr(at, width);
+        texts.emplace_back(trimmed(text.substr(0, text.find('\0'))));
+    }
+    return texts;
 }
 
 Handle open_attribute(hid_t object, const char* name) {
@@ -57,22 +67,24 @@ std::vector<double> Dataset::numbers() const {
     if (size_ > most_values)
         throw InputError(where(), " has the shape ", shape_text(), ", beyond the limit of ", most_values,
                          " values; check that it is the right dataset");
+    require_written(*this);
     std::vector<double> values(size_);
     if (size_ > 0 && H5Dread(id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
         throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
     return values;
 }
 
-std::optional<std::string> Dataset::text() const {
-    return read_string(Handle(H5Dget_type(id())), Handle(H5Dget_space(id())),
-                       [&](hid_t type, void* to) { return H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
+std::vector<std::string> Dataset::texts() const {
+    return read_strings(Handle(H5Dget_type(id())), Handle(H5Dget_space(id())),
+                        [&](hid_t type, void* to) { return H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
 }
 
 std::optional<std::string> Dataset::attribute_text(const char* name) const {
     const Handle attribute = open_attribute(id(), name);
     if (!attribute.valid()) return std::nullopt;
-    return read_string(Handle(H5Aget_type(attribute.get())), Handle(H5Aget_space(attribute.get())),
-                       [&](hid_t type, void* to) { return H5Aread(attribute.get(), type, to); });
+    const auto texts = read_strings(Handle(H5Aget_type(attribute.get())), Handle(H5Aget_space(attribute.get())),
+                                    [&](hid_t type, void* to) { return H5Aread(attribute.get(), type, to); });
+    return texts.size() == 1 ? std::optional(texts.front()) : std::nullopt;
 }
 
 std::optional<double> Dataset::attribute_number(const char* name) const {

@@ -13,6 +13,9 @@ using Extent = std::vector<std::size_t>;
 
 /// The most values of a dataset that is read whole, such as positions or a mask.
 inline constexpr std::size_t most_values = 300'000'000;
+inline constexpr std::size_t most_chunk_bytes = std::size_t{2} << 30U;
+/// How deep virtual datasets may be built on one another.
+inline constexpr int most_virtual_depth = 4;
 
 /// A dataset, open for reading. It keeps its file open. Failures are InputErrors.
 class Dataset {
@@ -32,10 +35,10 @@ public:
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] bool is_numeric() const;
 
-    /// All values of any integer, boolean or floating type.
+    /// All values of any integer, boolean or floating type. They must all have been written.
     [[nodiscard]] std::vector<double> numbers() const;
-    /// The value, if it is a single string.
-    [[nodiscard]] std::optional<std::string> text() const;
+    /// Empty unless the dataset holds a few strings.
+    [[nodiscard]] std::vector<std::string> texts() const;
     [[nodiscard]] std::optional<std::string> attribute_text(const char* name) const;
     [[nodiscard]] std::optional<double> attribute_number(const char* name) const;
 

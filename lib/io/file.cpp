@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "core/error.hpp"
 #include "core/text_file.hpp"
@@ -25,7 +26,7 @@ void push_parts(const std::string& path, std::deque<std::string>& parts) {
 }  // namespace
 
 bool is_hdf5(const fs::path& path) {
-    file_access();
+    silence_errors();
 #if H5_VERSION_GE(1, 12, 0)
     return H5Fis_accessible(path.c_str(), file_access().get()) > 0;
 #else
@@ -138,6 +139,23 @@ std::vector<std::string> File::children(const std::string& group) const {
         return std::tuple(child.substr(0, child.find_last_not_of("0123456789") + 1), child.size(), child);
     });
     return names;
+}
+
+std::vector<std::string> File::datasets() const {
+    constexpr std::size_t most_visits = 20'000;
+    constexpr int most_depth = 16;
+    std::vector<std::string> found;
+    std::set<std::string> seen;  // an object may have several soft links
+    std::deque<std::string> waiting{""};
+    for (std::size_t visits = 0; !waiting.empty() && visits < most_visits; ++visits, waiting.pop_front()) {
+        const std::string path = waiting.front();
+        const Place place = locate(path);
+        if (!place.path || !seen.insert(place.file.name() + ':' + *place.path).second) continue;
+        if (H5Iget_type(place.open().get()) == H5I_DATASET) found.push_back(path);
+        if (std::ranges::count(path, '/') == most_depth || waiting.size() > most_visits) continue;
+        for (const std::string& child : children(path)) waiting.push_back(cat(path, '/', child));
+    }
+    return found;
 }
 
 }  // namespace ptycho::h5

@@ -34,6 +34,8 @@ public:
     [[nodiscard]] std::optional<std::filesystem::path> missing_file(const std::string& path) const;
     /// The names in a group, with the numbers at their ends in numeric order. Empty if there is no such group.
     [[nodiscard]] std::vector<std::string> children(const std::string& group) const;
+    /// The paths of the datasets in the file and in those it links to, as far as a bounded search finds them.
+    [[nodiscard]] std::vector<std::string> datasets() const;
 
 private:
     struct Place;

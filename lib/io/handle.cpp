@@ -12,9 +12,14 @@ Handle::~Handle() {
     if (valid()) H5Idec_ref(id_);
 }
 
-Handle file_access() {
+void silence_errors() {
     // HDF5's own clean-up at exit crashes on a file whose closing has failed, as on a full disk.
-    [[maybe_unused]] static const bool quiet = H5dont_atexit() + H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr) >= 0;
+    [[maybe_unused]] static const herr_t no_clean_up = H5dont_atexit();
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Handle file_access() {
+    silence_errors();
     Handle access(H5Pcreate(H5P_FILE_ACCESS));
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
     // Locks fail on many cluster file systems. Input is only read, and output is written under a name of its own.

@@ -28,7 +28,10 @@ private:
     Id id_;
 };
 
-/// Properties for opening or creating a file. The first call also stops HDF5 from printing its errors.
+/// Stops HDF5 from printing its errors. A thread-safe build needs this on each thread.
+void silence_errors();
+
+/// Properties for opening or creating a file. It also silences errors.
 Handle file_access();
 
 /// The innermost cause of the HDF5 call that has just failed.

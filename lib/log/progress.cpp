@@ -27,4 +27,8 @@ void Progress::show(const std::string& activity, double share) {
         log::info(text);
 }
 
+void Progress::end() const {
+    if (shown_share_ > 0 && log::is_terminal()) log::status("");
+}
+
 }  // namespace ptycho

@@ -11,6 +11,8 @@ class Progress {
 public:
     /// `share` runs from 0 to 1 over the whole task.
     void show(const std::string& activity, double share);
+    /// Clears the bar, before a result is printed to the same terminal.
+    void end() const;
 
 private:
     Stopwatch watch_;

@@ -1,104 +1,159 @@
 #include "scan/scan.hpp"
 
-#include <hdf5.h>
-
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/layout.hpp"
 #include "core/optics.hpp"
-#include "io/file.hpp"
+#include "scan/mean_frame.hpp"
+#include "scan/metadata.hpp"
+#include "scan/placement.hpp"
+#include "scan/positions.hpp"
 
 namespace ptycho {
 namespace {
 
-const std::string detector = "/entry_1/instrument_1/detector_1";
+class Opener {
+public:
+    Opener(const Config& config, ScanOptions options)
+        : config_(config),
+          input_(config.input),
+          options_(options),
+          file_(input_.file, input_.channel.value_or(0)),
+          metadata_(file_, config, scan_.notes) {
+        Notes& notes = scan_.notes;
+        notes.facts.insert(notes.facts.begin(), {"format", file_.format.name, file_.file.name()});
+        notes.warnings.insert(notes.warnings.end(), file_.format.remarks.begin(), file_.format.remarks.end());
+        frames_ = find_frames(file_, input_, notes);
+        scan_.stored_frames = frames_.stack.size();
+        scan_.kept = kept_frames(scan_.stored_frames, input_, notes);
+        frames_.stack.require_sources(scan_.kept);
+        rules_ = {.sentinels = input_.sentinels, .saturation = metadata_.saturation()};
+        choose_framing();
+    }
 
-h5::Dataset required(const h5::File& file, const std::vector<std::string>& paths, const std::string& remedy) {
-    if (auto dataset = file.find_first(paths)) return std::move(*dataset);
-    throw InputError(file.name(), ": ", paths.front(), " is missing; ", remedy);
-}
+    void add_positions() {
+        Notes& notes = scan_.notes;
+        ScanGeometry& geometry = scan_.geometry;
+        double distance_m = 0;
+        Point pixel_m;
+        notes.attempt([&] { geometry.wavelength_m = metadata_.wavelength_m(); });
+        notes.attempt([&] { distance_m = metadata_.distance_m(); });
+        notes.attempt([&] { pixel_m = metadata_.detector_pixel_m() * input_.bin; });
+        if (framing_.transposes()) std::swap(pixel_m.row, pixel_m.column);
+        if (notes.obstacles.empty()) {
+            geometry.pixel_m = object_pixel_m(geometry.wavelength_m, distance_m, geometry.frame, pixel_m);
+            notes.fact("object pixel",
+                       cat(length_text(geometry.pixel_m.row), " x ", length_text(geometry.pixel_m.column)),
+                       "wavelength x distance / the prepared frame's width");
+        }
+        notes.attempt([&] {
+            Motors motors = read_motors(file_, input_.positions, scan_.stored_frames, notes);
+            const std::string source = motors.x.source;
+            auto positions =
+                positions_m(std::move(motors), input_, frames_, scan_.kept, metadata_.axes().roll_rad, notes);
+            if (notes.obstacles.empty()) place(std::move(positions), source, config_.solver.subpixel, scan_);
+        });
+    }
 
-double positive(const h5::File& file, const std::string& path, const std::string& key) {
-    const auto values = required(file, {path}, "set " + key).numbers();
-    if (values.empty() || !std::isfinite(values[0]) || values[0] <= 0)
-        throw InputError(file.name(), ": ", path, " is not a positive number; set ", key);
-    return values[0];
-}
+    Scan finish() {
+        scan_.reader = reader(std::move(frames_.stack), framing_, scan_.notes);
+        return std::move(scan_);
+    }
 
-std::vector<bool> read_mask(const h5::File& file, Shape frame) {
-    std::vector<bool> invalid(frame.size());
-    const auto mask = file.find(detector + "/mask");
-    if (!mask) return invalid;
-    if (mask->shape() != h5::Extent{1UL * frame.rows, 1UL * frame.columns})
-        throw InputError(mask->where(), " has the shape ", mask->shape_text(), ", but frames are ", frame, "; mend it");
-    const auto bits = mask->numbers();
-    for (std::size_t i = 0; i < bits.size(); ++i) invalid[i] = bits[i] != 0 && bits[i] != 0x1000;
-    return invalid;
-}
+private:
+    std::unique_ptr<FrameReader> reader(h5::FrameStack stack, const Framing& framing, Notes& notes) const {
+        auto corrections = read_corrections(file_, input_, stack, scan_.kept, framing.within(stack.shape()), notes);
+        return std::make_unique<FrameReader>(std::move(stack), framing, rules_, std::move(corrections));
+    }
+
+    /// From a few whole frames, read one at a time.
+    [[nodiscard]] Point measured_beam() const {
+        const Shape stored = frames_.stack.shape();
+        Notes unused;
+        const auto whole = reader(find_frames(file_, input_, unused).stack, {{0, 0, stored}, {}, 1}, unused);
+        MeanFrame mean(stored);
+        std::vector<float> counts(stored.size());
+        for (const auto j : evenly_spaced(scan_.kept.size(), 16)) {
+            whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
+            mean.add(counts);
+        }
+        if (const auto centre = centre_of_mass(mean.mean())) return *centre;
+        throw InputError(frames_.stack.where(scan_.kept.front()),
+                         ": the frames have no valid counts, so the beam cannot be found; check the file and the mask");
+    }
+
+    std::pair<Point, std::string> beam() {
+        const Shape stored = frames_.stack.shape();
+        const Shape half{stored.rows / 2, stored.columns / 2};
+        const Point middle{1.0 * half.rows, 1.0 * half.columns};
+        if (!input_.crop) {
+            if (input_.center_px && *input_.center_px != middle)
+                scan_.notes.warn("input.center_px has no effect without input.crop; set both to move the beam");
+            return {middle, "the frame's middle, as there is no crop"};
+        }
+        if (const auto& given = input_.center_px) {
+            if (given->row >= stored.rows || given->column >= stored.columns)
+                throw InputError("input.center_px lies outside the frames of ", stored, "; give it as [row, column]");
+            return {*given, "input.center_px"};
+        }
+        if (const auto stated = metadata_.beam_px(stored)) return {*stated, "the file's beam centre"};
+        if (!options_.may_read_frames) return {middle, "a stand-in, as no frame was read"};
+        return {measured_beam(), "the centre of mass of the counts"};
+    }
+
+    void choose_framing() {
+        Notes& notes = scan_.notes;
+        const Shape stored = frames_.stack.shape();
+        const Shape crop = input_.crop.value_or(stored);
+        if (crop.rows > stored.rows || crop.columns > stored.columns)
+            throw InputError("input.crop is ", crop, ", but the frames of ", file_.file.name(), " are ", stored,
+                             "; make it smaller");
+        if (crop.rows % input_.bin != 0 || crop.columns % input_.bin != 0 ||
+            std::min(crop.rows, crop.columns) < 4 * input_.bin)
+            throw InputError(
+                file_.file.name(), ": frames of ", crop, " with input.bin=", input_.bin,
+                " do not make whole frames of at least 4 x 4; set input.crop to a larger multiple of the bin");
+        const auto [at, source] = beam();
+        const auto row = std::min(static_cast<int>(std::lround(at.row)), stored.rows - 1);
+        const auto column = std::min(static_cast<int>(std::lround(at.column)), stored.columns - 1);
+        framing_ = {{row - crop.rows / 2, column - crop.columns / 2, crop},
+                    {metadata_.axes().to_default, input_.orientation},
+                    input_.bin};
+        scan_.geometry.frame = framing_.prepared();
+        scan_.geometry.beam_px = {1.0 * row, 1.0 * column};
+        notes.fact("beam", cat('[', row, ", ", column, ']'), source);
+        notes.fact("prepared frames",
+                   cat(scan_.geometry.frame, ", ", describe(input_.orientation), ", binned by ", input_.bin),
+                   "input.crop, input.transpose, input.flip_* and input.bin");
+        if (framing_.within(stored) != framing_.crop)
+            notes.warn(
+                "the crop reaches beyond the detector, and the pixels there count as masked; a smaller input.crop "
+                "avoids that");
+    }
+
+    const Config& config_;
+    const Config::Input& input_;
+    ScanOptions options_;
+    Scan scan_;
+    ScanFile file_;
+    Metadata metadata_;
+    StoredFrames frames_;
+    PixelRules rules_;
+    Framing framing_;
+};
 
 }  // namespace
 
-FrameReader::FrameReader(h5::Dataset frames, std::vector<bool> invalid)
-    : frames_(std::move(frames)), invalid_(std::move(invalid)) {}
-
-void FrameReader::read(std::span<const std::uint32_t> frames, std::span<float> counts, int /*threads*/) {
-    const h5::Handle space(H5Dget_space(frames_.id()));
-    const std::array<hsize_t, 3> count{1, frames_.shape()[1], frames_.shape()[2]};
-    const h5::Handle one(H5Screate_simple(3, count.data(), nullptr));
-    for (const auto frame : frames) {
-        const std::array<hsize_t, 3> start{frame, 0, 0};
-        H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr);
-        if (H5Dread(frames_.id(), H5T_NATIVE_FLOAT, one.get(), space.get(), H5P_DEFAULT, counts.data()) < 0)
-            throw InputError(frames_.where(), ": frame ", frame, " cannot be read (", h5::last_error(),
-                             "); copy the file again");
-        for (std::size_t i = 0; i < invalid_.size(); ++i)
-            counts[i] = invalid_[i] || !std::isfinite(counts[i]) ? -1 : std::max(counts[i], 0.0F);
-        counts = counts.subspan(invalid_.size());
-    }
+Scan open_scan(const Config& config, ScanOptions options) {
+    if (config.input.file.empty())
+        throw InputError("input.file is not set; name the scan in the job file, or with --input");
+    Opener opener(config, options);
+    opener.add_positions();
+    return opener.finish();
 }
 
-Scan open_scan(const Config& config) {
-    const h5::File file(config.input.file);
-    auto frames = required(file, {"/entry_1/data_1/data", detector + "/data"}, "name a CXI scan");
-    const auto translation = required(file, {"/entry_1/sample_1/geometry_1/translation"}, "add the positions");
-    if (frames.shape().size() != 3 || frames.size() == 0) throw InputError(frames.where(), " is not a stack of frames");
-    const std::size_t count = frames.shape()[0];
-    if (translation.shape() != h5::Extent{count, 3})
-        throw InputError(translation.where(), " has the shape ", translation.shape_text(), ", but there are ", count,
-                         " frames; store one position for each");
-    Scan scan{{}, count, first_frames(count), {}, {}};
-    ScanGeometry& geometry = scan.geometry;
-    geometry.frame = {static_cast<int>(frames.shape()[1]), static_cast<int>(frames.shape()[2])};
-    const auto& given = config.geometry;
-    geometry.wavelength_m =
-        hc_ev_m / (given.energy_ev
-                       ? *given.energy_ev
-                       : positive(file, "/entry_1/instrument_1/source_1/energy", "geometry.energy_ev") / joules_per_ev);
-    geometry.pixel_m = object_pixel_m(
-        geometry.wavelength_m,
-        given.distance_m ? *given.distance_m : positive(file, detector + "/distance", "geometry.distance_m"),
-        geometry.frame,
-        given.detector_pixel_m ? *given.detector_pixel_m
-                               : Point{positive(file, detector + "/y_pixel_size", "geometry.detector_pixel_m"),
-                                       positive(file, detector + "/x_pixel_size", "geometry.detector_pixel_m")});
-    const auto xyz = translation.numbers();
-    for (std::size_t j = 0; j < count; ++j) scan.positions_px.push_back({xyz[3 * j + 1], xyz[3 * j]});
-    geometry.first_position_m = Bounds(scan.positions_px).low;
-    const auto whole = [](Point at) { return Point{std::rint(at.row), std::rint(at.column)}; };
-    bool fractional = false;
-    for (Point& at : scan.positions_px) {
-        at = at - geometry.first_position_m;
-        at = {at.row / geometry.pixel_m.row, at.column / geometry.pixel_m.column};
-        if (!(at.squared() < 1e9)) throw InputError(translation.where(), " spans too many pixels; check its unit");
-        fractional = fractional || (at - whole(at)).squared() > 1e-6;
-    }
-    geometry.subpixel = config.solver.subpixel.value_or(fractional);
-    if (!geometry.subpixel) std::ranges::transform(scan.positions_px, scan.positions_px.begin(), whole);
-    scan.reader = std::make_unique<FrameReader>(std::move(frames), read_mask(file, geometry.frame));
-    return scan;
+std::unique_ptr<FrameReader> open_reader(Config config, Point beam_px) {
+    config.input.center_px = beam_px;
+    return Opener(config, {}).finish().reader;
 }
 
 }  // namespace ptycho

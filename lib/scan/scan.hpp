@@ -1,28 +1,19 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "config/config.hpp"
-#include "io/dataset.hpp"
+#include "scan/frame_reader.hpp"
+#include "scan/notes.hpp"
 
 namespace ptycho {
 
-/// Reads a scan's frames as counts, with the beam at [rows / 2, columns / 2]. A negative value marks an invalid pixel.
-class FrameReader {
-public:
-    FrameReader(h5::Dataset frames, std::vector<bool> invalid);
-    void read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads);
-
-private:
-    h5::Dataset frames_;
-    std::vector<bool> invalid_;
-};
-
-/// What every rank knows of the scan.
+/// What every rank knows of the scan. Zeros stand for what an obstacle has left unknown.
 struct ScanGeometry {
     Shape frame;
+    Point beam_px;  ///< in the stored frame
     double wavelength_m = 0;
     Point pixel_m;
     Point first_position_m;  ///< the sample position (y, x) of a window whose corner is [0, 0]
@@ -33,10 +24,20 @@ struct Scan {
     ScanGeometry geometry;
     std::size_t stored_frames = 0;
     FrameList kept;                   ///< the input's numbers of the frames in use
-    std::vector<Point> positions_px;  ///< their windows' corners
+    std::vector<Point> positions_px;  ///< their windows' corners; empty if there is an obstacle
     std::unique_ptr<FrameReader> reader;
+    Notes notes;
 };
 
-Scan open_scan(const Config& config);
+struct ScanOptions {
+    bool may_read_frames = true;  ///< to find the beam
+    int threads = 1;
+};
+
+/// Throws an InputError for broken input. What is merely missing or implausible goes to notes.obstacles.
+Scan open_scan(const Config& config, ScanOptions options);
+
+/// The reader alone, for a rank that has been told where the beam is.
+std::unique_ptr<FrameReader> open_reader(Config config, Point beam_px);
 
 }  // namespace ptycho

@@ -11,12 +11,12 @@ namespace ptycho {
 namespace {
 
 template <class T>
-const T& for_rank(const std::vector<T>& values, const Communicator& world, const char* key) {
+const T& for_rank(const std::vector<T>& values, int rank, int ranks, const char* key) {
     if (values.size() == 1) return values.front();
-    if (std::ssize(values) != world.size())
-        throw InputError(key, " lists ", values.size(), " entries, but the job has ", world.size(),
+    if (std::ssize(values) != ranks)
+        throw InputError(key, " lists ", values.size(), " entries, but the job has ", ranks,
                          " ranks; give one value, or one per rank");
-    return values[world.rank()];
+    return values[rank];
 }
 
 int share_of_cores(const Communicator& node) {
@@ -39,14 +39,14 @@ Devices open_devices(const Communicator& world, const Config& config) {
     Devices devices;
     DeviceInfo info;
     world.together([&] {
-        const std::string& name = for_rank(config.device.backend, world, "device.backend");
+        const std::string& name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
         devices.backend = backends::open(name == "auto" ? backends::best() : name, config.device.ids, node.rank());
         info = devices.backend->info();
     });
     // Only now has every rank's context taken its part of a shared device.
     const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
     world.together([&] {
-        const auto limit = for_rank(config.device.memory_limit, world, "device.memory_limit");
+        const auto limit = for_rank(config.device.memory_limit, world.rank(), world.size(), "device.memory_limit");
         devices.allowance.memory_bytes =
             limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
     });
@@ -58,6 +58,25 @@ Devices open_devices(const Communicator& world, const Config& config) {
     for (int rank = 0; rank < world.size(); ++rank)
         devices.ranks.push_back({kinds[rank], names[rank], allowances[rank]});
     return devices;
+}
+
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks) {
+    const Config::Device given = config.device;
+    // A stated memory needs no device, so a login node can plan for GPUs that it does not have.
+    const bool queried = std::ranges::any_of(given.memory_limit, std::logical_not{});
+    config.device.backend = {queried || given.backend.front() == "auto" ? given.backend.front() : "cpu"};
+    config.device.memory_limit = {std::nullopt};
+    const RankDevice here = open_devices(world, config).ranks.front();
+    std::vector<RankDevice> all(ranks, here);
+    world.together([&] {
+        for (int rank = 0; rank < ranks; ++rank) {
+            const std::string& name = for_rank(given.backend, rank, ranks, "device.backend");
+            if (name != "auto" && name != here.backend) all[rank] = {name, "a device of the job", here.allowance};
+            const auto limit = for_rank(given.memory_limit, rank, ranks, "device.memory_limit");
+            all[rank].allowance.memory_bytes = limit.value_or(here.allowance.memory_bytes);
+        }
+    });
+    return all;
 }
 
 std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {

@@ -30,6 +30,9 @@ struct Devices {
 /// Opens each rank's device and queries its memory. Ranks that share memory or cores share them evenly. Collective.
 Devices open_devices(const Communicator& world, const Config& config);
 
+/// The devices of a job of `ranks` ranks, each like the one that this process would get, for planning. Collective.
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks);
+
 std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks);
 PlanSettings plan_settings(const Config& config);
 

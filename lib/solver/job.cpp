@@ -1,5 +1,9 @@
 #include "solver/job.hpp"
 
+#include <algorithm>
+
+#include "log/log.hpp"
+
 namespace ptycho {
 
 Config share_config(const Communicator& world, const ConfigSources& sources) {
@@ -10,13 +14,16 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
         text = to_json(config);
     });
     world.broadcast(text);
-    // JSON cannot carry a file name that is not UTF-8, so those that matter to other ranks travel as they are.
-    std::string input = config.input.file.string();
-    world.broadcast(input);
     world.together([&] {
         if (!world.is_root()) config = parse_config(text, {});
     });
-    config.input.file = input;
+    // JSON cannot carry a file name that is not UTF-8, so those that other ranks open travel as they are.
+    Config::Input& input = config.input;
+    for (auto* path : {&input.file, &input.mask.file, &input.dark.file, &input.flat.file, &input.monitor.file}) {
+        std::string name = path->string();
+        world.broadcast(name);
+        *path = name;
+    }
     return config;
 }
 
@@ -28,22 +35,39 @@ FrameList Job::stored_numbers(std::span<const std::uint32_t> frames) const {
 }
 
 std::vector<float> Job::read(std::span<const std::uint32_t> frames) const {
-    std::vector<float> counts(frames.size() * scan.geometry.frame.size());
-    scan.reader->read(stored_numbers(frames), counts, devices.allowance.threads);
+    const std::size_t pixels = scan.geometry.frame.size();
+    const FrameList numbers = stored_numbers(frames);
+    std::vector<float> counts(frames.size() * pixels);
+    scan.reader->read(numbers, counts, devices.allowance.threads);
+    for (std::size_t j = 0; j < numbers.size(); ++j) {
+        const auto frame = std::span(counts).subspan(j * pixels, pixels);
+        if (std::ranges::any_of(frame, [](float value) { return value > 0; })) continue;
+        if (!config.input.ignore_blank_frames)
+            throw InputError(
+                scan.reader->stack().where(numbers[j]), ": frame ", numbers[j],
+                " has no valid counts; check the mask and the crop, or drop such frames with input.exclude or "
+                "input.blank_frames=ignore (ptycho-dm inspect lists them)");
+        std::ranges::fill(frame, -1);
+    }
     return counts;
 }
 
 Job open_job(const Communicator& world, const Config& config) {
     Job job{world, config, open_devices(world, config), {}};
-    world.together([&] {
-        if (config.input.file.empty())
-            throw InputError("input.file is not set; name the scan in the job file, or with --input");
-        if (world.is_root() || !config.input.read_on_root) job.scan = open_scan(config);
+    world.on_root([&] {
+        job.scan = open_scan(config, {.threads = job.devices.allowance.threads});
+        const Notes& notes = job.scan.notes;
+        for (const std::string& warning : notes.warnings) log::warning(warning);
+        if (!notes.obstacles.empty()) throw Error(ExitStatus::bad_input, notes.obstacles);
     });
     world.broadcast(job.scan.geometry);
     world.broadcast(job.scan.stored_frames);
     world.broadcast(job.scan.kept);
     world.broadcast(job.scan.positions_px);
+    world.together([&] {
+        if (!world.is_root() && !config.input.read_on_root)
+            job.scan.reader = open_reader(config, job.scan.geometry.beam_px);
+    });
     return job;
 }
 

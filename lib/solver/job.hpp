@@ -23,7 +23,7 @@ struct Job {
     [[nodiscard]] WaveForm wave() const { return {scan.geometry.frame, config.probe.modes, scan.geometry.subpixel}; }
     /// The frames' numbers in the input.
     [[nodiscard]] FrameList stored_numbers(std::span<const std::uint32_t> frames) const;
-    /// Counts as FrameReader gives them.
+    /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.
     [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames) const;
 };
 

@@ -24,6 +24,8 @@ std::string resolved_config(const Job& job, const Plan& plan, const Outcome& out
     Config config = job.config;
     resolve(config, "partition.subsets", cat(plan.subsets.size()));
     resolve(config, "probe.defocus_m", json_number(outcome.defocus_m));
+    const Point beam = job.scan.geometry.beam_px;
+    if (config.input.crop) resolve(config, "input.center_px", Json{beam.row, beam.column}.dump());
     resolve(config, "solver.subpixel", Json(job.scan.geometry.subpixel).dump());
     if (const std::string used = backend_names(job.devices.ranks); used == job.devices.ranks.front().backend)
         resolve(config, "device.backend", Json(used).dump());
@@ -52,6 +54,9 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
         device["planned_bytes"] = std::max(device["planned_bytes"].get<std::size_t>(), subset.device_bytes);
         device["peak_bytes"] = outcome.peak_device_bytes[subset.rank];
     }
+    for (const auto& [name, value, source] : job.scan.notes.facts)
+        all["input"].push_back({{"name", name}, {"value", value}, {"source", source}});
+    all["warnings"] = job.scan.notes.warnings;
     for (const auto& [phase, elapsed_s] : outcome.timings_s) all["timings_s"][phase] = elapsed_s;
     return all.dump(2, ' ', false, Json::error_handler_t::replace);
 }
@@ -84,9 +89,11 @@ void require_output(const Config& config) {
     if (file.empty()) throw InputError("output.file is not set; name the result in the job file, or with --output");
     if (lower_case(file.extension().string()) == ".png")
         throw InputError("output.file is ", file.string(), ", the name that its picture gets; end it in .cxi");
-    std::error_code absent;
-    if (fs::equivalent(file, config.input.file, absent))
-        throw InputError("output.file is the input ", file.string(), "; choose another name for the result");
+    const Config::Input& input = config.input;
+    for (const auto& source :
+         {input.file, input.positions.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file})
+        if (std::error_code absent; fs::equivalent(file, source, absent))
+            throw InputError("output.file is the input ", file.string(), "; choose another name for the result");
     require_writable(file, config.output.overwrite, "set output.overwrite=true");
     require_writable(picture_path(file), true, "");
 }

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "core/stopwatch.hpp"
+#include "cpu/host.hpp"
 #include "log/log.hpp"
 #include "solver/first_probe.hpp"
 #include "solver/output.hpp"
+#include "solver/trials.hpp"
 #include "solver/waves.hpp"
 #include "stitch/stitch.hpp"
 
@@ -20,15 +22,17 @@ void log_plan(const Job& job, const Plan& plan) {
     log::info(describe(plan));
 }
 
-Image<float> sampled_mean_frame(const Job& job) {
-    MeanFrame mean(job.scan.geometry.frame);
-    const std::size_t frames = job.scan.kept.size();
-    const std::size_t samples = std::min<std::size_t>(frames, 128);
-    for (std::size_t i = 0; i < samples; ++i)
-        mean.add(job.read(FrameList{static_cast<std::uint32_t>(i * frames / samples)}));
-    Image<float> frame = mean.mean();
-    fill_holes(frame);
-    return frame;
+/// Finding this out after the solve would lose it.
+void require_room_to_stitch(const Job& job, const Plan& plan) {
+    const Shape whole = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
+    std::size_t bytes = 16 * whole.size();
+    for (const Subset& subset : plan.subsets)
+        bytes += 12 * Bounds(job.scan.positions_px, subset.frames).covered(job.scan.geometry.frame).shape.size() +
+                 8 * job.wave().size();
+    if (const std::size_t available = cpu::available_memory_bytes(); bytes > available)
+        throw DeviceError("rank 0 needs ", bytes_text(bytes), " of host memory to stitch an object of ", whole,
+                          ", but has ", bytes_text(available),
+                          "; give the job more, crop the frames, or solve a part with input.range");
 }
 
 }  // namespace
@@ -39,17 +43,15 @@ void reconstruct(const Communicator& world, const Config& config) {
     world.on_root([&] { require_output(config); });
     const Job job = open_job(world, config);
     const Plan plan = share_plan(job);
-    if (world.is_root()) log_plan(job, plan);
+    world.on_root([&] {
+        log_plan(job, plan);
+        require_room_to_stitch(job, plan);
+    });
     outcome.timings_s.emplace_back("plan", watch.lap_s());
 
-    Probe probe;
-    world.on_root([&] {
-        if (!config.probe.defocus_m)
-            throw InputError("probe.defocus_m is not set; give the distance from focus to sample");
-        outcome.defocus_m = *config.probe.defocus_m;
-        probe = first_probe(sampled_mean_frame(job), job.scan.geometry, outcome.defocus_m, config.probe.modes);
-    });
-    share_probe(job, probe);
+    const Survey sample = survey(job);
+    outcome.defocus_m = config.probe.defocus_m ? *config.probe.defocus_m : find_defocus(job, sample);
+    const Probe probe = first_probe(sample.mean_frame, job.scan.geometry, outcome.defocus_m, config.probe.modes);
     outcome.timings_s.emplace_back("first_probe", watch.lap_s());
 
     outcome.solutions = solve_subsets(job, plan, probe);

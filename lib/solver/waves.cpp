@@ -30,10 +30,11 @@ Solution solve(const Job& job, Loaded& loaded, const Probe& first_probe, const P
     const auto& steps = job.config.solver.steps;
     const double total = total_iterations(steps);
     stages.set_model({Image<Complex>(loaded.layout.object.shape, 1), first_probe});
+    const double counts = std::max(loaded.counts, 1e-30);  // a subset's frames may all be blank and ignored
     Solution solution;
     solution.error = iterate(stages, steps, job.config.probe.update, [&](int done) { pulse(done / total); });
-    for (double& error : solution.error) error /= loaded.counts;
-    solution.misfit = model_residual(stages) / loaded.counts;
+    for (double& error : solution.error) error /= counts;
+    solution.misfit = model_residual(stages) / counts;
     if (!std::isfinite(solution.misfit))
         throw RunError("the solve on rank ", job.world.rank(), " went non-finite by iteration ", solution.error.size(),
                        "; mask any hot pixels, and check probe.defocus_m and the positions");
@@ -80,11 +81,6 @@ Plan share_plan(const Job& job) {
     return plan;
 }
 
-void share_probe(const Job& job, Probe& probe) {
-    probe.resize(job.config.probe.modes, Image<Complex>(job.scan.geometry.frame));
-    for (auto& mode : probe) job.world.broadcast(mode.values);
-}
-
 std::vector<Solution> solve_subsets(const Job& job, const Plan& plan, const Probe& first_probe) {
     const Communicator& world = job.world;
     std::vector<Solution> solutions;
@@ -122,7 +118,8 @@ std::vector<Solution> solve_subsets(const Job& job, const Plan& plan, const Prob
 double whole_misfit(const Job& job, const Plan& plan, const Model& whole) {
     const Communicator& world = job.world;
     Model part{{}, whole.probe};
-    share_probe(job, part.probe);
+    part.probe.resize(job.config.probe.modes, Image<Complex>(job.scan.geometry.frame));
+    for (auto& mode : part.probe) world.broadcast(mode.values);
     double residual = 0;
     double counts = 0;
     for (int wave = 0; wave < plan.waves(); ++wave) {

@@ -23,7 +23,4 @@ std::vector<Solution> solve_subsets(const Job& job, const Plan& plan, const Prob
 /// The misfit over all frames of rank 0's model of the whole scan, for rank 0. Collective.
 double whole_misfit(const Job& job, const Plan& plan, const Model& whole);
 
-/// Sends rank 0's probe to all ranks. Collective.
-void share_probe(const Job& job, Probe& probe);
-
 }  // namespace ptycho

@@ -73,6 +73,9 @@ class Program:
         self.run("reconstruct", "--input", source, "--output", output, settings=settings, **options)
         return Result(output)
 
+    def inspect(self, source, settings, *flags, **options):
+        return json.loads(self.run("inspect", "--json", "-i", source, *flags, settings=settings, **options).stdout)
+
     def refusal(self, source, settings, status=2, **options):
         """The one error line of a run that must fail and leave nothing behind."""
         output = self.path()

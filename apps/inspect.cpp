@@ -1,0 +1,97 @@
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+
+#include "commands.hpp"
+#include "io/pending_file.hpp"
+#include "log/log.hpp"
+#include "picture/scan_picture.hpp"
+#include "report.hpp"
+#include "solver/inspection.hpp"
+
+namespace ptycho::commands {
+namespace {
+
+Json plan_json(const Plan& plan, const std::vector<RankDevice>& ranks) {
+    Json json{{"waves", plan.waves()}, {"most_frames", plan.most_frames}};
+    for (const Subset& subset : plan.subsets)
+        json["subsets"].push_back({{"frames", subset.frames.size()},
+                                   {"own_frames", subset.own.size()},
+                                   {"rank", subset.rank},
+                                   {"wave", subset.wave},
+                                   {"device_bytes", subset.device_bytes}});
+    for (const RankDevice& rank : ranks)
+        json["ranks"].push_back(
+            {{"backend", rank.backend}, {"name", rank.name}, {"memory_bytes", rank.allowance.memory_bytes}});
+    return json;
+}
+
+Json as_json(const Inspection& found) {
+    const ScanGeometry& geometry = found.scan.geometry;
+    const auto pair = [](Point point) { return Json{point.row, point.column}; };
+    Json json{{"frames", found.scan.kept.size()},
+              {"stored_frames", found.scan.stored_frames},
+              {"frame_shape", {geometry.frame.rows, geometry.frame.columns}},
+              {"center_px", pair(geometry.beam_px)},
+              {"pixel_m", geometry.pixel_m.row > 0 ? pair(geometry.pixel_m) : Json()},
+              {"extent_px", found.plan ? pair(Bounds(found.scan.positions_px).extent()) : Json()}};
+    if (const auto& counts = found.counts) {
+        const bool whole = counts->total == std::floor(counts->total) && counts->total < 1e18;
+        json["masked_pixels"] = counts->masked_pixels;
+        json["total_counts"] = whole ? Json(std::llround(counts->total)) : Json(counts->total);
+        json["blank_frames"] = counts->blank_frames;
+    }
+    for (const auto& [name, value, source] : found.scan.notes.facts)
+        json["facts"][name].push_back({{"value", value}, {"source", source}});
+    json["warnings"] = found.scan.notes.warnings;
+    json["plan"] = found.plan ? plan_json(*found.plan, found.ranks) : Json();
+    return json;
+}
+
+void print_text(const Inspection& found) {
+    const auto line = [](const std::string& name, const std::string& text) {
+        std::cout << std::left << std::setw(18) << name << printable(text) << '\n';
+    };
+    for (const auto& [name, value, source] : found.scan.notes.facts)
+        line(name, cat(std::left, std::setw(44), value, "  from ", source));
+    for (const std::string& device : describe(found.ranks)) line("device", device);
+    line("plan", found.plan ? describe(*found.plan) : "none; see the warnings");
+}
+
+void draw(const Inspection& found, const std::filesystem::path& path) {
+    std::vector<Panel> panels = found.counts ? frame_panels(found.counts->mean_frame) : std::vector<Panel>{};
+    if (found.plan) {
+        std::vector<std::span<const std::uint32_t>> subsets;
+        for (const Subset& subset : found.plan->subsets) subsets.emplace_back(subset.frames);
+        panels.push_back(subsets_panel(found.scan.positions_px, subsets, found.scan.geometry.pixel_m));
+    }
+    if (panels.empty())
+        throw InputError("with --no-counts and no plan, there is nothing to draw; leave out --no-counts");
+    write_png(path, arrange(panels));
+    log::info("wrote " + path.string());
+}
+
+}  // namespace
+
+void inspect(const Communicator& world, const Config& config, const InspectOptions& options) {
+    const auto ranks =
+        options.ranks > 0 ? imagined_ranks(world, config, options.ranks) : open_devices(world, config).ranks;
+    world.on_root([&] {
+        if (!options.picture.empty()) {
+            if (lower_case(options.picture.extension().string()) != ".png")
+                throw InputError("--png is ", options.picture.string(),
+                                 "; end it in .png, so that it cannot replace data");
+            require_writable(options.picture, true, "");
+        }
+        const Inspection found = ptycho::inspect(config, ranks, !options.no_counts);
+        if (options.json)
+            print_json(as_json(found));
+        else
+            print_text(found);
+        std::cout.flush();
+        for (const std::string& warning : found.scan.notes.warnings) log::warning(warning);
+        if (!options.picture.empty()) draw(found, options.picture);
+    });
+}
+
+}  // namespace ptycho::commands

@@ -1,0 +1,56 @@
+#include "io/pixels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+namespace ptycho {
+namespace {
+
+template <class T>
+bool is_sentinel(T value) {
+    if constexpr (std::is_integral_v<T>) {
+        constexpr T most = std::numeric_limits<T>::max();
+        if (value == most || value == static_cast<T>(-1) || value == static_cast<T>(-2)) return true;
+        if constexpr (std::is_same_v<T, std::uint32_t>) return value > most / 2;
+    }
+    // An Eiger's 32-bit markers, after a conversion to a wider or a floating type.
+    return static_cast<double>(value) >= 0x1p32 - 2 && static_cast<double>(value) <= 0x1p32;
+}
+
+template <class T>
+void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
+    const double most = std::min<double>(rules.saturation, std::numeric_limits<float>::max());
+    for (std::size_t i = 0; i < to.size(); ++i) {
+        std::array<std::uint8_t, sizeof(T)> bytes{};
+        std::memcpy(bytes.data(), stored + i * sizeof(T), sizeof(T));
+        if (swapped) std::ranges::reverse(bytes);
+        auto value = std::bit_cast<T>(bytes);
+        if constexpr (std::is_integral_v<T>) value &= static_cast<T>(~rules.ignored_bits);
+        const bool valid = std::abs(static_cast<double>(value)) <= most && !(rules.sentinels && is_sentinel(value));
+        to[i] = valid ? static_cast<float>(value) : std::numeric_limits<float>::quiet_NaN();
+    }
+}
+
+template <class Signed>
+auto* integer_converter(PixelType type) {
+    return type.kind == PixelType::Kind::signed_integer ? convert_as<Signed> : convert_as<std::make_unsigned_t<Signed>>;
+}
+
+auto* converter(PixelType type) {
+    if (type.kind == PixelType::Kind::floating) return type.bytes == 4 ? convert_as<float> : convert_as<double>;
+    if (type.bytes == 1) return integer_converter<std::int8_t>(type);
+    if (type.bytes == 2) return integer_converter<std::int16_t>(type);
+    return type.bytes == 4 ? integer_converter<std::int32_t>(type) : integer_converter<std::int64_t>(type);
+}
+
+}  // namespace
+
+void convert_pixels(PixelType type, const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
+    converter(type)(type.swapped, rules, stored, to);
+}
+
+}  // namespace ptycho

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "io/dataset.hpp"
+
+/// What is really stored behind a dataset. HDF5 reads whatever is not as a fill value, with no error.
+namespace ptycho::h5 {
+
+/// The chosen indices along each axis. The selection is their product, in row-major order.
+using Selection = std::vector<std::vector<std::size_t>>;
+
+/// One part of a virtual dataset.
+struct Mapping {
+    std::filesystem::path file;
+    std::string path;
+    std::optional<Dataset> source;  ///< none if the file or the dataset is missing
+    Selection to;
+    Selection from;  ///< within the source's present extent
+
+    [[nodiscard]] std::string absence() const;
+};
+
+bool is_virtual(const Dataset& dataset);
+
+/// Calls `visit` for each part, with one source open at a time.
+void for_each_mapping(const Dataset& dataset, const std::function<void(const Mapping&)>& visit);
+
+/// Empty if the dataset is not chunked.
+Extent chunk_shape(const Dataset& dataset);
+
+/// Throws an InputError unless all of the dataset was written and, if it is virtual, all of its sources.
+/// With `gaps_allowed`, a virtual dataset may have places that no source is mapped to.
+void require_written(const Dataset& dataset, bool gaps_allowed = false);
+
+}  // namespace ptycho::h5

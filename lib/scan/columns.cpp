@@ -1,0 +1,81 @@
+#include "scan/columns.hpp"
+
+#include <algorithm>
+
+#include "core/text_file.hpp"
+#include "scan/format.hpp"
+#include "table/columns.hpp"
+#include "table/table.hpp"
+#include "table/units.hpp"
+
+namespace ptycho {
+namespace {
+
+std::vector<std::size_t> candidates(const table::Table& table, const ColumnRequest& request) {
+    const Column& column = request.column;
+    if (column.number) return {*column.number};
+    if (column.name.empty() && request.axis != 0) return table::names_of_axis(table.names(), request.axis);
+    if (column.name.empty()) return table.width() == 1 ? std::vector<std::size_t>{0} : std::vector<std::size_t>{};
+    auto named = table::names_matching(table.names(), column.name);
+    if (named.empty() && column.name.size() < 6 && column.name.find_first_not_of("0123456789") == std::string::npos)
+        return {std::stoul(column.name)};
+    return named;
+}
+
+std::size_t choose(const table::Table& table, const ColumnRequest& request, const std::string& file) {
+    const auto found = candidates(table, request);
+    if (found.size() == 1 && found.front() < table.width()) return found.front();
+    const Column& column = request.column;
+    const std::string numbers = cat("a number from 0 to ", table.width() - 1);
+    const std::string remedy =
+        cat("; set ", request.key, " to ",
+            table.names().empty() ? numbers + ", as it has no line of names"
+                                  : cat("one of its names (", some_of(table.names()), ") or ", numbers));
+    if (found.size() > 1) throw InputError(file, ": columns ", join(found, " and "), " could each be meant", remedy);
+    if (!column.given()) throw InputError(file, ": it is not clear which column is meant", remedy);
+    throw InputError(file, " has no column ", column.number ? cat(*column.number) : cat('"', excerpt(column.name), '"'),
+                     remedy);
+}
+
+}  // namespace
+
+bool is_text(const std::filesystem::path& path) {
+    require_readable(path);
+    return !h5::is_hdf5(path);
+}
+
+std::vector<Series> read_text_columns(const std::filesystem::path& path, const std::vector<ColumnRequest>& requests,
+                                      const std::string& decimal, Notes& notes) {
+    const std::string text = read_text_file(path, table::most_table_bytes);
+    const table::Table table(text, path.string());
+    std::vector<std::size_t> chosen;
+    for (const ColumnRequest& request : requests) {
+        const std::size_t column = choose(table, request, path.string());
+        if (std::ranges::count(chosen, column) > 0)
+            throw InputError(path.string(), ": column ", column, " is chosen twice; set ", request.key, " to another");
+        chosen.push_back(column);
+    }
+    auto mark = decimal == "point" ? table::Decimal::point : table::Decimal::comma;
+    if (decimal == "auto") mark = table::Decimal::either;
+    table::Columns columns = table.read(chosen, mark);
+    if (!columns.footer.empty()) notes.warn("the table's last lines are left out: ", columns.footer);
+
+    std::vector<Series> all;
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+        const std::string name = table.names().empty() ? "" : table.names()[chosen[i]];
+        all.push_back({std::move(columns.values[i]),
+                       split_label(name).unit,
+                       cat(path.string(), ": column ", chosen[i], name.empty() ? "" : cat(" \"", excerpt(name), '"')),
+                       {}});
+    }
+    return all;
+}
+
+Series read_series(const h5::Dataset& dataset) {
+    Series series{dataset.numbers(), stated_unit(dataset), dataset.where(), dataset.shape()};
+    if (series.unit.empty()) series.unit = split_label(std::filesystem::path(dataset.path()).filename().string()).unit;
+    std::erase(series.shape, 1);
+    return series;
+}
+
+}  // namespace ptycho

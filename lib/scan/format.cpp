@@ -1,0 +1,184 @@
+#include "scan/format.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+
+namespace ptycho {
+namespace {
+
+const MaskRule cxi_mask{0x1000, false, "CXI's bits, where any but 0x1000 is bad"};
+const MaskRule nexus_mask{~std::uint64_t{0xFFFF}, false, "NeXus's bits, where any of the low 16 is bad"};
+const MaskRule weights{0, true, "weights, where 0 is bad"};
+
+/// The paths of a group's children whose names are a stem and a number, in numeric order.
+Paths numbered(const h5::File& file, const std::string& group, const std::string& stem) {
+    Paths paths;
+    for (const std::string& name : file.children(group))
+        if (name.starts_with(stem) && name.size() > stem.size() &&
+            name.find_first_not_of("0123456789", stem.size()) == std::string::npos)
+            paths.push_back(cat(group, '/', name));
+    return paths;
+}
+
+void add_detector(Format& format, const std::string& detector) {
+    format.distance = {{detector + "/distance", "m"}, {detector + "/detector_distance", "m"}};
+    format.pixel_height = {{detector + "/y_pixel_size", "m"}};
+    format.pixel_width = {{detector + "/x_pixel_size", "m"}};
+    format.beam_row = {{detector + "/beam_center_y", "pixel"}};
+    format.beam_column = {{detector + "/beam_center_x", "pixel"}};
+    format.saturation = {detector + "/saturation_value"};
+}
+
+Format cxi(const h5::File& file, const Paths& entries) {
+    const std::string& entry = entries.front();
+    const std::string detector = entry + "/instrument_1/detector_1";
+    const std::string beam = entry + "/instrument_1/beam_1";
+    const std::string source = entry + "/instrument_1/source_1";
+    const auto definition = file.find(entry + "/definition");
+    const bool nexus = definition && definition->texts() == Paths{"NXcxi_ptycho"};
+    Format format;
+    format.name = nexus ? "NXcxi_ptycho" : "CXI";
+    add_detector(format, detector);
+    format.frames = {entry + "/data_1/data", detector + "/data", entry + "/data/data"};
+    format.photon = {{beam + "/energy", ""},
+                     {beam + "/incident_beam_energy", ""},
+                     {beam + "/incident_energy", ""},
+                     {beam + "/incident_wavelength", "m"},
+                     {source + "/wavelength", "m"}};
+    // In NXcxi_ptycho the source's energy is the storage ring's.
+    if (!nexus) format.photon.push_back({source + "/energy", ""});
+    format.basis = detector + "/basis_vectors";
+    format.corner = detector + "/corner_position";
+    const bool nexus_bits = !file.has(detector + "/mask");
+    format.masks = {detector + (nexus_bits ? "/pixel_mask" : "/mask")};
+    format.mask_rule = nexus_bits && file.has(format.masks.front()) ? nexus_mask : cxi_mask;
+    format.dark = {detector + "/data_dark", detector + "/dark", detector + "/darkfield"};
+    format.flat = {detector + "/qe_mask", detector + "/flatfield"};
+    format.flat_divides = true;
+    format.monitor = {entry + "/data_1/monitor"};
+    format.translations = {entry + "/sample_1/geometry_1/translation", entry + "/data_1/translation",
+                           detector + "/translation"};
+    for (const char* group : {"/sample_1/transformations", "/data", "/data_1"})
+        format.motors.emplace_back(Place{entry + group + "/x", ""}, Place{entry + group + "/y", ""});
+    if (entries.size() > 1)
+        format.remarks.push_back(cat("the file has ", entries.size(), " entries, and only ", entry, " is read"));
+    return format;
+}
+
+/// A flat field is of use only if the file says that it has not been applied yet.
+void settle_flat(const h5::File& file, const std::string& detector, Format& format) {
+    const auto applied = file.find(detector + "/flatfield_applied");
+    if (applied && applied->is_numeric() && applied->numbers() == std::vector{0.0}) return;
+    if (!applied && file.find_first(format.flat))
+        format.remarks.emplace_back(
+            "the file does not say whether its flat field was applied, so it is left alone; "
+            "to apply it, set input.flat.dataset");
+    format.flat.clear();
+}
+
+Format eiger(const h5::File& file, std::size_t channel) {
+    const std::string detector = "/entry/instrument/detector";
+    const std::string specific = detector + "/detectorSpecific";
+    Format format;
+    format.name = "Eiger (NeXus)";
+    add_detector(format, detector);
+    format.frames = {"/entry/data/data"};
+    format.series = numbered(file, "/entry/data", "data_");
+    format.photon = {{"/entry/instrument/beam/incident_wavelength", "angstrom"},
+                     {"/entry/sample/beam/incident_wavelength", "angstrom"},
+                     {"/entry/instrument/beam/incident_energy", "eV"},
+                     {specific + "/photon_energy", "eV"}};
+    format.saturation.insert(format.saturation.end(),
+                             {specific + "/saturation_value", specific + "/countrate_correction_count_cutoff",
+                              specific + "/detectorModule_000/countrate_correction_count_cutoff"});
+    format.masks = numbered(file, detector, "pixel_mask_");
+    format.masks.insert(format.masks.begin(), {detector + "/pixel_mask", specific + "/pixel_mask"});
+    format.mask_rule = nexus_mask;
+    format.flat = {detector + "/flatfield", specific + "/flatfield"};
+
+    std::string flat_owner = detector;
+    const auto names = file.find("/entry/data/channel");
+    format.has_channels = names || file.has(detector + "/threshold_1_channel");
+    if (format.has_channels) {
+        const auto all = names ? names->texts() : std::vector<std::string>{};
+        const std::string group =
+            cat(detector, '/', channel < all.size() ? all[channel] : cat("threshold_", channel + 1), "_channel");
+        format.masks.push_back(group + "/pixel_mask");
+        format.flat.insert(format.flat.begin(), group + "/flatfield");
+        format.saturation.insert(format.saturation.begin(), group + "/saturation_value");
+        if (file.has(group + "/flatfield_applied")) flat_owner = group;
+    }
+    settle_flat(file, flat_owner, format);
+    return format;
+}
+
+Format ptyd(const h5::File& file, const Paths& chunks) {
+    Format format;
+    format.name = "PtyPy .ptyd";
+    for (const std::string& chunk : chunks) {
+        format.series.push_back(chunk + "/data");
+        if (file.missing_file(chunk)) continue;
+        format.row_column_series.push_back(chunk + "/positions");
+        const auto own = file.find(chunk + "/weights");
+        if (own && own->shape().size() == 3 && own->size() > 0) format.mask_series.push_back(chunk + "/weights");
+    }
+    format.photon = {{"/meta/energy", "keV"}};
+    format.distance = {{"/meta/distance", "m"}};
+    format.pixel_height = format.pixel_width = {{"/meta/psize", "m"}};
+    format.beam_row = format.beam_column = {{"/meta/center", "pixel"}};
+    if (format.mask_series.empty()) format.masks = {"/info/weight2d", "/meta/weight2d"};
+    format.mask_rule = weights;
+    return format;
+}
+
+Format recognise(const h5::File& file, std::size_t channel) {
+    if (const Paths entries = numbered(file, "", "entry_"); !entries.empty()) return cxi(file, entries);
+    if (const Paths chunks = numbered(file, "/chunks", ""); !chunks.empty()) return ptyd(file, chunks);
+    if (file.has("/entry/instrument/detector") || !numbered(file, "/entry/data", "data_").empty())
+        return eiger(file, channel);
+    return {};
+}
+
+}  // namespace
+
+ScanFile::ScanFile(const std::filesystem::path& path, std::size_t channel)
+    : file(path), format(recognise(file, channel)) {
+    // As fold_slice, Ptychodus and MAX IV's NanoMAX write them.
+    format.motors.emplace_back(Place{"/ppX", "m"}, Place{"/ppY", "m"});
+    format.motors.emplace_back(Place{"/probe_position_x_m", "m"}, Place{"/probe_position_y_m", "m"});
+    format.motors.emplace_back(Place{"/entry/measurement/pseudo/x", "um"}, Place{"/entry/measurement/pseudo/y", "um"});
+}
+
+h5::Dataset ScanFile::named(const std::string& path, const std::string& key) const {
+    if (auto dataset = file.find(path)) return std::move(*dataset);
+    throw InputError(file.name(), " has no dataset ", path, "; set ", key, " to one that it has (",
+                     some_of(datasets_that([](const h5::Extent& shape) { return !shape.empty(); })), ")");
+}
+
+Paths ScanFile::datasets_that(const std::function<bool(const h5::Extent&)>& suits) const {
+    Paths paths = file.datasets();
+    std::erase_if(paths, [&](const std::string& path) {
+        const auto dataset = file.find(path);
+        return !dataset->is_numeric() || !suits(dataset->shape());
+    });
+    return paths;
+}
+
+std::string some_of(const Paths& paths) {
+    constexpr std::size_t most = 12;
+    Paths shown;
+    for (std::size_t i = 0; i < std::min(paths.size(), most); ++i) shown.push_back(excerpt(paths[i]));
+    return paths.empty() ? "none" : join(shown) + (paths.size() > most ? ", ..." : "");
+}
+
+bool has_value(const h5::Dataset& dataset) {
+    const auto type = dataset.attribute_text("type");
+    return dataset.size() > 0 && type != "None" && type != "pickle";
+}
+
+std::string stated_unit(const h5::Dataset& dataset) {
+    return dataset.attribute_text("units").value_or(dataset.attribute_text("unit").value_or(""));
+}
+
+}  // namespace ptycho

@@ -1,0 +1,88 @@
+#include "scan/frame_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/threads.hpp"
+
+namespace ptycho {
+namespace {
+
+/// A flip about the beam takes the first row of an even frame to just past the last. Both are the same frequency of
+/// the discrete transform, so it wraps round.
+int wrapped(double offset, int size) { return (static_cast<int>(offset) + size / 2 + size) % size; }
+
+std::vector<int> source_pixels(const Framing& framing, Region region) {
+    const Shape prepared = framing.prepared();
+    const int bin = framing.bin;
+    const Shape turned{prepared.rows * bin, prepared.columns * bin};
+    const Shape middle{turned.rows / 2, turned.columns / 2};
+    std::vector<int> sources(turned.size());
+    for_each_pixel(turned, [&](int r, int c) {
+        Point offset{1.0 * r - middle.rows, 1.0 * c - middle.columns};
+        for (auto turn = framing.turns.rbegin(); turn != framing.turns.rend(); ++turn)
+            offset = turn->inverse().apply(offset);
+        const int row = framing.crop.row + wrapped(offset.row, framing.crop.shape.rows) - region.row;
+        const int column = framing.crop.column + wrapped(offset.column, framing.crop.shape.columns) - region.column;
+        const bool inside = row >= 0 && row < region.shape.rows && column >= 0 && column < region.shape.columns;
+        sources[(prepared.index(r / bin, c / bin) * bin + r % bin) * bin + c % bin] =
+            inside ? static_cast<int>(region.shape.index(row, column)) : -1;
+    });
+    return sources;
+}
+
+}  // namespace
+
+bool Framing::transposes() const { return std::ranges::count_if(turns, &Orientation::transpose) % 2 == 1; }
+
+Shape Framing::prepared() const {
+    const Shape binned{crop.shape.rows / bin, crop.shape.columns / bin};
+    return transposes() ? Shape{binned.columns, binned.rows} : binned;
+}
+
+Region Framing::within(Shape stored) const {
+    const int row = std::max(crop.row, 0);
+    const int column = std::max(crop.column, 0);
+    return {row,
+            column,
+            {std::min(crop.end_row(), stored.rows) - row, std::min(crop.end_column(), stored.columns) - column}};
+}
+
+FrameReader::FrameReader(h5::FrameStack frames, const Framing& framing, PixelRules rules, Corrections corrections)
+    : frames_(std::move(frames)),
+      region_(framing.within(frames_.shape())),
+      shape_(framing.prepared()),
+      rules_(rules),
+      corrections_(std::move(corrections)),
+      sources_(source_pixels(framing, region_)) {}
+
+void FrameReader::prepare(std::span<float> stored, float factor, std::span<float> counts) const {
+    for (std::size_t i = 0; i < stored.size(); ++i)
+        stored[i] = (stored[i] - corrections_.dark[i]) * corrections_.gain[i] * factor;
+    const std::size_t parts = sources_.size() / counts.size();
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        float sum = 0;
+        for (const int source : std::span(sources_).subspan(i * parts, parts))
+            sum += source < 0 ? std::nanf("") : stored[source];
+        counts[i] = std::isfinite(sum) ? std::max(sum, 0.0F) : -1;
+    }
+}
+
+void FrameReader::read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads) {
+    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
+    const std::size_t pixels = region_.shape.size();
+    const std::size_t block = std::max<std::size_t>(block_bytes / sizeof(float) / pixels, threads);
+    for (std::size_t first = 0; first < frames.size(); first += block) {
+        const auto some = frames.subspan(first, std::min(block, frames.size() - first));
+        stored_.resize(some.size() * pixels);
+        frames_.read(some, region_, rules_, stored_, threads);
+        for (FrameMask& mask : corrections_.frame_masks) apply_mask(mask, some, region_, stored_, threads);
+        parallel_for(some.size(), threads, [&](std::size_t i, int /*worker*/) {
+            const auto& factors = corrections_.frame_factors;
+            prepare(std::span(stored_).subspan(i * pixels, pixels), factors.empty() ? 1 : factors[some[i]],
+                    counts.subspan((first + i) * shape_.size(), shape_.size()));
+        });
+    }
+}
+
+}  // namespace ptycho

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "scan/corrections.hpp"
+
+namespace ptycho {
+
+/// How a stored frame becomes a prepared one: it is cropped around the beam, turned, and binned.
+struct Framing {
+    Region crop;                     ///< may reach beyond the stored frame; its middle pixel is the beam
+    std::vector<Orientation> turns;  ///< applied in order, about the beam
+    int bin = 1;
+
+    [[nodiscard]] bool transposes() const;
+    [[nodiscard]] Shape prepared() const;
+    /// The part of the crop that the detector has.
+    [[nodiscard]] Region within(Shape stored) const;
+};
+
+/// Reads a scan's frames as corrected counts, with the beam at [rows / 2, columns / 2].
+class FrameReader {
+public:
+    /// The corrections cover framing.within(frames.shape()).
+    FrameReader(h5::FrameStack frames, const Framing& framing, PixelRules rules, Corrections corrections);
+
+    /// Fills [frame][row][column]. A negative value marks an invalid pixel.
+    void read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads);
+
+    [[nodiscard]] Shape shape() const { return shape_; }
+    [[nodiscard]] Region stored_region() const { return region_; }
+    h5::FrameStack& stack() { return frames_; }
+
+private:
+    void prepare(std::span<float> stored, float factor, std::span<float> counts) const;
+
+    h5::FrameStack frames_;
+    Region region_;
+    Shape shape_;
+    PixelRules rules_;
+    Corrections corrections_;
+    std::vector<int> sources_;  ///< [prepared pixel][part of its bin]: a pixel of the region, or -1 beyond the detector
+    std::vector<float> stored_;
+};
+
+}  // namespace ptycho

@@ -1,0 +1,187 @@
+#include "scan/metadata.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+#include "core/optics.hpp"
+#include "table/units.hpp"
+
+namespace ptycho {
+namespace {
+
+double mean(const std::vector<double>& values) {
+    if (std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
+    return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
+
+Metadata::Metadata(const ScanFile& scan, const Config& config, Notes& notes)
+    : scan_(scan), config_(config), notes_(notes) {
+    read_axes();
+}
+
+std::optional<Metadata::Reading> Metadata::find(const Places& places, const std::string& key) const {
+    for (const Place& place : places) {
+        const auto dataset = scan_.file.find(place.path);
+        if (!dataset || !has_value(*dataset)) continue;
+        if (!dataset->is_numeric()) throw Obstacle(dataset->where(), " is not a number; set ", key);
+        const auto unit = stated_unit(*dataset);
+        return Reading{dataset->numbers(), unit.empty() ? place.unit : unit, place.path};
+    }
+    return std::nullopt;
+}
+
+Metadata::Reading Metadata::require(const Places& places, const std::string& what, const std::string& key) const {
+    if (auto reading = find(places, key)) return *reading;
+    throw Obstacle(scan_.file.name(), " does not give the ", what,
+                   places.empty() ? "" : cat(" (as in ", places.front().path, ")"), "; set ", key);
+}
+
+double Metadata::length_m(const Reading& reading, double value, Point range_m, const std::string& key) const {
+    const auto factor = metres_in(reading.unit);
+    const std::string start = cat(scan_.file.name(), ": ", reading.path, " is ", value, ' ', excerpt(reading.unit));
+    if (!factor) throw Obstacle(start, ", which is not a known unit of length; set ", key);
+    if (const double metres = value * *factor; metres >= range_m.row && metres <= range_m.column) return metres;
+    throw Obstacle(start, ", outside ", length_text(range_m.row), " to ", length_text(range_m.column),
+                   ", so it is unset or in another unit; set ", key);
+}
+
+double Metadata::energy_ev(const Reading& reading) {
+    const double value = mean(reading.values);
+    if (const auto metres = metres_in(reading.unit)) return hc_ev_m / (value * *metres);
+    if (const auto factor = electronvolts_in(reading.unit)) return value * *factor;
+    if (!reading.unit.empty()) return std::numeric_limits<double>::quiet_NaN();
+    if (value < 1e-9) return value / joules_per_ev;
+    const bool kilo = value < 100;
+    notes_.warn(reading.path, " is ", value, " with no unit, and too large for joules, so it is taken as ",
+                kilo ? "keV" : "eV", "; if that is wrong, set geometry.energy_ev");
+    return kilo ? 1000 * value : value;
+}
+
+double Metadata::wavelength_m() {
+    const std::string key = "geometry.energy_ev";
+    std::string source = key;
+    double energy = config_.geometry.energy_ev.value_or(0);
+    if (energy == 0) {
+        const Places& places = scan_.format.photon;
+        const Reading reading = require(places, "photon energy", key);
+        energy = energy_ev(reading);
+        if (std::isnan(energy) || energy < 1 || energy > 1e7)
+            throw Obstacle(scan_.file.name(), ": ", reading.path, " is ", reading.values.front(), ' ',
+                           excerpt(reading.unit), ", which is no photon energy or wavelength; set ", key);
+        source = reading.path;
+        const auto other = find({places.back()}, key);
+        if (other && other->path != source && std::abs(energy_ev(*other) / energy - 1) > 0.005)
+            notes_.warn(source, " and ", other->path, " disagree, and the first is used; to choose, set ", key);
+    }
+    notes_.fact("photon energy", cat(rounded(energy, 6), " eV, wavelength ", length_text(hc_ev_m / energy)), source);
+    return hc_ev_m / energy;
+}
+
+double Metadata::distance_m() {
+    const std::string key = "geometry.distance_m";
+    std::string source = key;
+    double distance = config_.geometry.distance_m.value_or(0);
+    if (distance == 0) {
+        std::optional<Reading> reading;
+        if (!find(scan_.format.distance, key)) reading = find({{scan_.format.corner, "m"}}, key);
+        if (reading && reading->values.size() == 3)
+            reading->values = {reading->values.back()};
+        else
+            reading = require(scan_.format.distance, "detector distance", key);
+        distance = length_m(*reading, mean(reading->values), {1e-4, 100}, key);
+        source = reading->path;
+        if (const auto [low, high] = std::ranges::minmax(reading->values); high > 1.001 * low)
+            notes_.warn(source, " varies from ", low, " to ", high, ", and its mean is used; to choose, set ", key);
+    }
+    notes_.fact("distance", length_text(distance), source);
+    return distance;
+}
+
+Point Metadata::detector_pixel_m() {
+    const std::string key = "geometry.detector_pixel_m";
+    const Format& format = scan_.format;
+    Point pixel;
+    std::string source = key;
+    if (config_.geometry.detector_pixel_m) {
+        pixel = *config_.geometry.detector_pixel_m;
+    } else if (axes_.pixel_m && (axes_.to_default.transpose || !find(format.pixel_width, key))) {
+        pixel = *axes_.pixel_m;
+        source = format.basis;
+    } else {
+        const Reading height = require(format.pixel_height, "detector's pixel size", key);
+        const Reading width = require(format.pixel_width, "detector's pixel size", key);
+        const Point range_m{1e-8, 0.01};
+        pixel = {length_m(height, height.values.front(), range_m, key),
+                 length_m(width, width.values.back(), range_m, key)};
+        source = height.path == width.path ? width.path : cat(height.path, " and x_pixel_size");
+    }
+    notes_.fact("detector pixel", cat(length_text(pixel.row), " x ", length_text(pixel.column)), source);
+    return pixel;
+}
+
+std::optional<Point> Metadata::beam_px(Shape stored) {
+    const std::string key = "input.center_px";
+    const auto row = find(scan_.format.beam_row, key);
+    const auto column = find(scan_.format.beam_column, key);
+    if (!row || !column) return std::nullopt;
+    Point beam{row->values.front(), column->values.back()};
+    if (beam == Point{}) return std::nullopt;  // as on a detector where nobody has set it
+    if (const auto metres = metres_in(row->unit)) {
+        Notes unused;
+        const Point pixel = Metadata(scan_, config_, unused).detector_pixel_m();
+        beam = {beam.row * *metres / pixel.row, beam.column * metres_in(column->unit).value_or(*metres) / pixel.column};
+    }
+    if (beam.row >= 0 && beam.row < stored.rows && beam.column >= 0 && beam.column < stored.columns) return beam;
+    throw InputError(scan_.file.name(), ": ", row->path, " and ", column->path, " put the beam at [", beam.row, ", ",
+                     beam.column, "], outside the frame of ", stored, "; set ", key);
+}
+
+double Metadata::saturation() {
+    std::optional<double> limit = config_.input.saturation;
+    std::string source = "input.saturation";
+    for (const std::string& path : scan_.format.saturation) {
+        const auto dataset = limit ? std::nullopt : scan_.file.find(path);
+        if (!dataset || !dataset->is_numeric() || dataset->size() != 1) continue;
+        if (const double value = dataset->numbers().front(); value >= 1) limit = value;
+        source = path;
+    }
+    if (limit) notes_.fact("saturation", cat("above ", rounded(*limit, 10)), source);
+    return limit.value_or(std::numeric_limits<double>::infinity());
+}
+
+void Metadata::read_axes() {
+    const auto dataset = scan_.file.find(scan_.format.basis);
+    if (!dataset) return;
+    const bool by_vector = dataset->shape() == h5::Extent{2, 3};
+    if (!by_vector && dataset->shape() != h5::Extent{3, 2})
+        throw InputError(dataset->where(), " has the shape ", dataset->shape_text(), "; store it as (2, 3) or (3, 2)");
+    const auto values = dataset->numbers();
+    const auto part = [&](int vector, int axis) { return values[by_vector ? 3 * vector + axis : 2 * axis + vector]; };
+    // One step in the stored rows and one in the stored columns, in the default rows and columns.
+    const Point down{-part(0, 1), -part(0, 0)};
+    const Point across{-part(1, 1), -part(1, 0)};
+    const Point lengths{std::sqrt(down.squared()), std::sqrt(across.squared())};
+    if (const bool square = std::abs(down.dot(across)) < 0.2 * lengths.row * lengths.column; !square)
+        throw InputError(dataset->where(), " is not two perpendicular steps across the beam; mend or remove it");
+
+    const bool transpose = std::abs(down.column) > std::abs(down.row);
+    const Point new_down = transpose ? across : down;
+    const Point new_across = transpose ? down : across;
+    axes_.to_default = {transpose, new_down.row < 0, new_across.column < 0};
+    axes_.roll_rad = std::atan(new_across.row / new_across.column);
+    const Point pixel = lengths * metres_in(stated_unit(*dataset)).value_or(1);
+    if (std::max(pixel.row, pixel.column) <= 0.01) axes_.pixel_m = pixel;
+    notes_.fact("detector axes",
+                cat(describe(axes_.to_default), ", rolled by ", rounded(axes_.roll_rad * 180 / std::numbers::pi + 0.0),
+                    " degrees"),
+                dataset->path());
+    if (std::abs(part(0, 2)) > 0.05 * lengths.row || std::abs(part(1, 2)) > 0.05 * lengths.column)
+        notes_.warn(dataset->path(), " says that the detector is tilted, which is not corrected");
+}
+
+}  // namespace ptycho

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "config/config.hpp"
+#include "scan/format.hpp"
+#include "scan/notes.hpp"
+
+namespace ptycho {
+
+/// How the stored frames lie in the laboratory.
+struct DetectorAxes {
+    Orientation to_default;  ///< turns them to CXI's default axes: rows along -y, columns along -x
+    double roll_rad = 0;     ///< by which the detector is then still turned, from +x towards +y
+    std::optional<Point> pixel_m;
+};
+
+/// Reads the geometry. The settings win, because a beamline's metadata can outlive a move of the detector.
+/// A value that is missing or unusable is an Obstacle.
+class Metadata {
+public:
+    Metadata(const ScanFile& scan, const Config& config, Notes& notes);
+
+    [[nodiscard]] const DetectorAxes& axes() const { return axes_; }
+    double wavelength_m();
+    double distance_m();
+    /// On the stored frame's axes.
+    Point detector_pixel_m();
+    /// Where the file says that the beam is, if it does.
+    std::optional<Point> beam_px(Shape stored);
+    double saturation();
+
+private:
+    struct Reading {
+        std::vector<double> values;
+        std::string unit;
+        std::string path;
+    };
+
+    [[nodiscard]] std::optional<Reading> find(const Places& places, const std::string& key) const;
+    [[nodiscard]] Reading require(const Places& places, const std::string& what, const std::string& key) const;
+    [[nodiscard]] double length_m(const Reading& reading, double value, Point range_m, const std::string& key) const;
+    double energy_ev(const Reading& reading);
+    void read_axes();
+
+    const ScanFile& scan_;
+    const Config& config_;
+    Notes& notes_;
+    DetectorAxes axes_;
+};
+
+}  // namespace ptycho

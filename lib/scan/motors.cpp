@@ -1,0 +1,164 @@
+#include "scan/motors.hpp"
+
+#include <algorithm>
+
+#include "table/columns.hpp"
+
+namespace ptycho {
+namespace {
+
+const std::string x_key = "input.positions.x";
+const std::string y_key = "input.positions.y";
+const std::string trigger_key = "input.positions.trigger";
+
+Motors from_text(const Config::Positions& settings, Notes& notes) {
+    std::vector<ColumnRequest> requests{{settings.x, x_key, 'x'}, {settings.y, y_key, 'y'}};
+    if (settings.trigger.given()) requests.push_back({settings.trigger, trigger_key});
+    auto all = read_text_columns(settings.file, requests, settings.decimal, notes);
+    Motors motors{std::move(all[0]), std::move(all[1]), std::nullopt, ""};
+    if (all.size() > 2) motors.trigger = std::move(all[2]);
+    return motors;
+}
+
+/// A dataset with the coordinates along its last axis or, as PyNX writes them, along its first.
+class Matrix {
+public:
+    Matrix(const h5::Dataset& dataset, std::size_t frames) : all_(read_series(dataset)) {
+        h5::Extent& shape = all_.shape;
+        if (shape.size() < 2) shape = dataset.shape();
+        if (shape.size() < 2 || all_.values.empty())
+            throw InputError(dataset.where(), " has the shape ", dataset.shape_text(),
+                             ", not (frames, 2 or 3); name x and y with ", x_key, " and ", y_key);
+        const auto count_with = [&](std::size_t width) { return all_.values.size() / width; };
+        by_rows_ = count_with(shape.back()) == frames ||
+                   (count_with(shape.front()) != frames && shape.back() <= shape.front());
+        width_ = by_rows_ ? shape.back() : shape.front();
+        shape.erase(by_rows_ ? shape.end() - 1 : shape.begin());
+    }
+
+    [[nodiscard]] std::size_t width() const { return width_; }
+
+    [[nodiscard]] Series column(std::size_t index, const std::string& key) const {
+        if (index >= width_) throw InputError(all_.source, " has no column ", index, "; set ", key, " below ", width_);
+        Series series{std::vector<double>(all_.values.size() / width_), all_.unit, cat(all_.source, ", column ", index),
+                      all_.shape};
+        for (std::size_t i = 0; i < series.values.size(); ++i)
+            series.values[i] = all_.values[by_rows_ ? i * width_ + index : index * series.values.size() + i];
+        return series;
+    }
+
+private:
+    Series all_;
+    bool by_rows_ = true;
+    std::size_t width_ = 1;
+};
+
+class Hdf5Motors {
+public:
+    Hdf5Motors(const ScanFile& file, const Config::Positions& settings, std::size_t frames)
+        : file_(file), settings_(settings), frames_(frames) {}
+
+    [[nodiscard]] Motors read() const {
+        Motors motors = coordinates();
+        if (!settings_.trigger.name.empty())
+            motors.trigger = read_series(file_.named(settings_.trigger.name, trigger_key));
+        if (settings_.trigger.number && !motors.trigger)
+            throw InputError(trigger_key, " is a column's number, but x and y are datasets; name its dataset too");
+        return motors;
+    }
+
+private:
+    [[nodiscard]] Motors coordinates() const {
+        const auto& [x, y] = std::pair(settings_.x, settings_.y);
+        if (!x.name.empty() && x.name == y.name) return from_matrix(file_.named(x.name, x_key), "", true);
+        if (!x.name.empty() && !y.name.empty())
+            return {read_series(file_.named(x.name, x_key)), read_series(file_.named(y.name, y_key)), std::nullopt, ""};
+        if (!x.name.empty() || !y.name.empty() || x.given() != y.given())
+            throw InputError(file_.file.name(), ": set both ", x_key, " and ", y_key,
+                             ", to two datasets or to two column numbers");
+        if (!settings_.dataset.empty())
+            return from_matrix(file_.named(settings_.dataset, "input.positions.dataset"), "", false);
+        if (const auto translation = file_.file.find_first(file_.format.translations))
+            return from_matrix(*translation, "m", true);
+        if (x.given()) return from_matrix(only_matrix(), "", false);
+        if (!file_.format.row_column_series.empty()) return from_chunks();
+        for (const auto& [x_place, y_place] : file_.format.motors)
+            if (const auto first = file_.file.find(x_place.path), second = file_.file.find(y_place.path);
+                first && second)
+                return {read_series(*first), read_series(*second), std::nullopt, x_place.unit};
+        return by_name();
+    }
+
+    /// With three columns, or where the format says so, x comes first. With two, programs differ.
+    [[nodiscard]] Motors from_matrix(const h5::Dataset& dataset, const std::string& unit, bool x_first) const {
+        const Matrix matrix(dataset, frames_);
+        if (!settings_.x.number && !x_first && matrix.width() != 3)
+            throw InputError(dataset.where(), ": it is not clear which columns are x and y; set ", x_key, " and ",
+                             y_key, " to numbers below ", matrix.width());
+        Motors motors{matrix.column(settings_.x.number.value_or(0), x_key),
+                      matrix.column(settings_.y.number.value_or(1), y_key), std::nullopt, unit};
+        if (settings_.trigger.number) motors.trigger = matrix.column(*settings_.trigger.number, trigger_key);
+        return motors;
+    }
+
+    [[nodiscard]] h5::Dataset only_matrix() const {
+        const Paths tables = file_.datasets_that(
+            [](const h5::Extent& shape) { return shape.size() == 2 && std::min(shape[0], shape[1]) <= 16; });
+        if (tables.size() == 1) return *file_.file.find(tables.front());
+        throw InputError(
+            file_.file.name(),
+            ": it is not clear which dataset has the columns; set input.positions.dataset to one of its tables (",
+            some_of(tables), ")");
+    }
+
+    [[nodiscard]] Motors from_chunks() const {
+        const Paths& paths = file_.format.row_column_series;
+        const std::string source = cat(file_.file.name(), ": ", paths.front(), " and the rest, column ");
+        Motors motors{{{}, "", source + "1", {}}, {{}, "", source + "0", {}}, std::nullopt, "m"};
+        for (const std::string& path : paths) {
+            const auto dataset = file_.file.find(path);
+            if (!dataset || dataset->shape().size() != 2 || dataset->shape().back() != 2)
+                throw Obstacle(file_.file.name(), ": ", path,
+                               " is missing or not of the shape (frames, 2); set input.positions.file");
+            const auto values = dataset->numbers();
+            for (std::size_t i = 0; i < values.size(); ++i)
+                (i % 2 == 0 ? motors.y : motors.x).values.push_back(values[i]);
+        }
+        return motors;
+    }
+
+    /// The one pair of datasets that are named like x and y and have a value for each frame.
+    [[nodiscard]] Motors by_name() const {
+        const Paths paths = file_.datasets_that([&](const h5::Extent& shape) {
+            std::size_t size = 1;
+            for (const std::size_t length : shape) size *= length;
+            return shape.size() <= 2 && size > 1 &&
+                   (size == frames_ || settings_.trigger.given() || !settings_.file.empty());
+        });
+        std::vector<std::string> names;
+        for (const std::string& path : paths) names.push_back(path.substr(path.rfind('/') + 1));
+        const auto x = table::names_of_axis(names, 'x');
+        const auto y = table::names_of_axis(names, 'y');
+        if (x.size() == 1 && y.size() == 1)
+            return {read_series(*file_.file.find(paths[x[0]])), read_series(*file_.file.find(paths[y[0]])),
+                    std::nullopt, ""};
+        throw Obstacle(file_.file.name(), ": no positions were found",
+                       file_.format.translations.empty() ? "" : cat(" (as in ", file_.format.translations.front(), ")"),
+                       "; set input.positions.file to a table of them, or ", x_key, " and ", y_key,
+                       " to their datasets", paths.empty() ? "" : cat(" (such as ", some_of(paths), ")"));
+    }
+
+    const ScanFile& file_;
+    const Config::Positions& settings_;
+    std::size_t frames_;
+};
+
+}  // namespace
+
+Motors read_motors(const ScanFile& scan, const Config::Positions& settings, std::size_t frames, Notes& notes) {
+    if (settings.file.empty()) return Hdf5Motors(scan, settings, frames).read();
+    if (is_text(settings.file)) return from_text(settings, notes);
+    return Hdf5Motors(ScanFile(settings.file), settings, frames).read();
+}
+
+}  // namespace ptycho

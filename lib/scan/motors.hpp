@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "scan/columns.hpp"
+#include "scan/format.hpp"
+
+namespace ptycho {
+
+/// The scan's coordinates as a file has them.
+struct Motors {
+    Series x;
+    Series y;
+    std::optional<Series> trigger;
+    std::string usual_unit;  ///< the format's, for series that state none
+};
+
+/// From input.positions.file, or else from the scan. `frames` tells a table's rows from its columns.
+/// Throws an Obstacle if there are none.
+Motors read_motors(const ScanFile& scan, const Config::Positions& settings, std::size_t frames, Notes& notes);
+
+}  // namespace ptycho

@@ -1,0 +1,105 @@
+#include "scan/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/layout.hpp"
+#include "partition/scan_step.hpp"
+
+namespace ptycho {
+namespace {
+
+constexpr const char* check_unit = "check their unit, and set input.positions.unit";
+
+std::string extent_text(Point extent_m) { return cat(length_text(extent_m.row), " x ", length_text(extent_m.column)); }
+
+double area(Point extent_px, Shape frame) { return (extent_px.row + frame.rows) * (extent_px.column + frame.columns); }
+
+/// The frames that lie far outside the box that holds the middle four fifths of the scan on each axis.
+FrameList strays(const std::vector<Point>& positions_px, const Scan& scan) {
+    const auto inner = [&](double Point::*axis) {
+        std::vector<Point> sorted = positions_px;
+        std::ranges::sort(sorted, {}, axis);
+        return std::pair(sorted[sorted.size() / 10].*axis, sorted[sorted.size() - 1 - sorted.size() / 10].*axis);
+    };
+    const auto [top, bottom] = inner(&Point::row);
+    const auto [left, right] = inner(&Point::column);
+    Bounds box({top, left});
+    box.include({bottom, right});
+    const double far = 9 * (box.extent().squared() + static_cast<double>(scan.geometry.frame.size()));
+    FrameList found;
+    for (std::size_t j = 0; j < positions_px.size() && found.size() < 10; ++j)
+        if (box.squared_distance(positions_px[j]) > far) found.push_back(scan.kept[j]);
+    return found;
+}
+
+void require_plausible(const std::vector<Point>& positions_px, Point extent_m, const std::string& source, Scan& scan) {
+    const Shape frame = scan.geometry.frame;
+    const Point extent_px = Bounds(positions_px).extent();
+    const std::string start = cat(source, ": the positions span ", extent_text(extent_m), ", or ",
+                                  rounded(extent_px.row), " x ", rounded(extent_px.column), " object pixels");
+    if (extent_m == Point{})
+        throw Obstacle(
+            source,
+            ": the positions are all alike; name the columns that the motors wrote with input.positions.x and .y");
+    if (extent_px.row < std::max(1.0, frame.rows / 32.0) && extent_px.column < std::max(1.0, frame.columns / 32.0))
+        throw Obstacle(start, ", so they are almost all alike; ", check_unit);
+    const FrameList far = strays(positions_px, scan);
+    const std::string about_strays =
+        cat("frames far from the rest: ", join(far), "; if their positions are wrong, add them to input.exclude");
+    if (area(extent_px, frame) > most_object_pixels || std::max(extent_px.row, extent_px.column) > most_object_side)
+        throw Obstacle(start, ", beyond the limits of ", most_object_pixels, " in all and ", most_object_side,
+                       " a side; ", far.empty() ? check_unit : about_strays);
+    if (!far.empty()) scan.notes.warn(about_strays);
+
+    const double step_px = scan_step(positions_px);
+    const double window = std::min(frame.rows, frame.columns);
+    scan.notes.fact("scan step",
+                    cat(length_text(step_px * scan.geometry.pixel_m.row), ", or ", rounded(step_px), " pixels"),
+                    "the holes between the positions");
+    if (step_px > std::max(frame.rows, frame.columns))
+        throw Obstacle(start, ", and are ", rounded(step_px), " apart, so windows of ", frame, " do not overlap; ",
+                       check_unit, ", or mend the geometry");
+    // The frames sample a probe well only if it is no wider than that.
+    const double overlap = 1 - step_px / (window / 2);
+    scan.notes.fact("overlap", cat(rounded(100 * std::max(overlap, 0.0), 2), "%"),
+                    "the step, for a probe half as wide as the window");
+    if (overlap < 0.5)
+        scan.notes.warn("there is little overlap: the step is ", rounded(step_px), " pixels in a window of ", frame,
+                        "; check the positions' unit and the geometry, and bin less");
+    if (std::min(extent_px.row, extent_px.column) < 1)
+        scan.notes.warn("the positions lie on one line; check input.positions.x and .y");
+}
+
+/// Whether the positions' differences along an axis are more than 1e-3 from whole pixels.
+bool has_fractions(const std::vector<Point>& positions_px, double Point::*axis) {
+    const auto remainder = [&](Point at) { return at.*axis - std::rint(at.*axis); };
+    const auto [low, high] = std::ranges::minmax(positions_px, {}, remainder);
+    return remainder(high) - remainder(low) > 1e-3;
+}
+
+}  // namespace
+
+void place(std::vector<Point> positions_m, const std::string& source, std::optional<bool> subpixel, Scan& scan) {
+    ScanGeometry& geometry = scan.geometry;
+    const Bounds bounds(positions_m);
+    scan.notes.fact("scan extent", cat(extent_text(bounds.extent()), " (y, x)"), "the positions");
+    if (!std::isfinite(bounds.extent().squared()))
+        throw Obstacle(source, ": the positions are too large to be lengths; ", check_unit);
+    std::vector<Point> positions = std::move(positions_m);
+    for (Point& at : positions)
+        at = {(at.row - bounds.low.row) / geometry.pixel_m.row,
+              (at.column - bounds.low.column) / geometry.pixel_m.column};
+    require_plausible(positions, bounds.extent(), source, scan);
+
+    geometry.first_position_m = bounds.low;
+    geometry.subpixel =
+        subpixel.value_or(has_fractions(positions, &Point::row) || has_fractions(positions, &Point::column));
+    scan.notes.fact("sub-pixel shifts", geometry.subpixel ? "on" : "off",
+                    subpixel ? "solver.subpixel" : "the positions");
+    if (!geometry.subpixel)
+        for (Point& at : positions) at = {std::rint(at.row), std::rint(at.column)};
+    scan.positions_px = std::move(positions);
+}
+
+}  // namespace ptycho

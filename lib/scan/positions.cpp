@@ -1,0 +1,123 @@
+#include "scan/positions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "table/units.hpp"
+
+namespace ptycho {
+namespace {
+
+void convert_to_metres(Series& series, const char* axis, const std::string& usual_unit, const std::string& setting,
+                       Notes& notes) {
+    const auto stated = metres_in(series.unit);
+    std::string unit = setting;
+    std::string from = "input.positions.unit";
+    if (setting.empty()) {
+        unit = series.unit.empty() ? usual_unit : series.unit;
+        from = series.unit.empty() ? "the format" : "the file";
+    } else if (stated && stated != metres_in(setting)) {
+        notes.warn(series.source, " is stated to be in ", series.unit, ", but is read in ", setting,
+                   " as input.positions.unit says");
+    }
+    const auto factor = metres_in(unit);
+    if (!factor)
+        throw Obstacle(series.source,
+                       unit.empty() ? " states no unit" : cat(" is in \"", excerpt(unit), "\", an unknown unit"),
+                       "; set input.positions.unit to m, mm, um or nm");
+    for (double& value : series.values) value *= *factor;
+    notes.fact(cat("position ", axis), cat(series.values.size(), " values in ", unit, ", by ", from), series.source);
+}
+
+/// Replaces the rows of each frame by their mean. Rows with a negative number lie between frames.
+void average_by_trigger(Motors& motors, std::size_t frames, Notes& notes) {
+    const Series& trigger = *motors.trigger;
+    if (trigger.values.size() != motors.x.values.size())
+        throw InputError(trigger.source, " has ", trigger.values.size(), " values, but x has ", motors.x.values.size(),
+                         "; set input.positions.trigger to a column of the same rows");
+    double low = std::numeric_limits<double>::infinity();
+    double high = 0;
+    for (const double number : trigger.values) {
+        if (number != std::floor(number) || number > 1e15)
+            throw InputError(trigger.source, " has the value ", number,
+                             ", which is no frame number; set input.positions.trigger to another column");
+        if (number >= 0) low = std::min(low, number);
+        high = std::max(high, number);
+    }
+    // Any first number will do if the count is right. Otherwise, only a start from 0 shows which frame is which.
+    const double count = high - low + 1;
+    if ((count != static_cast<double>(frames) && low != 0) || count > h5::most_frames)
+        throw InputError(trigger.source, " numbers its positions from ", low, " to ", high, ", but there are ", frames,
+                         " frames; give every frame a row, or number them from 0");
+    for (Series* series : {&motors.x, &motors.y}) {
+        std::vector<double> sums(static_cast<std::size_t>(count));
+        std::vector<double> rows(sums.size());
+        for (std::size_t i = 0; i < trigger.values.size(); ++i) {
+            if (trigger.values[i] < 0) continue;
+            const auto frame = static_cast<std::size_t>(trigger.values[i] - low);
+            sums[frame] += series->values[i];
+            ++rows[frame];
+        }
+        std::ranges::transform(sums, rows, sums.begin(),
+                               [](double sum, double n) { return n > 0 ? sum / n : std::nan(""); });
+        series->values = std::move(sums);
+        series->shape.clear();
+    }
+    notes.fact("trigger", cat("rows are averaged per frame, and number ", low, " is frame 0"), trigger.source);
+}
+
+void require_one_per_frame(const Series& x, const Config::Input& input, const StoredFrames& frames, Notes& notes) {
+    if (x.shape.size() == 2 && !frames.raster.empty() && x.shape != frames.raster &&
+        std::ranges::min(frames.raster) > 1)
+        throw InputError(x.source, " is a raster of ", join(x.shape, " x "), ", but the frames are one of ",
+                         join(frames.raster, " x "), "; store both in the same order");
+    const std::size_t count = x.values.size();
+    const std::size_t stored = frames.stack.size();
+    if (count == stored) return;
+    const std::string mismatch = cat(x.source, " has ", count, " positions, but there are ", stored, " frames");
+    const std::size_t shared = std::min(count, stored);
+    if (!input.range.stop || *input.range.stop > shared)
+        throw InputError(mismatch, "; give one for each frame or, if the first ", shared,
+                         " belong together, set input.range=[0,", shared, "]",
+                         count >= 2 * stored && !input.positions.trigger.given()
+                             ? "; for a fly scan, set input.positions.trigger"
+                             : "");
+    notes.warn(mismatch, "; they are paired from the start, as far as input.range goes");
+}
+
+}  // namespace
+
+std::vector<Point> positions_m(Motors motors, const Config::Input& input, const StoredFrames& frames,
+                               const FrameList& kept, double roll_rad, Notes& notes) {
+    const Config::Positions& settings = input.positions;
+    if (motors.x.values.size() != motors.y.values.size())
+        throw InputError(motors.x.source, " has ", motors.x.values.size(), " positions, but ", motors.y.source, " has ",
+                         motors.y.values.size(), "; give both for every frame");
+    convert_to_metres(motors.x, "x", motors.usual_unit, settings.unit, notes);
+    convert_to_metres(motors.y, "y", motors.usual_unit, settings.unit, notes);
+    if (motors.trigger) average_by_trigger(motors, frames.stack.size(), notes);
+    require_one_per_frame(motors.x, input, frames, notes);
+
+    const double angle = settings.rotation_deg * std::numbers::pi / 180 - roll_rad;
+    std::vector<Point> positions;
+    positions.reserve(kept.size());
+    for (const auto frame : kept) {
+        Point at{motors.y.values[frame], motors.x.values[frame]};
+        if (!std::isfinite(at.row) || !std::isfinite(at.column))
+            throw InputError(std::isfinite(at.row) ? motors.x.source : motors.y.source, " has no position for frame ",
+                             frame, "; supply it, or add the frame to input.exclude");
+        if (settings.swap) std::swap(at.row, at.column);
+        at = {at.row * settings.scale.row, at.column * settings.scale.column};
+        positions.push_back({at.row * std::cos(angle) + at.column * std::sin(angle),
+                             at.column * std::cos(angle) - at.row * std::sin(angle)});
+    }
+    if (settings.swap || settings.scale != Point{1, 1} || settings.rotation_deg != 0)
+        notes.fact("scan axes",
+                   cat(settings.swap ? "swapped, " : "", "scaled by [", settings.scale.column, ", ", settings.scale.row,
+                       "], turned by ", settings.rotation_deg, " degrees"),
+                   "input.positions");
+    return positions;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "config/config.hpp"
+#include "io/frame_stack.hpp"
+#include "scan/format.hpp"
+#include "scan/notes.hpp"
+
+namespace ptycho {
+
+struct StoredFrames {
+    h5::FrameStack stack;
+    h5::Extent raster;  ///< the two scan axes, if the frames are stored as a raster
+};
+
+/// Finds the frames, and reads none.
+StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes& notes);
+
+/// The numbers that input.range and input.exclude leave of `stored` frames.
+FrameList kept_frames(std::size_t stored, const Config::Input& input, Notes& notes);
+
+}  // namespace ptycho
