@@ -66,7 +66,7 @@ public:
 
     void add_members(const std::string& prefix, const Given& parent) {
         for (const auto& [name, value] : parent.value.items()) {
-            if (prefix.empty() && name == "$schema") continue;
+            if (name == "comment" || name.find_first_of("_#/$") == 0) continue;  // how JSON is often annotated
             add(prefix + name, {value, value.is_string() ? parse_value(value.get<std::string>()) : std::nullopt,
                                 parent.source, parent.folder});
         }

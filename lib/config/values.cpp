@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "config/job_text.hpp"
 #include "core/text.hpp"
 
 namespace ptycho::values {
@@ -19,8 +20,9 @@ bool flag(const Json& value) {
 }
 
 double number(const Json& value, double least, double most) {
-    need(value.is_number());
-    const auto found = value.get<double>();
+    const Json unquoted = value.is_string() ? parse_value(value.get<std::string>()).value_or(value) : value;
+    need(unquoted.is_number());
+    const auto found = unquoted.get<double>();
     need(found >= least && found <= most);
     return found;
 }

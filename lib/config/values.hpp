@@ -12,6 +12,7 @@ namespace ptycho::values {
 
 void need(bool holds);
 bool flag(const Json& value);
+/// Also in quotes.
 double number(const Json& value, double least, double most);
 int whole(const Json& value, int least, int most);
 /// Not empty.

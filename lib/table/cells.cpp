@@ -76,6 +76,8 @@ void split(std::string_view line, char separator, Cells& cells) {
 std::optional<std::string_view> comment_in(std::string_view line) {
     line = trimmed(line);
     if (line.starts_with("#L ")) return line.substr(3);  // SPEC's line of names
+    for (const char* failed_formula : {"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!"})
+        if (line.starts_with(failed_formula)) return std::nullopt;
     if (line.empty() || (std::string_view("#%!").find(line.front()) == none && !line.starts_with("//")))
         return std::nullopt;
     return line.substr(std::min(line.find_first_not_of("#%!/"), line.size()));

@@ -53,7 +53,8 @@ Reading read_with(char separator, const std::vector<std::string_view>& sample) {
         tally.numbers.resize(cells.size());
         ++tally.lines;
         for (std::size_t c = 0; c < cells.size(); ++c) {
-            const bool number = looks_numeric(cells[c]);
+            // Cut at the commas, "1,5 250,5" would seem to hold a number with a blank between its thousands.
+            const bool number = looks_numeric(cells[c]) && (separator != ',' || cells[c].find(' ') == none);
             tally.numbers[c] += number ? 1 : 0;
             // "1,5;2,5" has two numbers when cut at the semicolon, and two and a remnant when cut at the commas.
             tally.score += number ? 1 : -0.01 * static_cast<double>(!cells[c].empty());
@@ -139,16 +140,36 @@ Table::Table(std::string_view text, std::string name) : name_(std::move(name)) {
     if (width_ > most_columns)
         throw InputError(name_, " has more than the limit of ", most_columns, " columns; give each position a line");
 
+    find_names(find_rows(text));
+}
+
+/// Returns the lines above the first row, without the marks of comments.
+std::vector<std::string_view> Table::find_rows(std::string_view text) {
     std::vector<std::string_view> above;
+    // Lines with numbers right under a line of names are rows, even if they are flawed, and not titles.
+    std::size_t names_end = none;
     Cells cells;
-    for (rows_ = text; !rows_.empty(); rows_ = text, ++first_line_) {
+    for (std::size_t number = 1; !text.empty(); ++number) {
+        if (names_end >= above.size()) {
+            rows_ = text;
+            first_line_ = number;
+        }
         const std::string_view line = take_line(text);
-        split(line, separator_, cells);
-        if (!comment_in(line) && cells.size() >= width_ && is_row(cells)) break;
-        if (!cells.empty() || comment_in(line)) above.push_back(comment_in(line).value_or(line));
+        const auto comment = comment_in(line);
+        split(comment.value_or(line), separator_, cells);
+        if (cells.empty()) continue;
+        if (!comment && cells.size() >= width_ && is_row(cells)) {
+            above.resize(std::min(names_end, above.size()));
+            return above;
+        }
+        above.push_back(comment.value_or(line));
+        const bool has_numbers = std::ranges::any_of(cells, looks_numeric);
+        if (cells.size() >= width_ && !has_numbers)
+            names_end = above.size();
+        else if (comment || !has_numbers || cells.size() != width_)
+            names_end = none;
     }
-    if (rows_.empty()) throw InputError(name_, " has no rows of numbers; check that it is the right file");
-    find_names(above);
+    throw InputError(name_, " has no rows of numbers; check that it is the right file");
 }
 
 /// Every column of numbers has a number or nothing, and one has a number.
@@ -226,6 +247,9 @@ Columns Table::read(const std::vector<std::size_t>& columns, Decimal decimal) co
         for (std::size_t i = 0; i < columns.size(); ++i) {
             const std::string_view cell = cells.at(columns[i]);
             const auto value = cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number_in(cell, decimal);
+            // A number with both marks, or with blanks between its thousands, shows the whole table's mark.
+            if (!value && decimal == Decimal::either)
+                return read(columns, number_in(cell, Decimal::point) ? Decimal::point : Decimal::comma);
             if (!value)
                 throw InputError(name_, ": the decimal mark of ", excerpt(cell), " on line ", number, " is unclear",
                                  state_the_mark);

@@ -31,6 +31,7 @@ public:
 private:
     [[nodiscard]] bool is_row(const Cells& cells) const;
     [[nodiscard]] std::string flaw(const Cells& cells, const std::vector<std::size_t>& columns) const;
+    std::vector<std::string_view> find_rows(std::string_view text);
     void find_names(const std::vector<std::string_view>& above);
 
     std::string name_;

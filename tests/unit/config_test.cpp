@@ -46,6 +46,12 @@ TEST_CASE("comments and trailing commas are skipped, but not inside text") {
     CHECK(config.input.file == "/jobs/a//#\",}.cxi");
 }
 
+TEST_CASE("numbers in quotes and keys that are comments are taken as meant") {
+    const Config config = parsed(R"({"_note": 1, "input": {"comment": "x", "exclude": ["3", 4], "bin": "2"}})");
+    CHECK(config.input.exclude == std::vector{3, 4});
+    CHECK(config.input.bin == 2);
+}
+
 TEST_CASE("broken JSON is refused with its line") {
     CHECK(mentions(error_of([] { parsed("/* a\n b */ {\n\"probe\" {}}"); }), "line 3"));
     CHECK(mentions(error_of([] { parsed(R"({"probe": {"modes": 1, "modes": 2}})"); }), "twice"));
