@@ -51,6 +51,7 @@ struct Given {  // NOLINT(bugprone-exception-escape): Json's destructor may allo
 class Reader {
 public:
     void add(const std::string& name, Given given) {
+        if (mistakes_.size() == most_mistakes) throw Error(ExitStatus::bad_input, mistakes_);
         if (given.value.is_object() && is_section(name)) {
             add_members(name + '.', given);
         } else if (find_key(name) != nullptr) {
@@ -99,6 +100,7 @@ public:
 
 private:
     static constexpr const char* flags = "command line";
+    static constexpr std::size_t most_mistakes = 100;  // with more, it is no job file
 
     void store(const std::string& name, Given given) {
         if (given.source != flags && given_.contains(name))

@@ -191,6 +191,7 @@ void Table::find_names(const std::vector<std::string_view>& above) {
     for (auto line = above.rbegin(); line != above.rend() && line - above.rbegin() < 100; ++line) {
         if (line->find_first_not_of("-=_+|,;: \t") == none) continue;
         split(*line, separator_, cells);
+        if (std::ranges::all_of(cells, looks_numeric)) continue;  // a row that was commented out
         const auto is_unit = [](std::string_view cell) { return metres_in(without_brackets(cell)).has_value(); };
         if (names_.empty() && cells.size() == width_ && std::ranges::count_if(cells, is_unit) >= 2) {
             units = cells;

@@ -77,7 +77,7 @@ TEST_CASE("two columns that could be x are both offered") {
 
 TEST_CASE("a flawed line among the rows is refused by its number") {
     CHECK(mentions(error_of([] { x_and_y("x,y\n1,2\n3,4O\n5,6\n7,8\n"); }), "line 3 has \"4O\""));
-    CHECK(mentions(error_of([] { x_and_y("a,b\nkeV,8\nx,y\n#N/A,2\nn/a,2\n3,4\n5,6\n"); }), "line 4"));
+    CHECK(mentions(error_of([] { x_and_y("a,b\nkeV,8\nx,y\n#N/A,2\nn/a,2\n3,4\n5,6\n7,8\n9,9\n"); }), "line 4"));
     CHECK(mentions(error_of([] { x_and_y("x y\n1 2\n3 4\n5\n6 7\n"); }), "line 4"));
     CHECK(mentions(error_of([] { x_and_y("x,y\n1.5,2\n3,5,4\n5,6\n7,8\n"); }), "line 3"));
     CHECK(mentions(error_of([] { x_and_y("x,y\n"); }), "no rows"));
@@ -95,6 +95,10 @@ TEST_CASE("a mark that may group thousands is refused until it is stated") {
 TEST_CASE("a number with both marks settles which is which") {
     CHECK(x_and_y("x;y\n1.234;1,5\n2.000,5;3\n")[0] == std::vector{1234.0, 2000.5});
     CHECK(x_and_y("x;y\n1 234,5;1\n2;3\n")[0] == std::vector{1234.5, 2.0});
+}
+
+TEST_CASE("a row that was commented out is not the line of names") {
+    CHECK(Table("# 1 2\n1 2\n3 4\n", "table").read({0}, Decimal::either).values[0] == std::vector{1.0, 3.0});
 }
 
 TEST_CASE("an empty cell is not a zero") { CHECK(std::isnan(x_and_y("x,y\n1,2\n,4\n5,6\n")[0].at(1))); }
