@@ -20,6 +20,11 @@ struct Orientation {
         return {flip_rows ? -offset.row : offset.row, flip_columns ? -offset.column : offset.column};
     }
     [[nodiscard]] Orientation inverse() const { return transpose ? Orientation{true, flip_columns, flip_rows} : *this; }
+    /// The one turn that does what this and `next` do in order.
+    [[nodiscard]] Orientation then(Orientation next) const {
+        const Point moved = next.apply(apply({1, 1}));
+        return {transpose != next.transpose, moved.row < 0, moved.column < 0};
+    }
     bool operator==(const Orientation&) const = default;
 };
 

@@ -14,7 +14,8 @@ template <class T>
 bool is_sentinel(T value) {
     if constexpr (std::is_integral_v<T>) {
         constexpr T most = std::numeric_limits<T>::max();
-        if (value == most || value == static_cast<T>(-1) || value == static_cast<T>(-2)) return true;
+        if (value == static_cast<T>(-1) || value == static_cast<T>(-2) || (std::is_signed_v<T> && value == most))
+            return true;
         if constexpr (std::is_same_v<T, std::uint32_t>) return value > most / 2;
     }
     // An Eiger's 32-bit markers, after a conversion to a wider or a floating type.

@@ -21,15 +21,15 @@ std::vector<Panel> frame_panels(const Image<float>& mean_frame) {
 
 Panel subsets_panel(std::span<const Point> positions_px, const std::vector<std::span<const std::uint32_t>>& subsets,
                     Point pixel_m) {
-    constexpr int side = 620;
+    constexpr int map_side = 620;
     constexpr int border = 10;
     const Point extent = Bounds(positions_px).extent();
-    const double dots_per_px = side / std::max({extent.row, extent.column, 1.0});
+    const double dots_per_px = map_side / std::max({extent.row, extent.column, 1.0});
     const auto dots = [&](double px) { return static_cast<int>(px * dots_per_px); };
     Panel panel{"subsets, shared frames in black",
                 Canvas({dots(extent.row) + 2 * border, dots(extent.column) + 2 * border}, grey(0.96)),
                 pixel_m * (1 / dots_per_px)};
-    const int mark = std::clamp(static_cast<int>(side / std::sqrt(positions_px.size()) / 3), 1, border);
+    const int mark = std::clamp(static_cast<int>(map_side / std::sqrt(positions_px.size()) / 3), 1, border);
     std::vector<bool> drawn(positions_px.size());
     for (std::size_t k = 0; k < subsets.size(); ++k) {
         for (const auto j : subsets[k]) {

@@ -20,8 +20,7 @@ std::vector<int> source_pixels(const Framing& framing, Region region) {
     std::vector<int> sources(turned.size());
     for_each_pixel(turned, [&](int r, int c) {
         Point offset{1.0 * r - middle.rows, 1.0 * c - middle.columns};
-        for (auto turn = framing.turns.rbegin(); turn != framing.turns.rend(); ++turn)
-            offset = turn->inverse().apply(offset);
+        offset = framing.turn.inverse().apply(offset);
         const int row = framing.crop.row + wrapped(offset.row, framing.crop.shape.rows) - region.row;
         const int column = framing.crop.column + wrapped(offset.column, framing.crop.shape.columns) - region.column;
         const bool inside = row >= 0 && row < region.shape.rows && column >= 0 && column < region.shape.columns;
@@ -33,11 +32,9 @@ std::vector<int> source_pixels(const Framing& framing, Region region) {
 
 }  // namespace
 
-bool Framing::transposes() const { return std::ranges::count_if(turns, &Orientation::transpose) % 2 == 1; }
-
 Shape Framing::prepared() const {
     const Shape binned{crop.shape.rows / bin, crop.shape.columns / bin};
-    return transposes() ? Shape{binned.columns, binned.rows} : binned;
+    return turn.transpose ? Shape{binned.columns, binned.rows} : binned;
 }
 
 Region Framing::within(Shape stored) const {

@@ -9,11 +9,10 @@ namespace ptycho {
 
 /// How a stored frame becomes a prepared one: it is cropped around the beam, turned, and binned.
 struct Framing {
-    Region crop;                     ///< may reach beyond the stored frame; its middle pixel is the beam
-    std::vector<Orientation> turns;  ///< applied in order, about the beam
+    Region crop;       ///< may reach beyond the stored frame; its middle pixel is the beam
+    Orientation turn;  ///< about the beam
     int bin = 1;
 
-    [[nodiscard]] bool transposes() const;
     [[nodiscard]] Shape prepared() const;
     /// The part of the crop that the detector has.
     [[nodiscard]] Region within(Shape stored) const;

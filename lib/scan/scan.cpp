@@ -38,7 +38,7 @@ public:
         notes.attempt([&] { geometry.wavelength_m = metadata_.wavelength_m(); });
         notes.attempt([&] { distance_m = metadata_.distance_m(); });
         notes.attempt([&] { pixel_m = metadata_.detector_pixel_m() * input_.bin; });
-        if (framing_.transposes()) std::swap(pixel_m.row, pixel_m.column);
+        if (framing_.turn.transpose) std::swap(pixel_m.row, pixel_m.column);
         if (notes.obstacles.empty()) {
             geometry.pixel_m = object_pixel_m(geometry.wavelength_m, distance_m, geometry.frame, pixel_m);
             notes.fact("object pixel",
@@ -116,7 +116,7 @@ private:
         const auto row = std::min(static_cast<int>(std::lround(at.row)), stored.rows - 1);
         const auto column = std::min(static_cast<int>(std::lround(at.column)), stored.columns - 1);
         framing_ = {{row - crop.rows / 2, column - crop.columns / 2, crop},
-                    {metadata_.axes().to_default, input_.orientation},
+                    metadata_.axes().to_default.then(input_.orientation),
                     input_.bin};
         scan_.geometry.frame = framing_.prepared();
         scan_.geometry.beam_px = {1.0 * row, 1.0 * column};

@@ -187,12 +187,6 @@ private:
     int done_ = 0;
 };
 
-/// The one turn that does what these two do in order.
-Orientation combined(Orientation first, Orientation second) {
-    const Point moved = second.apply(first.apply({1, 2}));
-    return {std::abs(moved.row) == 2, moved.row < 0, moved.column < 0};
-}
-
 }  // namespace
 
 double find_defocus(const Job& job, const Survey& survey) {
@@ -228,9 +222,9 @@ std::vector<OrientationFit> rank_orientations(const Job& job, const Survey& surv
         // Only spots of one size can be compared fairly.
         const bool again = k != winner && best[winner].telling() && !best[k].telling();
         const Fit fit = again ? trials.best_side(turns[k].inverse(), best[winner].defocus_m) : best[k];
-        const Orientation total = combined(current, turns[k]);
+        const Orientation total = current.then(turns[k]);
         std::array pair{OrientationFit{total, fit.defocus_m, fit.misfit},
-                        OrientationFit{combined(total, {false, true, true}), 0 - fit.defocus_m, fit.misfit}};
+                        OrientationFit{total.then({false, true, true}), 0 - fit.defocus_m, fit.misfit}};
         std::ranges::stable_sort(pair, {}, changes);
         fits.insert(fits.end(), pair.begin(), pair.end());
     }

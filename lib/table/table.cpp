@@ -10,6 +10,7 @@
 namespace ptycho::table {
 namespace {
 
+constexpr const char* no_rows = " has no rows of numbers; check that it is the right file";
 constexpr const char* state_the_mark = R"(; set input.positions.decimal to "point" or "comma")";
 
 std::string_view take_line(std::string_view& text) {
@@ -169,7 +170,7 @@ std::vector<std::string_view> Table::find_rows(std::string_view text) {
         else if (comment || !has_numbers || cells.size() != width_)
             names_end = none;
     }
-    throw InputError(name_, " has no rows of numbers; check that it is the right file");
+    throw InputError(name_, no_rows);
 }
 
 /// Every column of numbers has a number or nothing, and one has a number.
@@ -229,9 +230,8 @@ std::string Table::flaw(const Cells& cells, const std::vector<std::size_t>& colu
     return {};
 }
 
-Columns Table::read(const std::vector<std::size_t>& columns, Decimal decimal) const {
-    std::vector<std::vector<double>> values(columns.size());
-    MarkWatch marks;
+/// Returns why lines after the last row were left out, if any were.
+std::string Table::for_each_row(const std::vector<std::size_t>& columns, const RowVisitor& visit) const {
     std::string flawed;  // such lines are a footer, unless more rows follow
     Cells cells;
     std::string_view rest = rows_;
@@ -245,22 +245,32 @@ Columns Table::read(const std::vector<std::size_t>& columns, Decimal decimal) co
         }
         if (!flawed.empty()) throw InputError(flawed);
         cells.resize(width_);
+        visit(cells, number);
+    }
+    return flawed;
+}
+
+Columns Table::read(const std::vector<std::size_t>& columns, Decimal decimal) const {
+    Columns found{std::vector<std::vector<double>>(columns.size()), {}};
+    MarkWatch marks;
+    Decimal shown = decimal;
+    found.footer = for_each_row(columns, [&](const Cells& cells, std::size_t line) {
         for (std::size_t i = 0; i < columns.size(); ++i) {
             const std::string_view cell = cells.at(columns[i]);
             const auto value = cell.empty() ? std::numeric_limits<double>::quiet_NaN() : number_in(cell, decimal);
-            // A number with both marks, or with blanks between its thousands, shows the whole table's mark.
-            if (!value && decimal == Decimal::either)
-                return read(columns, number_in(cell, Decimal::point) ? Decimal::point : Decimal::comma);
-            if (!value)
-                throw InputError(name_, ": the decimal mark of ", excerpt(cell), " on line ", number, " is unclear",
+            if (!value && decimal != Decimal::either)
+                throw InputError(name_, ": the decimal mark of ", excerpt(cell), " on line ", line, " is unclear",
                                  state_the_mark);
-            marks.see(cell, number);
-            values[i].push_back(*value);
+            // A number with both marks, or with blanks between its thousands, shows the whole table's mark.
+            if (!value) shown = number_in(cell, Decimal::point) ? Decimal::point : Decimal::comma;
+            marks.see(cell, line);
+            found.values[i].push_back(value.value_or(0));
         }
-    }
-    if (!flawed.empty() && values.at(0).empty()) throw InputError(flawed);
+    });
+    if (shown != decimal) return read(columns, shown);
+    if (found.values.at(0).empty()) throw InputError(found.footer.empty() ? name_ + no_rows : found.footer);
     if (decimal == Decimal::either) marks.require_clear(name_, separator_);
-    return {std::move(values), flawed};
+    return found;
 }
 
 }  // namespace ptycho::table

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,9 @@ public:
     [[nodiscard]] Columns read(const std::vector<std::size_t>& columns, Decimal decimal) const;
 
 private:
+    using RowVisitor = std::function<void(const Cells& cells, std::size_t line)>;
+
+    [[nodiscard]] std::string for_each_row(const std::vector<std::size_t>& columns, const RowVisitor& visit) const;
     [[nodiscard]] bool is_row(const Cells& cells) const;
     [[nodiscard]] std::string flaw(const Cells& cells, const std::vector<std::size_t>& columns) const;
     std::vector<std::string_view> find_rows(std::string_view text);
