@@ -32,7 +32,8 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OM
 add_executable(mpi-tests mpi/communicator_test.cpp)
 target_link_libraries(mpi-tests PRIVATE ptycho_catch ptycho_parallel)
 foreach(ranks 1 2 3)
-    add_test(NAME mpi-${ranks}-ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi-tests>)
+    # Catch2 3 would otherwise shuffle the tests, differently on each rank.
+    add_test(NAME mpi-${ranks}-ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi-tests> --order decl)
     set_tests_properties(mpi-${ranks}-ranks PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 120)
 endforeach()
 

@@ -44,6 +44,13 @@ std::string best() {
     return "cpu";
 }
 
+std::string cuda_trouble() {
+#ifdef PTYCHO_HAS_CUDA
+    if (gpu::cuda::has_driver() && gpu::cuda::device_count() == 0) return gpu::cuda::absence();
+#endif
+    return {};
+}
+
 int device_count(const std::string& name) {
     if (name == "cpu") return 1;
     return vendors().contains(name) ? vendors().at(name).count() : 0;

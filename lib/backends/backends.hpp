@@ -12,6 +12,9 @@ namespace ptycho::backends {
 /// "cuda" if it has a device, else "opencl" if it has a GPU, else "cpu".
 std::string best();
 
+/// Why best() passes over CUDA on a node that has an NVIDIA driver; otherwise empty.
+std::string cuda_trouble();
+
 /// 0 for a back end that was not built.
 int device_count(const std::string& name);
 

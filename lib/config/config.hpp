@@ -49,6 +49,7 @@ struct Config {
         Column x;
         Column y;
         Column trigger;
+        std::optional<double> first_trigger;
         std::string unit;
         std::string decimal;
         bool swap = false;

@@ -88,6 +88,9 @@ const std::vector<Key>& schema() {
         {"input.positions.trigger", nullptr, column_text,
          "Frame numbers, where a fly scan has many rows per frame. Those rows are averaged.",
          [](Value v, Config& c) { c.input.positions.trigger = column(v); }},
+        {"input.positions.first_trigger", nullptr, "a whole number from 0 to 2e9",
+         "The trigger number of frame 0. Required unless there are as many numbers as frames.",
+         [](Value v, Config& c) { c.input.positions.first_trigger = whole(v, 0, most_int); }},
         {"input.positions.unit", nullptr, R"("m", "mm", "um" or "nm")", "Required where the file states none.",
          [](Value v, Config& c) { c.input.positions.unit = choice(v, {"m", "mm", "um", "\u00B5m", "\u03BCm", "nm"}); }},
         {"input.positions.decimal", R"("auto")", R"("point", "comma" or "auto")",
@@ -176,7 +179,7 @@ const std::vector<Key>& schema() {
          [](Value v, Config& c) { c.solver.subpixel = unless_auto(v, flag); }},
 
         {"partition.subsets", R"("auto")", R"(a whole number from 1 to 1e5, or "auto")",
-         "Auto is the fewest that fit and leave no rank idle.",
+         "Auto is the fewest that fit and leave no rank idle, unless the scan is too small for that.",
          [](Value v, Config& c) { c.partition.subsets = unless_auto(v, whole, 1, 100'000); }},
         {"partition.overlap", "1.5", "a number from 0 to 100",
          "How deep a subset reaches into its neighbours on average, in scan steps.",

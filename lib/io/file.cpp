@@ -60,6 +60,8 @@ struct File::Place {
 
 File::File(fs::path path) : path_(std::move(path)) {
     require_readable(path_);
+    if (std::error_code ignored; fs::file_size(path_, ignored) == 0)
+        throw InputError(name(), " is empty; copy it again");
     if (!is_hdf5(path_))
         throw InputError(name(), " is not an HDF5 file; name the scan's CXI, NeXus or Eiger master file");
     const Handle access = file_access();
@@ -107,7 +109,13 @@ File::Place File::locate(const std::string& path) const {
 
 bool File::has(const std::string& path) const { return locate(path).path.has_value(); }
 
-std::optional<fs::path> File::missing_file(const std::string& path) const { return locate(path).missing_file; }
+std::optional<fs::path> File::missing_file(const std::string& path) const {
+    try {
+        return locate(path).missing_file;
+    } catch (const InputError&) {
+        return std::nullopt;  // it is there, but damaged
+    }
+}
 
 std::optional<Dataset> File::find(const std::string& path) const {
     const Place place = locate(path);

@@ -72,7 +72,7 @@ std::vector<FrameStack::Frame> FrameStack::frames_of(const Dataset& dataset, int
         }
         if (from.size() >= to.size()) return;
         const std::size_t absent =
-            add_source(dataset, mapping.source ? "lies past the end of " + mapping.file.string() : mapping.absence());
+            add_source(dataset, mapping.source ? "lies past the end of " + mapping.file.string() : mapping.absence);
         for (std::size_t i = from.size(); i < to.size(); ++i) frames[to[i]] = {absent, 0};
     };
     if (followed) for_each_mapping(dataset, follow);

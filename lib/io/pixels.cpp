@@ -22,6 +22,16 @@ bool is_sentinel(T value) {
     return static_cast<double>(value) >= 0x1p32 - 2 && static_cast<double>(value) <= 0x1p32;
 }
 
+/// Masks are also found saved as floats.
+template <class T>
+T without_bits(T value, std::uint64_t bits) {
+    if constexpr (std::is_integral_v<T>)
+        return static_cast<T>(value & static_cast<T>(~bits));
+    else
+        return value >= 1 && value <= static_cast<T>(0x1p32) ? static_cast<T>(static_cast<std::uint64_t>(value) & ~bits)
+                                                             : value;
+}
+
 template <class T>
 void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
     const double most = std::min<double>(rules.saturation, std::numeric_limits<float>::max());
@@ -30,7 +40,7 @@ void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* store
         std::memcpy(bytes.data(), stored + i * sizeof(T), sizeof(T));
         if (swapped) std::ranges::reverse(bytes);
         auto value = std::bit_cast<T>(bytes);
-        if constexpr (std::is_integral_v<T>) value &= static_cast<T>(~rules.ignored_bits);
+        if (rules.ignored_bits != 0) value = without_bits(value, rules.ignored_bits);
         const bool valid = std::abs(static_cast<double>(value)) <= most && !(rules.sentinels && is_sentinel(value));
         to[i] = valid ? static_cast<float>(value) : std::numeric_limits<float>::quiet_NaN();
     }

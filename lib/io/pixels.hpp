@@ -18,7 +18,7 @@ struct PixelType {
 struct PixelRules {
     bool sentinels = false;  ///< the markers that docs/input.md lists
     double saturation = std::numeric_limits<double>::infinity();
-    std::uint64_t ignored_bits = 0;  ///< cleared from integers first; for masks
+    std::uint64_t ignored_bits = 0;  ///< cleared first; for masks
 };
 
 /// Converts stored values to floats, with NaN for those that are invalid or not finite.

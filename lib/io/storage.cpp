@@ -54,6 +54,21 @@ std::string mapped_name(Get get, const Handle& creation, std::size_t index, cons
     return name;
 }
 
+/// `file` is the last mapping's, which the next often shares.
+void open_source(Mapping& mapping, std::optional<File>& file) {
+    std::string reason = "is missing";
+    try {
+        if (std::filesystem::exists(mapping.file)) {
+            if (!file || file->path() != mapping.file) file.emplace(mapping.file);
+            mapping.source = file->find(mapping.path);
+            reason = "has no dataset " + mapping.path;
+        }
+    } catch (const InputError& error) {
+        reason = cat("cannot be used (", error.what(), ')');
+    }
+    if (!mapping.source) mapping.absence = cat("comes from ", mapping.file.string(), ", which ", reason);
+}
+
 std::size_t volume(const Selection& selection) {
     std::size_t count = 1;
     for (const auto& axis : selection) count *= axis.size();
@@ -80,7 +95,7 @@ void require_written_below(const Dataset& dataset, bool gaps_allowed, int depth)
     if (depth == most_virtual_depth) throw unsupported(dataset, "too many levels of virtual sources");
     std::size_t covered = 0;
     for_each_mapping(dataset, [&](const Mapping& mapping) {
-        if (!mapping.source) throw InputError(dataset.where(), " ", mapping.absence(), "; put it there");
+        if (!mapping.source) throw InputError(dataset.where(), " ", mapping.absence, "; put it there");
         if (volume(mapping.from) < volume(mapping.to))
             throw InputError(mapping.source->where(), " is shorter than ", dataset.where(),
                              " expects; use a complete copy");
@@ -92,12 +107,6 @@ void require_written_below(const Dataset& dataset, bool gaps_allowed, int depth)
 }
 
 }  // namespace
-
-std::string Mapping::absence() const {
-    if (std::filesystem::exists(file))
-        return cat("comes from ", path, " in ", file.string(), ", which has no such dataset");
-    return cat("comes from ", file.string(), ", which is missing");
-}
 
 bool is_virtual(const Dataset& dataset) { return H5Pget_layout(creation_of(dataset).get()) == H5D_VIRTUAL; }
 
@@ -112,14 +121,9 @@ void for_each_mapping(const Dataset& dataset, const std::function<void(const Map
                         mapped_name(H5Pget_virtual_dsetname, creation, i, dataset),
                         std::nullopt,
                         selected(Handle(H5Pget_virtual_vspace(creation.get(), i)), dataset.shape(), dataset),
+                        {},
                         {}};
-        if (std::filesystem::exists(mapping.file)) {
-            if (!file || file->path() != mapping.file) file.emplace(mapping.file);
-            if (const auto further = file->missing_file(mapping.path))
-                mapping.file = *further;
-            else
-                mapping.source = file->find(mapping.path);
-        }
+        open_source(mapping, file);
         if (mapping.source)
             mapping.from =
                 selected(Handle(H5Pget_virtual_srcspace(creation.get(), i)), mapping.source->shape(), dataset);

@@ -16,11 +16,10 @@ using Selection = std::vector<std::vector<std::size_t>>;
 struct Mapping {
     std::filesystem::path file;
     std::string path;
-    std::optional<Dataset> source;  ///< none if the file or the dataset is missing
+    std::optional<Dataset> source;
     Selection to;
-    Selection from;  ///< within the source's present extent
-
-    [[nodiscard]] std::string absence() const;
+    Selection from;       ///< within the source's present extent
+    std::string absence;  ///< why there is no source, completing "the data ..."
 };
 
 bool is_virtual(const Dataset& dataset);

@@ -50,6 +50,12 @@ std::vector<Series> read_text_columns(const std::filesystem::path& path, const s
     const table::Table table(text, path.string());
     std::vector<std::size_t> chosen;
     for (const ColumnRequest& request : requests) {
+        if (request.axis == '#') {
+            const auto numbers = table::names_of_frame_numbers(table.names());
+            if (numbers.size() == 1 && table.is_numeric(numbers[0]) && std::ranges::count(chosen, numbers[0]) == 0)
+                chosen.push_back(numbers[0]);
+            continue;
+        }
         const std::size_t column = choose(table, request, path.string());
         if (std::ranges::count(chosen, column) > 0)
             throw InputError(path.string(), ": column ", column, " is chosen twice; set ", request.key, " to another");

@@ -21,7 +21,7 @@ struct Series {
 struct ColumnRequest {
     Column column;
     std::string key;  ///< the setting that names it
-    char axis = 0;    ///< 'x' or 'y' lets an unnamed column be found by that letter
+    char axis = 0;    ///< 'x' or 'y' finds an unnamed column by that letter; '#' asks, last, for any frame numbers
 };
 
 /// Whether a file is to be read as text. Throws an InputError if it is unreadable.

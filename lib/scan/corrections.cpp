@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "scan/columns.hpp"
+#include "scan/stored_frames.hpp"
 
 namespace ptycho {
 namespace {
@@ -37,11 +38,26 @@ public:
     }
 
     void add_dark(Corrections& corrections) {
+        const auto subtract = [&](h5::FrameStack stack, const std::string& from) {
+            notes_.fact("dark", cat("the mean of ", stack.size(), " is subtracted"), from);
+            corrections.dark = mean_image(std::move(stack), {.sentinels = input_.sentinels});
+        };
+        if (const Correction& dark = input_.dark; !dark.file.empty() && dark.dataset.empty()) {
+            // A scan with the shutter closed, in any of the formats.
+            const ScanFile other(dark.file, input_.channel.value_or(0));
+            if (!(other.format.frames.empty() && other.format.series.empty()) &&
+                !other.file.find_first(other.format.dark)) {
+                Config::Input plain;
+                plain.channel = input_.channel;
+                Notes unused;
+                h5::FrameStack stack = find_frames(other, plain, unused).stack;
+                require_shape(stack, stack.where(0), cat(stack.shape()), "dark frame", "input.dark");
+                return subtract(std::move(stack), other.file.name());
+            }
+        }
         const Found found = find(input_.dark, "input.dark", &Format::dark);
-        if (found.datasets.empty()) return;
-        corrections.dark =
-            mean_image(found.datasets.front(), "dark frame", "input.dark", {.sentinels = input_.sentinels});
-        notes_.fact("dark", "subtracted", source(found.datasets.front()));
+        if (!found.datasets.empty())
+            subtract(images(found.datasets.front(), "dark frame", "input.dark"), source(found.datasets.front()));
     }
 
     void add_flat(Corrections& corrections) {
@@ -50,7 +66,7 @@ public:
         const h5::Dataset& dataset = found.datasets.front();
         const bool usual = std::ranges::count(found.format.flat, dataset.path()) > 0;
         const bool divides = input_.divide_by_flat.value_or(usual && found.format.flat_divides);
-        const auto flat = mean_image(dataset, "flat field", "input.flat", {});
+        const auto flat = mean_image(images(dataset, "flat field", "input.flat"), {});
         for (std::size_t i = 0; i < flat.size(); ++i) {
             const float factor = divides ? 1 / flat[i] : flat[i];
             corrections.gain[i] *= flat[i] > 0 && std::isfinite(factor) ? factor : invalid;
@@ -63,7 +79,9 @@ public:
         const auto flux = monitor();
         if (!flux) return;
         constexpr const char* remedy = ", or set input.monitor=false";
-        if (flux->values.size() != frames_.size())
+        const bool in_range =
+            input_.range.stop.value_or(h5::most_frames) <= std::min(flux->values.size(), frames_.size());
+        if (flux->values.size() != frames_.size() && !in_range)
             throw InputError(flux->source, ": the monitor has ", flux->values.size(), " values, but there are ",
                              frames_.size(), " frames; give one for each", remedy);
         double mean = 0;
@@ -98,7 +116,7 @@ private:
         if (setting.file.empty() || !found.datasets.empty()) return found;
         const Paths arrays = owner.datasets_that(
             [&](const h5::Extent& shape) { return shape.size() >= (usual == &Format::monitor ? 1 : 2); });
-        // In a scan file, the only array may well be the frames. That suits a dark or a flat scan, but not a mask.
+        // In a scan file, the only array may well be the frames. That suits a flat scan, but not a mask.
         if (arrays.size() != 1 || (usual == &Format::masks && !owner.format.frames.empty()))
             throw InputError(owner.file.name(), ": it is not clear which dataset is meant; set ", key,
                              ".dataset to one of its arrays (", some_of(arrays), ")");
@@ -106,28 +124,36 @@ private:
         return found;
     }
 
+    void require_shape(const h5::FrameStack& stack, const std::string& where, const std::string& shape,
+                       const std::string& what, const std::string& key) const {
+        if (stack.shape() != frames_.shape())
+            throw InputError(where, ": the ", what, " has the shape ", shape, ", but the stored frames are ",
+                             frames_.shape(), "; set ", key, " to one of that shape, or to false");
+    }
+
     [[nodiscard]] h5::FrameStack images(const h5::Dataset& dataset, const std::string& what,
                                         const std::string& key) const {
         h5::FrameStack stack;
         if (dataset.shape().size() >= 2 && dataset.size() > 0) stack.append(dataset);
-        if (stack.shape() != frames_.shape())
-            throw InputError(dataset.where(), ": the ", what, " has the shape ", dataset.shape_text(),
-                             ", but the stored frames are ", frames_.shape(), "; set ", key,
-                             " to one of that shape, or to false");
+        require_shape(stack, dataset.where(), dataset.shape_text(), what, key);
         return stack;
     }
 
-    [[nodiscard]] std::vector<float> mean_image(const h5::Dataset& dataset, const std::string& what,
-                                                const std::string& key, const PixelRules& rules) const {
-        h5::FrameStack stack = images(dataset, what, key);
+    /// Of each pixel's valid values.
+    [[nodiscard]] std::vector<float> mean_image(h5::FrameStack stack, const PixelRules& rules) const {
         std::vector<float> image(region_.shape.size());
         std::vector<double> sums(image.size());
-        for (std::uint32_t i = 0; i < stack.size(); ++i) {
-            stack.read(FrameList{i}, region_, rules, image, 1);
-            std::ranges::transform(sums, image, sums.begin(), std::plus{});
+        std::vector<int> counts(image.size());
+        for (std::uint32_t frame = 0; frame < stack.size(); ++frame) {
+            stack.read(FrameList{frame}, region_, rules, image, 1);
+            for (std::size_t i = 0; i < image.size(); ++i) {
+                if (std::isnan(image[i])) continue;
+                sums[i] += image[i];
+                ++counts[i];
+            }
         }
-        std::ranges::transform(sums, image.begin(),
-                               [&](double sum) { return static_cast<float>(sum / static_cast<double>(stack.size())); });
+        std::ranges::transform(sums, counts, image.begin(),
+                               [](double sum, int n) { return n > 0 ? static_cast<float>(sum / n) : invalid; });
         return image;
     }
 

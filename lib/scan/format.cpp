@@ -121,19 +121,23 @@ Format ptyd(const h5::File& file, const Paths& chunks) {
         if (file.missing_file(chunk)) continue;
         format.row_column_series.push_back(chunk + "/positions");
         const auto own = file.find(chunk + "/weights");
-        if (own && own->shape().size() == 3 && own->size() > 0) format.mask_series.push_back(chunk + "/weights");
+        if (!own || own->shape().size() < 2 || own->size() == 0) continue;
+        (own->shape().size() == 2 ? format.masks : format.mask_series).push_back(chunk + "/weights");
     }
     format.photon = {{"/meta/energy", "keV"}};
     format.distance = {{"/meta/distance", "m"}};
     format.pixel_height = format.pixel_width = {{"/meta/psize", "m"}};
     format.beam_row = format.beam_column = {{"/meta/center", "pixel"}};
-    if (format.mask_series.empty()) format.masks = {"/info/weight2d", "/meta/weight2d"};
+    if (format.mask_series.empty() && format.masks.empty()) format.masks = {"/info/weight2d", "/meta/weight2d"};
     format.mask_rule = weights;
     return format;
 }
 
 Format recognise(const h5::File& file, std::size_t channel) {
-    if (const Paths entries = numbered(file, "", "entry_"); !entries.empty()) return cxi(file, entries);
+    // NeXus files may number their entries too.
+    const Paths entries = numbered(file, "", "entry_");
+    for (const char* group : {"/instrument_1", "/data_1", "/sample_1"})
+        if (!entries.empty() && file.has(entries.front() + group)) return cxi(file, entries);
     if (const Paths chunks = numbered(file, "/chunks", ""); !chunks.empty()) return ptyd(file, chunks);
     if (file.has("/entry/instrument/detector") || !numbered(file, "/entry/data", "data_").empty())
         return eiger(file, channel);

@@ -161,6 +161,8 @@ void Metadata::read_axes() {
     if (!by_vector && dataset->shape() != h5::Extent{3, 2})
         throw InputError(dataset->where(), " has the shape ", dataset->shape_text(), "; store it as (2, 3) or (3, 2)");
     const auto values = dataset->numbers();
+    if (std::ranges::count(values, 0) == std::ssize(values))
+        return notes_.warn(dataset->path(), " is all zeros, so CXI's default axes are taken");
     const auto part = [&](int vector, int axis) { return values[by_vector ? 3 * vector + axis : 2 * axis + vector]; };
     // One step in the stored rows and one in the stored columns, in the default rows and columns.
     const Point down{-part(0, 1), -part(0, 0)};

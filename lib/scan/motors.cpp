@@ -13,10 +13,11 @@ const std::string trigger_key = "input.positions.trigger";
 
 Motors from_text(const Config::Positions& settings, Notes& notes) {
     std::vector<ColumnRequest> requests{{settings.x, x_key, 'x'}, {settings.y, y_key, 'y'}};
-    if (settings.trigger.given()) requests.push_back({settings.trigger, trigger_key});
+    requests.push_back(settings.trigger.given() ? ColumnRequest{settings.trigger, trigger_key}
+                                                : ColumnRequest{{}, "", '#'});
     auto all = read_text_columns(settings.file, requests, settings.decimal, notes);
     Motors motors{std::move(all[0]), std::move(all[1]), std::nullopt, ""};
-    if (all.size() > 2) motors.trigger = std::move(all[2]);
+    if (all.size() > 2) (settings.trigger.given() ? motors.trigger : motors.numbering) = std::move(all[2]);
     return motors;
 }
 
@@ -62,6 +63,8 @@ public:
         Motors motors = coordinates();
         if (!settings_.trigger.name.empty())
             motors.trigger = read_series(file_.named(settings_.trigger.name, trigger_key));
+        if (const auto indexes = file_.file.find("/probe_position_indexes"); indexes && !motors.trigger)
+            motors.numbering = read_series(*indexes);
         if (settings_.trigger.number && !motors.trigger)
             throw InputError(trigger_key, " is a column's number, but x and y are datasets; name its dataset too");
         return motors;
@@ -70,7 +73,10 @@ public:
 private:
     [[nodiscard]] Motors coordinates() const {
         const auto& [x, y] = std::pair(settings_.x, settings_.y);
-        if (!x.name.empty() && x.name == y.name) return from_matrix(file_.named(x.name, x_key), "", true);
+        if (!x.name.empty() && x.name == y.name)
+            throw InputError(
+                x_key, " and ", y_key,
+                " name one dataset; set input.positions.dataset to it, and these two to its columns' numbers");
         if (!x.name.empty() && !y.name.empty())
             return {read_series(file_.named(x.name, x_key)), read_series(file_.named(y.name, y_key)), std::nullopt, ""};
         if (!x.name.empty() || !y.name.empty() || x.given() != y.given())
@@ -89,10 +95,10 @@ private:
         return by_name();
     }
 
-    /// With three columns, or where the format says so, x comes first. With two, programs differ.
+    /// In a CXI translation x comes first. Elsewhere, programs differ.
     [[nodiscard]] Motors from_matrix(const h5::Dataset& dataset, const std::string& unit, bool x_first) const {
         const Matrix matrix(dataset, frames_);
-        if (!settings_.x.number && !x_first && matrix.width() != 3)
+        if (!settings_.x.number && !x_first && !dataset.path().ends_with("/translation"))
             throw InputError(dataset.where(), ": it is not clear which columns are x and y; set ", x_key, " and ",
                              y_key, " to numbers below ", matrix.width());
         Motors motors{matrix.column(settings_.x.number.value_or(0), x_key),

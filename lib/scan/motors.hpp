@@ -12,7 +12,8 @@ struct Motors {
     Series x;
     Series y;
     std::optional<Series> trigger;
-    std::string usual_unit;  ///< the format's, for series that state none
+    std::string usual_unit;                          ///< the format's, for series that state none
+    std::optional<Series> numbering = std::nullopt;  ///< what looks like frame numbers, where no trigger was named
 };
 
 /// From input.positions.file, or else from the scan. `frames` tells a table's rows from its columns.

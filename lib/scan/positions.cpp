@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <utility>
 
 #include "table/units.hpp"
 
@@ -31,7 +33,7 @@ void convert_to_metres(Series& series, const char* axis, const std::string& usua
 }
 
 /// Replaces the rows of each frame by their mean. Rows with a negative number lie between frames.
-void average_by_trigger(Motors& motors, std::size_t frames, Notes& notes) {
+void average_by_trigger(Motors& motors, std::size_t frames, std::optional<double> first, Notes& notes) {
     const Series& trigger = *motors.trigger;
     if (trigger.values.size() != motors.x.values.size())
         throw InputError(trigger.source, " has ", trigger.values.size(), " values, but x has ", motors.x.values.size(),
@@ -45,16 +47,15 @@ void average_by_trigger(Motors& motors, std::size_t frames, Notes& notes) {
         if (number >= 0) low = std::min(low, number);
         high = std::max(high, number);
     }
-    // Any first number will do if the count is right. Otherwise, only a start from 0 shows which frame is which.
-    const double count = high - low + 1;
-    if ((count != static_cast<double>(frames) && low != 0) || count > h5::most_frames)
+    if (!first && high - low + 1 != static_cast<double>(frames))
         throw InputError(trigger.source, " numbers its positions from ", low, " to ", high, ", but there are ", frames,
-                         " frames; give every frame a row, or number them from 0");
+                         " frames; set input.positions.first_trigger to the number that frame 0 has");
+    if (first) low = *first;
     for (Series* series : {&motors.x, &motors.y}) {
-        std::vector<double> sums(static_cast<std::size_t>(count));
+        std::vector<double> sums(frames);
         std::vector<double> rows(sums.size());
         for (std::size_t i = 0; i < trigger.values.size(); ++i) {
-            if (trigger.values[i] < 0) continue;
+            if (trigger.values[i] < low || trigger.values[i] - low >= static_cast<double>(frames)) continue;
             const auto frame = static_cast<std::size_t>(trigger.values[i] - low);
             sums[frame] += series->values[i];
             ++rows[frame];
@@ -65,6 +66,29 @@ void average_by_trigger(Motors& motors, std::size_t frames, Notes& notes) {
         series->shape.clear();
     }
     notes.fact("trigger", cat("rows are averaged per frame, and number ", low, " is frame 0"), trigger.source);
+}
+
+void check_order(const Series& numbers, Notes& notes) {
+    if (std::ranges::adjacent_find(numbers.values, [](double a, double b) { return b != a + 1; }) !=
+        numbers.values.end())
+        notes.warn(numbers.source,
+                   " does not count up one by one, yet the rows are paired with the frames in their order; to go by "
+                   "those numbers, set input.positions.trigger");
+}
+
+/// A raster may come with one value per line for each motor. Their lengths then show which is the slow one.
+void expand_axes(Motors& motors, const h5::Extent& raster) {
+    const h5::Extent lengths{motors.y.values.size(), motors.x.values.size()};
+    if (raster.empty() || std::ranges::min(raster) == 1 || !std::ranges::is_permutation(lengths, raster)) return;
+    if (raster[0] == raster[1])
+        throw InputError(motors.x.source,
+                         " has a position for each line of a square raster, which leaves open which axis is the slow "
+                         "one; store one for each frame");
+    for (Series* series : {&motors.x, &motors.y}) {
+        const std::vector<double> line = std::exchange(series->values, std::vector<double>(raster[0] * raster[1]));
+        for (std::size_t i = 0; i < series->values.size(); ++i)
+            series->values[i] = line[line.size() == raster[0] ? i / raster[1] : i % raster[1]];
+    }
 }
 
 void require_one_per_frame(const Series& x, const Config::Input& input, const StoredFrames& frames, Notes& notes) {
@@ -91,12 +115,14 @@ void require_one_per_frame(const Series& x, const Config::Input& input, const St
 std::vector<Point> positions_m(Motors motors, const Config::Input& input, const StoredFrames& frames,
                                const FrameList& kept, double roll_rad, Notes& notes) {
     const Config::Positions& settings = input.positions;
+    expand_axes(motors, frames.raster);
     if (motors.x.values.size() != motors.y.values.size())
         throw InputError(motors.x.source, " has ", motors.x.values.size(), " positions, but ", motors.y.source, " has ",
                          motors.y.values.size(), "; give both for every frame");
     convert_to_metres(motors.x, "x", motors.usual_unit, settings.unit, notes);
     convert_to_metres(motors.y, "y", motors.usual_unit, settings.unit, notes);
-    if (motors.trigger) average_by_trigger(motors, frames.stack.size(), notes);
+    if (motors.trigger) average_by_trigger(motors, frames.stack.size(), settings.first_trigger, notes);
+    if (motors.numbering) check_order(*motors.numbering, notes);
     require_one_per_frame(motors.x, input, frames, notes);
 
     const double angle = settings.rotation_deg * std::numbers::pi / 180 - roll_rad;

@@ -1,6 +1,7 @@
 #include "scan/stored_frames.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace ptycho {
 namespace {
@@ -28,31 +29,54 @@ void add_dataset(const h5::Dataset& dataset, const ScanFile& scan, const Config:
     if (shape.size() == 4 && !scan.format.has_channels) frames.raster = {shape[0], shape[1]};
 }
 
+/// Throws unless the k-th link's number follows from those before it. A series starts at 0 or 1.
+void require_in_sequence(const ScanFile& scan, std::size_t k) {
+    const auto number = [&](std::size_t i) {
+        const std::string& path = scan.format.series[i];
+        return std::strtoull(&path[path.find_first_of("0123456789")], nullptr, 10);
+    };
+    if (k == 0 ? number(0) > 1 : number(k) != number(k - 1) + 1)
+        throw InputError(scan.file.name(), ": the part of the series before ", scan.format.series[k],
+                         " is missing; restore it");
+}
+
+/// Adds the k-th part of a series. Returns the image number that the next part should start at, if that is known.
+std::optional<double> add_part(const ScanFile& scan, std::size_t k, std::optional<double> expected,
+                               h5::FrameStack& stack, Notes& notes) {
+    require_in_sequence(scan, k);
+    const auto dataset = scan.file.find(scan.format.series[k]);
+    if (!dataset)
+        throw InputError(scan.file.name(), ": ", scan.format.series[k], " leads to no dataset; copy the series again");
+    const auto first = dataset->attribute_number("image_nr_low");
+    if (expected && first && *first != *expected)
+        notes.warn(dataset->where(), " says that it starts at image ", *first, ", but the files before it lead to ",
+                   *expected, "; if frames are lost, the later ones get the wrong positions");
+    const std::size_t before = stack.size();
+    stack.append(*dataset);
+    return first ? std::optional(*first + static_cast<double>(stack.size() - before)) : std::nullopt;
+}
+
 /// A series that was stopped early lists files that were never written. A hole before its end would instead give
-/// every later frame the wrong position.
-void add_series(const ScanFile& scan, StoredFrames& frames, Notes& notes) {
-    Paths series = scan.format.series;
-    std::optional<std::filesystem::path> absent;
-    while (series.size() > 1 && scan.file.missing_file(series.back())) {
-        absent = scan.file.missing_file(series.back());
-        series.pop_back();
+/// every later frame the wrong position, so only the frames before it can be used.
+void add_series(const ScanFile& scan, const Config::Input& input, h5::FrameStack& stack, Notes& notes) {
+    if (input.channel.value_or(0) > 0) throw InputError(scan.file.name(), " has one channel; remove input.channel");
+    const Paths& series = scan.format.series;
+    std::optional<double> next_image;
+    for (std::size_t k = 0; k < series.size(); ++k) {
+        try {
+            next_image = add_part(scan, k, next_image, stack, notes);
+        } catch (const InputError& error) {
+            if (stack.size() == 0) throw;
+            const bool rest_absent = std::ranges::all_of(std::span(series).subspan(k), [&](const std::string& path) {
+                return scan.file.missing_file(path).has_value();
+            });
+            if (!rest_absent && input.range.stop.value_or(h5::most_frames) > stack.size())
+                throw InputError(error.what(), ", or keep to the frames before it with input.range=[0,", stack.size(),
+                                 "]");
+            notes.warn("the series ends after ", stack.size(), " frames: ", error.what());
+            return;
+        }
     }
-    std::optional<double> next_number;
-    for (const std::string& path : series) {
-        const auto dataset = scan.file.find(path);
-        if (!dataset) throw InputError(scan.file.name(), ": ", path, " leads to no dataset; copy the series again");
-        const auto first_number = dataset->attribute_number("image_nr_low");
-        if (next_number && first_number && *first_number != *next_number)
-            notes.warn(dataset->where(), " says that it starts at image ", *first_number,
-                       ", but the files before it lead to ", *next_number,
-                       "; if frames are lost, the later ones get the wrong positions");
-        const std::size_t before = frames.stack.size();
-        frames.stack.append(*dataset);
-        next_number = first_number ? std::optional(*first_number + static_cast<double>(frames.stack.size() - before))
-                                   : std::nullopt;
-    }
-    if (absent)
-        notes.warn("the series ends after ", frames.stack.size(), " frames, because ", absent->string(), " is missing");
 }
 
 }  // namespace
@@ -63,7 +87,7 @@ StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes
     auto dataset =
         input.frames.empty() ? scan.file.find_first(scan.format.frames) : scan.named(input.frames, "input.frames");
     if (!dataset && !scan.format.series.empty()) {
-        add_series(scan, frames, notes);
+        add_series(scan, input, frames.stack, notes);
         source = cat(scan.format.series.front(), " and the rest of its series");
     } else {
         if (!dataset) dataset = only_stack(scan);

@@ -6,6 +6,7 @@
 
 #include "backends/backends.hpp"
 #include "cpu/host.hpp"
+#include "log/log.hpp"
 
 namespace ptycho {
 namespace {
@@ -42,6 +43,8 @@ Devices open_devices(const Communicator& world, const Config& config) {
         const std::string& name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
         devices.backend = backends::open(name == "auto" ? backends::best() : name, config.device.ids, node.rank());
         info = devices.backend->info();
+        if (const auto trouble = name == "auto" && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
+            log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, "), and runs on ", info.backend));
     });
     // Only now has every rank's context taken its part of a shared device.
     const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);

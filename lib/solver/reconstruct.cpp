@@ -20,6 +20,9 @@ void log_plan(const Job& job, const Plan& plan) {
                   ", object pixel ", length_text(geometry.pixel_m.row)));
     for (const std::string& line : describe(job.devices.ranks)) log::info(line);
     log::info(describe(plan));
+    if (const auto idle = job.world.size() - std::ssize(plan.subsets); idle > 0)
+        log::warning(cat(idle, " of the ", job.world.size(),
+                         " ranks get no subset; fewer ranks with more threads would be as fast"));
 }
 
 /// Finding this out after the solve would lose it.

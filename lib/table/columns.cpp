@@ -61,4 +61,15 @@ std::vector<std::size_t> names_of_axis(std::span<const std::string> names, char 
         });
 }
 
+std::vector<std::size_t> names_of_frame_numbers(std::span<const std::string> names) {
+    const auto like = [](std::string stem) {
+        return [stem = std::move(stem)](const std::string& name) {
+            const std::string letters = squeezed(name);
+            return std::ranges::any_of(std::initializer_list<const char*>{"", "no", "nr", "id", "number", "index"},
+                                       [&](const char* ending) { return letters == stem + ending; });
+        };
+    };
+    return matching(names, like("frame"), like("trigger"));
+}
+
 }  // namespace ptycho::table

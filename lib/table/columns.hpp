@@ -14,4 +14,7 @@ std::vector<std::size_t> names_matching(std::span<const std::string> names, cons
 /// "samx".
 std::vector<std::size_t> names_of_axis(std::span<const std::string> names, char axis);
 
+/// The names like "frame" or "trigger number".
+std::vector<std::size_t> names_of_frame_numbers(std::span<const std::string> names);
+
 }  // namespace ptycho::table

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/error.hpp"
+#include "table/columns.hpp"
 #include "table/units.hpp"
 
 namespace ptycho::table {
@@ -74,6 +75,7 @@ std::vector<std::string> names_in(std::string_view line, char separator, std::si
     Cells cells;
     split(line, separator, cells);
     if (separator != ' ') return {cells.begin(), cells.end()};
+    if (!cells.empty() && cells.front().ends_with(':')) cells.erase(cells.begin());  // as in "Columns: x y"
     for (const bool wide_gaps_only : {false, true}) {
         std::vector<std::string> names;
         const char* last_end = nullptr;
@@ -94,6 +96,8 @@ std::string_view without_brackets(std::string_view cell) {
     const bool bracketed = cell.size() > 1 && (cell.starts_with('(') || cell.starts_with('['));
     return bracketed ? cell.substr(1, cell.size() - 2) : cell;
 }
+
+bool is_unit(std::string_view cell) { return metres_in(without_brackets(cell)).has_value(); }
 
 /// Keeps track of the decimal marks in a table whose mark was not stated, and refuses to guess between two readings.
 class MarkWatch {
@@ -144,7 +148,7 @@ Table::Table(std::string_view text, std::string name) : name_(std::move(name)) {
     find_names(find_rows(text));
 }
 
-/// Returns the lines above the first row, without the marks of comments.
+/// Returns the lines above the first row.
 std::vector<std::string_view> Table::find_rows(std::string_view text) {
     std::vector<std::string_view> above;
     // Lines with numbers right under a line of names are rows, even if they are flawed, and not titles.
@@ -163,7 +167,7 @@ std::vector<std::string_view> Table::find_rows(std::string_view text) {
             above.resize(std::min(names_end, above.size()));
             return above;
         }
-        above.push_back(comment.value_or(line));
+        above.push_back(line);
         const bool has_numbers = std::ranges::any_of(cells, looks_numeric);
         if (cells.size() >= width_ && !has_numbers)
             names_end = above.size();
@@ -185,29 +189,34 @@ bool Table::is_row(const Cells& cells) const {
 }
 
 /// The names are the last line above the rows that has one for each column, not counting rules and units. Comments
-/// can have the right number of words by chance, so a line that names an x and a y wins over a later one.
+/// and titles can have the right number of words by chance, so a line that is split as the rows are, or that names an
+/// x and a y, wins over a later one that is less like a line of names.
 void Table::find_names(const std::vector<std::string_view>& above) {
     Cells units;
     Cells cells;
-    for (auto line = above.rbegin(); line != above.rend() && line - above.rbegin() < 100; ++line) {
-        if (line->find_first_not_of("-=_+|,;: \t") == none) continue;
-        split(*line, separator_, cells);
-        if (std::ranges::all_of(cells, looks_numeric)) continue;  // a row that was commented out
-        const auto is_unit = [](std::string_view cell) { return metres_in(without_brackets(cell)).has_value(); };
+    int best = -1;
+    for (std::size_t back = 1; back <= std::min<std::size_t>(above.size(), 100); ++back) {
+        const auto comment = comment_in(above[above.size() - back]);
+        const std::string_view line = comment.value_or(above[above.size() - back]);
+        split(line, separator_, cells);
+        const bool rule = line.find_first_not_of("-=_+|,;: \t") == none;
+        if (rule || std::ranges::all_of(cells, looks_numeric)) continue;  // or a row that was commented out
         if (names_.empty() && cells.size() == width_ && std::ranges::count_if(cells, is_unit) >= 2) {
             units = cells;
             continue;
         }
-        auto names = names_in(*line, separator_, width_);
-        if (names.size() < width_) names = names_in(*line, ' ', width_);  // as in "# x y" above rows with commas
-        const auto has = [&](const char* axis) {
-            return std::ranges::any_of(names, [&](const std::string& one) { return split_label(one).name == axis; });
-        };
-        const bool sure = has("x") && has("y");
-        if (names.size() < width_ || !(sure || names_.empty())) continue;
-        names_ = names;
-        heading_ = cells;
-        if (sure) break;
+        auto names = names_in(line, separator_, width_);
+        const bool delimited = separator_ != ' ' && names.size() >= width_;
+        if (names.size() < width_) names = names_in(line, ' ', width_);  // as in "# x y" above rows with commas
+        if (names.size() < width_) continue;
+        const bool axes = !names_of_axis(names, 'x').empty() && !names_of_axis(names, 'y').empty();
+        const int likeness = 4 * static_cast<int>(delimited) + 2 * static_cast<int>(axes) + static_cast<int>(!comment);
+        if (likeness > best) {
+            best = likeness;
+            names_ = names;
+            heading_ = cells;
+        }
+        if (!comment && (delimited || separator_ == ' ')) break;
     }
     width_ = std::max(width_, names_.size());
     numeric_.resize(width_);

@@ -24,6 +24,8 @@ public:
     Table(std::string_view text, std::string name);
 
     [[nodiscard]] std::size_t width() const { return width_; }
+    /// Whether most rows have a number there.
+    [[nodiscard]] bool is_numeric(std::size_t column) const { return numeric_.at(column); }
     /// One per column, with any row of units joined on in brackets; or empty if the table has no names.
     [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
 

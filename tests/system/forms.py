@@ -101,7 +101,7 @@ def nxcxi(program, scan):
     return scan.edited(program, changes, {ENERGY: "GeV", beam: "keV", **dict.fromkeys(motors, "mm")}), {}
 
 
-def ptyd(program, scan, weights=None):
+def ptyd(program, scan, weights=()):
     datasets = {
         "meta/energy": ENERGY_EV / 1000,
         "meta/distance": DISTANCE_M,
@@ -113,7 +113,7 @@ def ptyd(program, scan, weights=None):
         datasets |= {
             f"chunks/{k}/data": scan.frames[part],
             f"chunks/{k}/positions": scan.xyz_m[part, 1::-1],
-            f"chunks/{k}/weights": np.zeros(0) if weights is None else weights[part],
+            f"chunks/{k}/weights": weights[part] if np.ndim(weights) == 3 else weights,
         }
     path = write(program.path(".ptyd"), datasets)
     with h5py.File(path, "a") as file:

@@ -49,7 +49,7 @@ EDITS = {
     "everything masked": (lambda s: {f"{DETECTOR}/mask": np.ones((32, 32))}, "mask"),
     "a dead monitor": (lambda s: {"entry_1/data_1/monitor": with_one(np.ones(144), 5, 0)}, "frame 5"),
     "a short monitor": (lambda s: {"entry_1/data_1/monitor": np.ones(143)}, "143"),
-    "a flat basis": (lambda s: {f"{DETECTOR}/basis_vectors": np.zeros((2, 3))}, "basis_vectors"),
+    "a flat basis": (lambda s: {f"{DETECTOR}/basis_vectors": np.ones((2, 3))}, "basis_vectors"),
 }
 
 
@@ -120,6 +120,23 @@ def test_a_series_that_stopped_early_is_solved_once_the_range_says_so(refused, p
     assert program.reconstruct(source, {**small.brief, **settings, "input.range": [0, 96]}).summary["frames"] == 96
 
 
+@pytest.mark.parametrize("virtual", [False, True])
+@pytest.mark.parametrize("length", [0, 5000])
+def test_a_cut_data_file_spoils_only_the_frames_from_there_on(refused, program, small, virtual, length):
+    source, settings = forms.eiger(program, small, virtual=virtual)
+    forms.data_file(source, 2).write_bytes(forms.data_file(source, 2).read_bytes()[:length])
+    refused(source, settings, "data_000002", "48", "input.range")
+    assert program.reconstruct(source, {**small.brief, **settings, "input.range": [0, 48]}).summary["frames"] == 48
+
+
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_gap_in_the_numbers_of_the_links_is_a_hole(refused, program, small, lost):
+    source, settings = forms.eiger(program, small)
+    with h5py.File(source, "a") as file:
+        del file[f"entry/data/data_{lost:06}"]
+    refused(source, {**settings, "input.range": [0, 96]}, f"before /entry/data/data_{lost + 1:06}")
+
+
 def test_a_virtual_source_that_is_too_short(refused, program, small):
     source, settings = forms.eiger(program, small, virtual=True)
     with h5py.File(forms.data_file(source, 3), "a") as file:
@@ -141,7 +158,7 @@ def test_what_is_ambiguous_is_never_guessed(refused, program, small):
     refused(small.path, table(""), "input.positions.x", "no line of names")
     refused(small.path, table("set_x,read_x"), "columns 0 and 1")
     refused(small.path, {**table("x,y"), "input.positions.x": "z"}, '"z"', "x, y")
-    two_stacks = write(program.path(".h5"), {"a": small.frames, "b": small.frames, "xy": small.xyz_m[:, :2]})
+    two_stacks = write(program.path(".h5"), {"a": small.frames, "b": small.frames, "xy": small.xyz_m})
     refused(two_stacks, GEOMETRY, "input.frames", "/a, /b")
     refused(two_stacks, {**GEOMETRY, "input.frames": "a", "input.positions.dataset": "xy"}, "which columns")
     two_channels = {"entry/data/data": np.stack([small.frames] * 2, 1), f"{forms.EIGER}/threshold_1_channel/x": 0}

@@ -81,6 +81,7 @@ def test_nxcxi_takes_the_photon_energy_and_a_raster(judge, program, small):
 
 def test_ptyd_chunks_join_in_numeric_order_and_positive_weights_are_good(judge, program, small):
     judge.same(*forms.ptyd(program, small))
+    judge.same(*forms.ptyd(program, small, 1 - MASK), masked=True)
     judge.same(*forms.ptyd(program, small, np.broadcast_to(1.0 - MASK, small.frames.shape)), masked=True)
 
 
@@ -145,7 +146,7 @@ def test_a_marker_counts_for_its_own_frame_only(judge, small):
 
 
 def test_a_mask_from_another_file_has_that_files_bits(judge, program, small):
-    signal = {f"{DETECTOR}/mask": MASK * 0x1000}
+    signal = {f"{DETECTOR}/mask": MASK * 4096.0}
     judge.same(small.path, {"input.mask.file": judge.edit(signal)})
     judge.same(small.path, {"input.mask.file": write(program.path(".h5"), {"m": MASK * 0x1000})}, masked=True)
     judge.same(
@@ -192,6 +193,35 @@ def test_a_fly_scans_rows_are_averaged(judge, program, small):
     rows = [(j + 1, y + d, x - d) for j, (x, y, _) in enumerate(small.xyz_m * 1e9) for d in (-30, 10, 20)]
     np.savetxt(path := program.path(".csv"), rows, delimiter=",")
     judge.same(small.path, {"input.positions": {"file": path, "x": 2, "y": 1, "trigger": 0, "unit": "nm"}})
+
+
+def test_spare_triggers_need_the_first_one_named(judge, program, small):
+    np.savetxt(path := program.path(".txt"), np.column_stack([np.arange(150), np.pad(small.xyz_m, ((1, 5), (0, 0)))]))
+    settings = {"input.positions": {"file": path, "x": 1, "y": 2, "trigger": 0, "unit": "m"}}
+    assert "first_trigger" in program.refusal(small.path, {**settings, "input.range": [0, 144]})
+    judge.same(small.path, {**settings, "input.positions.first_trigger": 1})
+
+
+def test_frame_numbers_out_of_order_are_pointed_out(judge, program, small):
+    rows = np.column_stack([np.arange(144), small.xyz_m[:, :2]])[::-1]
+    np.savetxt(path := program.path(".txt"), rows, header="frame x_m y_m")
+    assert "input.positions.trigger" in program.inspect(small.path, {"input.positions.file": path})["warnings"][0]
+    judge.same(small.path, {"input.positions.file": path, "input.positions.trigger": "frame"})
+
+
+def test_an_oblong_raster_may_have_one_position_per_line(program, small):
+    axes = {"x_nm": np.arange(16) * 300, "y_nm": np.arange(9) * 400}
+    source = write(program.path(".h5"), {"entry_0000/images": small.frames.reshape(9, 16, 32, 32), **axes})
+    result = program.reconstruct(source, {**small.brief, **GEOMETRY, "input.positions": {"x": "x_nm", "y": "y_nm"}})
+    pixel_nm = 1e9 * forms.WAVELENGTH_M * forms.DISTANCE_M / (32 * PIXEL_M)
+    assert result.positions_px[2 * 16 + 3] * pixel_nm == pytest.approx([800, 900])
+
+
+def test_a_whole_dark_series_is_averaged_over_its_valid_values(judge, program, small):
+    dark = np.repeat([1, 2, 6], 48)[:, None, None] * np.ones((32, 32), "u4")
+    dark[[0, 50, 100], 16, 16] = 2**32 - 1
+    source, settings = forms.eiger(program, small, small.frames + 3)
+    judge.same(source, {**settings, "input.dark.file": forms.eiger(program, small, dark.astype("u4"))[0]})
 
 
 def test_a_unit_in_a_columns_name_is_enough(judge, program, small):

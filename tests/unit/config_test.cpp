@@ -68,6 +68,17 @@ TEST_CASE("saved settings load as the same settings") {
     CHECK(again.probe.defocus_m == 0.1 + 0.2);
 }
 
+TEST_CASE("a job file of version 1 that sets every key keeps its meaning") {
+    const Config config = load_config({PTYCHO_SOURCE_DIR "/tests/released/job-1.json", {}});
+    CHECK(config.input.crop == Shape{128, 96});
+    CHECK(config.input.positions.scale == Point{-1, 2});
+    CHECK(config.input.range.step == 2);
+    CHECK(config.geometry.detector_pixel_m == Point{75e-6, 55e-6});
+    CHECK(config.solver.steps.at(1).algorithm == Algorithm::ap);
+    CHECK(config.device.memory_limit.at(1) == std::size_t{16} << 30U);
+    CHECK_FALSE(config.input.monitor.enabled);
+}
+
 TEST_CASE("every example in configs loads") {
     int loaded = 0;
     for (const auto& entry : fs::directory_iterator(PTYCHO_SOURCE_DIR "/configs")) {

@@ -101,6 +101,14 @@ TEST_CASE("a row that was commented out is not the line of names") {
     CHECK(Table("# 1 2\n1 2\n3 4\n", "table").read({0}, Decimal::either).values[0] == std::vector{1.0, 3.0});
 }
 
+TEST_CASE("a comment or a line of settings does not take the place of the names") {
+    const std::string names = "frame,sample_x,sample_y\n";
+    for (const std::string& head : {"# raster y x\n" + names, names + "# raster y x\n", "fast,y,x\n" + names,
+                                    std::string("# Columns: n x y\n# scan started here\n")})
+        CHECK(x_and_y(head + "0,1,2\n1,3,4\n") == Values{{1, 3}, {2, 4}});
+    CHECK(Table("# Columns: x y\n0 1 2\n1 3 4\n", "table").names().empty());
+}
+
 TEST_CASE("an empty cell is not a zero") { CHECK(std::isnan(x_and_y("x,y\n1,2\n,4\n5,6\n")[0].at(1))); }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -13,7 +14,7 @@ namespace ptycho::gpu::cuda {
 namespace {
 
 void check(cudaError_t status, const char* call) {
-    if (status == cudaErrorNoKernelImageForDevice)
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
         throw DeviceError("this build has no code for the GPU; add its architecture to CMAKE_CUDA_ARCHITECTURES");
     if (status != cudaSuccess) fail(call, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
 }
@@ -107,7 +108,8 @@ public:
         std::size_t free = 0;
         std::size_t total = 0;
         check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-        return free;
+        // cuFFT loads its code later, and cudaMalloc rounds each buffer up.
+        return free - std::min(free, free / 32 + (std::size_t{256} << 20U));
     }
 
     Buffer allocate(std::size_t bytes) override {
@@ -154,11 +156,14 @@ int device_count() {
     return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
 }
 
-std::string absence() {
+bool has_driver() {
     int version = 0;
-    if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) return "there is no NVIDIA driver";
+    return cudaDriverGetVersion(&version) == cudaSuccess && version > 0;
+}
+
+std::string absence() {
     int count = 0;
-    return cudaGetErrorString(cudaGetDeviceCount(&count));
+    return has_driver() ? cudaGetErrorString(cudaGetDeviceCount(&count)) : "there is no NVIDIA driver";
 }
 
 std::unique_ptr<Device> open(int index) { return std::make_unique<CudaDevice>(index); }

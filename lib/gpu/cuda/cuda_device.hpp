@@ -9,6 +9,8 @@ namespace ptycho::gpu::cuda {
 /// 0 where there is no driver, or one that is too old.
 int device_count();
 
+bool has_driver();
+
 /// Why device_count() is 0, in the runtime's words.
 std::string absence();
 

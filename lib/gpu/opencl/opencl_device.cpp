@@ -16,30 +16,39 @@ constexpr cl_device_info amd_free_memory_kib = 0x4039;
 constexpr cl_device_info amd_topology = 0x4037;
 constexpr cl_device_info khr_uuid = 0x106A;
 
-std::vector<cl_device_id> devices_of(cl_device_type type) {
-    std::array<cl_platform_id, 16> platforms{};
-    cl_uint count = 0;
-    if (clGetPlatformIDs(platforms.size(), platforms.data(), &count) != CL_SUCCESS) return {};
-    std::vector<cl_device_id> all;
-    for (cl_uint p = 0; p < std::min<cl_uint>(count, platforms.size()); ++p) {
-        std::array<cl_device_id, 64> found{};
-        cl_uint number = 0;
-        if (clGetDeviceIDs(platforms[p], type, found.size(), found.data(), &number) == CL_SUCCESS)
-            all.insert(all.end(), found.begin(), found.begin() + std::min<cl_uint>(number, found.size()));
-    }
-    return all;
-}
-
-std::vector<cl_device_id> gpus() { return devices_of(CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR); }
-
-std::vector<cl_device_id> devices() { return has_gpu() ? gpus() : devices_of(CL_DEVICE_TYPE_CPU); }
-
 template <class T>
 std::optional<T> property(cl_device_id device, cl_device_info key) {
     T value{};
     if (clGetDeviceInfo(device, key, sizeof value, &value, nullptr) != CL_SUCCESS) return std::nullopt;
     return value;
 }
+
+/// Prefers cards with memory of their own to integrated ones, and then the most memory.
+std::pair<bool, cl_ulong> merit(const std::vector<cl_device_id>& devices) {
+    if (devices.empty()) return {};
+    return {property<cl_bool>(devices.front(), CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_FALSE},
+            devices.size() * property<cl_ulong>(devices.front(), CL_DEVICE_GLOBAL_MEM_SIZE).value_or(1)};
+}
+
+/// From one platform only, since two drivers may offer the same card.
+std::vector<cl_device_id> devices_of(cl_device_type type) {
+    std::array<cl_platform_id, 16> platforms{};
+    cl_uint count = 0;
+    if (clGetPlatformIDs(platforms.size(), platforms.data(), &count) != CL_SUCCESS) return {};
+    std::vector<cl_device_id> best;
+    for (cl_uint p = 0; p < std::min<cl_uint>(count, platforms.size()); ++p) {
+        std::array<cl_device_id, 64> found{};
+        cl_uint number = 0;
+        if (clGetDeviceIDs(platforms[p], type, found.size(), found.data(), &number) != CL_SUCCESS) continue;
+        const std::vector offered(found.begin(), found.begin() + std::min<cl_uint>(number, found.size()));
+        if (merit(offered) > merit(best)) best = offered;
+    }
+    return best;
+}
+
+std::vector<cl_device_id> gpus() { return devices_of(CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR); }
+
+std::vector<cl_device_id> devices() { return has_gpu() ? gpus() : devices_of(CL_DEVICE_TYPE_CPU); }
 
 class OpenclDevice final : public Device {
 public:

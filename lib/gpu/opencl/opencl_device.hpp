@@ -6,7 +6,7 @@
 
 namespace ptycho::gpu::opencl {
 
-/// The devices on offer are the GPUs and accelerators of all platforms or, where there are none, the CPUs.
+/// The devices on offer are the GPUs and accelerators of the best platform or, where there are none, the CPUs.
 int device_count();
 bool has_gpu();
 
