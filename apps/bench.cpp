@@ -45,7 +45,7 @@ void bench(const Communicator& world, const Config& config, const BenchOptions& 
         for (const int size : options.sizes) {
             for (const bool subpixel : {false, true}) {
                 if (config.solver.subpixel.value_or(subpixel) != subpixel) continue;
-                const WaveForm wave{{size, size}, config.probe.modes, subpixel};
+                const WaveForm wave{{size, size}, config.probe.modes.value_or(1), subpixel};
                 const std::size_t frames = frames_for(devices, wave, config, options.frames);
                 const IterationCost cost = measure_iteration(*devices.backend, wave, frames, devices.allowance);
                 report["results"].push_back({{"size", size},

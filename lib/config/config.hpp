@@ -12,7 +12,7 @@
 
 namespace ptycho {
 
-enum class Algorithm { dm, ap };
+enum class Algorithm { dm, ap, raar, ml };
 
 struct Step {
     Algorithm algorithm = Algorithm::dm;
@@ -39,6 +39,9 @@ struct FrameRange {
     std::optional<std::size_t> stop;
     std::size_t step = 1;
 };
+
+/// Every other frame of those that are kept.
+enum class Half { even, odd };
 
 /// A job's validated settings. schema.cpp gives each key's meaning, default and range. An empty optional or text
 /// stands for "auto" or "as the file says". Paths are absolute.
@@ -77,6 +80,7 @@ struct Config {
         int bin = 1;
         FrameRange range;
         std::vector<int> exclude;
+        std::optional<Half> half;
         bool read_on_root = false;
     } input;
 
@@ -86,22 +90,40 @@ struct Config {
         std::optional<Point> detector_pixel_m;
     } geometry;
 
+    struct Aperture {
+        std::optional<Point> size_m;  ///< none if no aperture is described
+        bool rectangle = false;
+        std::optional<double> focal_length_m;
+        std::optional<double> stop_m;
+    };
+
     struct ProbeStart {
+        std::filesystem::path file;
+        Aperture aperture;
         std::optional<double> defocus_m;
-        int modes = 1;
+        std::optional<int> modes;
         bool update = true;
+        std::optional<double> support_m;
     } probe;
 
+    struct ObjectStart {
+        std::filesystem::path file;
+        std::optional<Interval> amplitude;
+    } object;
+
     struct Solver {
-        std::vector<Step> steps;
+        std::vector<Step> steps;  ///< empty for the default steps
         std::uint64_t seed = 0;
         std::optional<bool> subpixel;
+        bool refine_positions = false;
+        std::optional<int> max_correction_px;
     } solver;
 
     struct Partition {
         std::optional<int> subsets;
         double overlap = 0;
         double memory_divisor = 0;
+        std::optional<int> joint_rounds;
     } partition;
 
     struct Device {

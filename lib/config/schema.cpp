@@ -45,6 +45,12 @@ Point scale_factors(Value value) {
     return {y, x};
 }
 
+Interval amplitude_bounds(Value value) {
+    const auto [least, most] = pair(value, 0, 1e6);
+    need(value.is_array() && most > 0 && least <= most);
+    return {least, most};
+}
+
 Shape crop(Value value) {
     const Point sides = pair(value, 4, 16384);
     return {whole(sides.row, 4, 16384), whole(sides.column, 4, 16384)};
@@ -73,6 +79,9 @@ const std::vector<Key>& schema() {
          [](Value v, Config& c) { c.input.range = frame_range(v); }},
         {"input.exclude", "[]", "a list of frame numbers", "Frames to drop, counted from 0 in the file.",
          [](Value v, Config& c) { c.input.exclude = v == Json::array() ? std::vector<int>{} : one_or_more(v, whole, 0, most_int); }},
+        {"input.half", nullptr, R"("even" or "odd")",
+         "Keeps every other one of the remaining frames, for a Fourier ring correlation.",
+         [](Value v, Config& c) { c.input.half = choice(v, {"even", "odd"}) == "even" ? Half::even : Half::odd; }},
         {"input.blank_frames", R"("refuse")", R"("refuse" or "ignore")",
          "Whether a frame with no counts ends the run, or is taken as not measured.",
          [](Value v, Config& c) { c.input.ignore_blank_frames = choice(v, {"refuse", "ignore"}) == "ignore"; }},
@@ -162,21 +171,48 @@ const std::vector<Key>& schema() {
         {"probe.defocus_m", R"("auto")", R"(a number from -10 to 10, or "auto")",
          "Focus to sample, positive when the sample is downstream. Auto finds it by short trials.",
          [](Value v, Config& c) { c.probe.defocus_m = unless_auto(v, number, -10, 10); }},
-        {"probe.modes", "1", "a whole number from 1 to 32", "Mutually incoherent probe modes.",
-         [](Value v, Config& c) { c.probe.modes = whole(v, 1, 32); }},
-        {"probe.update", "true", "true or false", "With false, the first probe is held fixed.",
+        {"probe.file", nullptr, "a path", "An earlier result, whose probe is the start.",
+         [](Value v, Config& c) { c.probe.file = text(v); }},
+        {"probe.aperture.size_m", nullptr, "a number from 1e-9 to 0.1, or [height, width]",
+         "Starts from the beam behind an aperture of this size, in place of the one that gives the mean frame.",
+         [](Value v, Config& c) { c.probe.aperture.size_m = pair(v, 1e-9, 0.1); }},
+        {"probe.aperture.shape", nullptr, R"("circle" or "rectangle")", "The aperture's shape; a circle if not given.",
+         [](Value v, Config& c) { c.probe.aperture.rectangle = choice(v, {"circle", "rectangle"}) == "rectangle"; }},
+        {"probe.aperture.focal_length_m", nullptr, "a number from 1e-5 to 1000",
+         "Makes the aperture a lens. Without it, probe.defocus_m is the way from the aperture to the sample.",
+         [](Value v, Config& c) { c.probe.aperture.focal_length_m = number(v, 1e-5, 1000); }},
+        {"probe.aperture.stop_m", nullptr, "a number from 1e-9 to 0.1", "The diameter of a central stop.",
+         [](Value v, Config& c) { c.probe.aperture.stop_m = number(v, 1e-9, 0.1); }},
+        {"probe.modes", R"("auto")", R"(a whole number from 1 to 32, or "auto")",
+         "Mutually incoherent probe modes. Auto is 1, or as many as probe.file has.",
+         [](Value v, Config& c) { c.probe.modes = unless_auto(v, whole, 1, 32); }},
+        {"probe.update", "true", "true or false", "With false, the first probe is held fixed, and is saved unchanged.",
          [](Value v, Config& c) { c.probe.update = flag(v); }},
+        {"probe.support_m", nullptr, "a number from 1e-9 to 0.1",
+         "The diameter of a circle about the window's centre, outside which an updated probe is zero.",
+         [](Value v, Config& c) { c.probe.support_m = number(v, 1e-9, 0.1); }},
 
-        {"solver.steps", R"([{"algorithm": "dm", "iterations": 160}, {"algorithm": "ap", "iterations": 40}])",
-         R"(a list of {"algorithm": "dm" or "ap", "iterations": up to 1e6}, not all 0)",
-         "The Difference Map and alternating projection, run in this order for exactly these counts.",
-         [](Value v, Config& c) { c.solver.steps = steps(v); }},
+        {"object.file", nullptr, "a path", "An earlier result, whose object is the start.",
+         [](Value v, Config& c) { c.object.file = text(v); }},
+        {"object.amplitude", nullptr, "[least, most], from 0 to 1e6, with most above 0 and not below least",
+         "Bounds on the object's amplitude. [1, 1] makes a pure phase object.",
+         [](Value v, Config& c) { c.object.amplitude = amplitude_bounds(v); }},
+
+        {"solver.steps", R"("auto")",
+         R"(a list of {"algorithm": "dm", "raar", "ap" or "ml", "iterations": up to 1e6}, not all 0, or "auto")",
+         "Run in this order for exactly these counts. Auto is the Difference Map and a polish, each until it converges.",
+         [](Value v, Config& c) { c.solver.steps = unless_auto(v, steps).value_or(std::vector<Step>{}); }},
         {"solver.seed", "1", "a whole number from 0 to 2e9", "Seeds all that is random, k-means included.",
          [](Value v, Config& c) { c.solver.seed = whole(v, 0, most_int); }},
         {"solver.subpixel", R"("auto")", R"(true, false or "auto")",
          "Shifts the probe by fractions of a pixel, at about twice the cost. Auto does so where the positions' "
          "differences are more than 1e-3 from whole pixels.",
          [](Value v, Config& c) { c.solver.subpixel = unless_auto(v, flag); }},
+        {"solver.refine_positions", "false", "true or false", "Corrects the positions, with sub-pixel shifts on.",
+         [](Value v, Config& c) { c.solver.refine_positions = flag(v); }},
+        {"solver.max_correction_px", R"("auto")", R"(a whole number from 1 to 4096, or "auto")",
+         "How far refinement may move a position along each axis. Auto is an eighth of the frame.",
+         [](Value v, Config& c) { c.solver.max_correction_px = unless_auto(v, whole, 1, 4096); }},
 
         {"partition.subsets", R"("auto")", R"(a whole number from 1 to 1e5, or "auto")",
          "Auto is the fewest that fit and leave no rank idle, unless the scan is too small for that.",
@@ -187,6 +223,10 @@ const std::vector<Key>& schema() {
         {"partition.memory_divisor", "2.5", "a number from 1 to 1e6",
          "A subset's frames, at 8 bytes x pixels x modes each, hold at most a rank's memory over this.",
          [](Value v, Config& c) { c.partition.memory_divisor = number(v, 1, 1e6); }},
+        {"partition.joint_rounds", R"("auto")", R"(a whole number from 0 to 100, or "auto")",
+         "How often the subsets are polished from the stitched object with one common probe, and stitched again. "
+         "Auto does so with the default steps, and not with stated ones.",
+         [](Value v, Config& c) { c.partition.joint_rounds = unless_auto(v, whole, 0, 100); }},
 
         {"device.backend", R"("auto")", R"("auto", "cpu", "cuda" or "opencl", or a list with one per rank)",
          "Auto takes CUDA, else OpenCL on a GPU, else the CPU.",

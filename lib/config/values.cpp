@@ -73,7 +73,9 @@ std::size_t bytes(const Json& value) {
 std::vector<Step> steps(const Json& value) {
     auto all = one_or_more(value, [](const Json& step) {
         need(step.is_object() && step.size() == 2 && step.contains("algorithm") && step.contains("iterations"));
-        return Step{choice(step["algorithm"], {"dm", "ap"}) == "dm" ? Algorithm::dm : Algorithm::ap,
+        static const std::map<std::string, Algorithm> named{
+            {"dm", Algorithm::dm}, {"raar", Algorithm::raar}, {"ap", Algorithm::ap}, {"ml", Algorithm::ml}};
+        return Step{named.at(choice(step["algorithm"], {"dm", "raar", "ap", "ml"})),
                     whole(step["iterations"], 0, 1'000'000)};
     });
     need(all.size() <= 1000 && std::ranges::any_of(all, &Step::iterations));

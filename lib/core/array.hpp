@@ -35,6 +35,11 @@ struct Point {
     bool operator==(const Point&) const = default;
 };
 
+struct Interval {
+    double least = 0;
+    double most = 0;
+};
+
 /// A rectangle of pixels within a larger image.
 struct Region {
     int row = 0;

@@ -65,7 +65,7 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
     }
     for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
     if (scan.notes.obstacles.empty())
-        found.plan = make_plan({scan.geometry.frame, config.probe.modes, scan.geometry.subpixel}, scan.positions_px,
+        found.plan = make_plan({scan.geometry.frame, config.probe.modes.value_or(1), scan.geometry.subpixel}, scan.positions_px,
                                budgets(found.ranks), plan_settings(config));
     return found;
 }

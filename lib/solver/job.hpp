@@ -20,7 +20,7 @@ struct Job {
     Devices devices;
     Scan scan;  ///< without a reader on the ranks that rank 0 reads for
 
-    [[nodiscard]] WaveForm wave() const { return {scan.geometry.frame, config.probe.modes, scan.geometry.subpixel}; }
+    [[nodiscard]] WaveForm wave() const { return {scan.geometry.frame, config.probe.modes.value_or(1), scan.geometry.subpixel}; }
     /// The frames' numbers in the input.
     [[nodiscard]] FrameList stored_numbers(std::span<const std::uint32_t> frames) const;
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.

@@ -54,7 +54,7 @@ void reconstruct(const Communicator& world, const Config& config) {
 
     const Survey sample = survey(job);
     outcome.defocus_m = config.probe.defocus_m ? *config.probe.defocus_m : find_defocus(job, sample);
-    const Probe probe = first_probe(sample.mean_frame, job.scan.geometry, outcome.defocus_m, config.probe.modes);
+    const Probe probe = first_probe(sample.mean_frame, job.scan.geometry, outcome.defocus_m, job.wave().modes);
     outcome.timings_s.emplace_back("first_probe", watch.lap_s());
 
     outcome.solutions = solve_subsets(job, plan, probe);

@@ -53,7 +53,7 @@ void transfer(Solution& solution, Transfer move) {
 
 Solution receive(const Job& job, const Subset& subset) {
     const Region region = region_of(job, subset.frames);
-    const Probe probe(job.config.probe.modes, Image<Complex>(job.scan.geometry.frame));
+    const Probe probe(job.wave().modes, Image<Complex>(job.scan.geometry.frame));
     Solution solution{{region, {Image<Complex>(region.shape), probe}, Image<float>(region.shape)}, {}};
     transfer(solution, [&](auto& values) { job.world.receive(values, subset.rank); });
     return solution;
@@ -118,7 +118,7 @@ std::vector<Solution> solve_subsets(const Job& job, const Plan& plan, const Prob
 double whole_misfit(const Job& job, const Plan& plan, const Model& whole) {
     const Communicator& world = job.world;
     Model part{{}, whole.probe};
-    part.probe.resize(job.config.probe.modes, Image<Complex>(job.scan.geometry.frame));
+    part.probe.resize(job.wave().modes, Image<Complex>(job.scan.geometry.frame));
     for (auto& mode : part.probe) world.broadcast(mode.values);
     double residual = 0;
     double counts = 0;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "core/array.hpp"
+#include "io/file.hpp"
+
+namespace ptycho {
+
+/// A result file of any released format version, open for reading. Failures are InputErrors.
+class StoredResult {
+public:
+    explicit StoredResult(const std::filesystem::path& path);
+
+    [[nodiscard]] Point pixel_m() const;
+    /// The sample position (y, x) at which the window's centre is on object pixel [0, 0].
+    [[nodiscard]] Point origin_m() const;
+    [[nodiscard]] Probe probe() const;
+    /// In input order; NaN for a dropped frame.
+    [[nodiscard]] std::vector<Point> positions_px() const;
+
+    [[nodiscard]] Shape object_shape() const;
+    /// The region must lie within the object. Only that much is read.
+    [[nodiscard]] Image<Complex> object(Region region) const;
+    [[nodiscard]] Image<float> illumination(Region region) const;
+
+private:
+    h5::File file_;
+};
+
+}  // namespace ptycho
