@@ -43,6 +43,13 @@ Handle open_attribute(hid_t object, const char* name) {
 
 }  // namespace
 
+Handle complex_type() {
+    Handle pair(H5Tcreate(H5T_COMPOUND, sizeof(Complex)));
+    H5Tinsert(pair.get(), "r", 0, H5T_NATIVE_FLOAT);
+    H5Tinsert(pair.get(), "i", sizeof(float), H5T_NATIVE_FLOAT);
+    return pair;
+}
+
 Dataset::Dataset(Handle handle, std::filesystem::path file, std::string path)
     : handle_(std::move(handle)), file_(std::move(file)), path_(std::move(path)) {
     const Handle space(H5Dget_space(id()));
@@ -62,6 +69,15 @@ bool Dataset::is_numeric() const {
     return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;
 }
 
+bool Dataset::is_complex() const {
+    const Handle type(H5Dget_type(id()));
+    const auto has_float = [&](const char* name) {
+        const int member = H5Tget_member_index(type.get(), name);
+        return member >= 0 && H5Tget_member_class(type.get(), static_cast<unsigned>(member)) == H5T_FLOAT;
+    };
+    return H5Tget_class(type.get()) == H5T_COMPOUND && has_float("r") && has_float("i");
+}
+
 std::vector<double> Dataset::numbers() const {
     if (!is_numeric()) throw InputError(where(), " does not hold real numbers; store it as integers or floats");
     if (size_ > most_values)
@@ -73,6 +89,25 @@ std::vector<double> Dataset::numbers() const {
         throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
     return values;
 }
+
+template <class T>
+Image<T> Dataset::image(Region region, std::size_t index) const {
+    Image<T> part(region.shape);
+    if (part.values.empty()) return part;
+    const std::array<hsize_t, 3> start{index, 1UL * region.row, 1UL * region.column};
+    const std::array<hsize_t, 3> count{1, 1UL * region.shape.rows, 1UL * region.shape.columns};
+    const std::size_t first = shape_.size() == 3 ? 0 : 1;
+    const Handle type = std::is_same_v<T, Complex> ? complex_type() : Handle(H5Tcopy(H5T_NATIVE_FLOAT));
+    const Handle stored(H5Dget_space(id()));
+    const Handle memory(H5Screate_simple(2, &count[1], nullptr));
+    if (H5Sselect_hyperslab(stored.get(), H5S_SELECT_SET, &start[first], nullptr, &count[first], nullptr) < 0 ||
+        H5Dread(id(), type.get(), memory.get(), stored.get(), H5P_DEFAULT, part.values.data()) < 0)
+        throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
+    return part;
+}
+
+template Image<float> Dataset::image(Region, std::size_t) const;
+template Image<Complex> Dataset::image(Region, std::size_t) const;
 
 std::vector<std::string> Dataset::texts() const {
     return read_strings(Handle(H5Dget_type(id())), Handle(H5Dget_space(id())),

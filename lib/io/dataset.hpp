@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/array.hpp"
 #include "io/handle.hpp"
 
 namespace ptycho::h5 {
@@ -16,6 +17,9 @@ inline constexpr std::size_t most_values = 300'000'000;
 inline constexpr std::size_t most_chunk_bytes = std::size_t{2} << 30U;
 /// How deep virtual datasets may be built on one another.
 inline constexpr int most_virtual_depth = 4;
+
+/// Complex as the compound {r, i}, which h5py reads as complex64.
+Handle complex_type();
 
 /// A dataset, open for reading. It keeps its file open. Failures are InputErrors.
 class Dataset {
@@ -34,9 +38,14 @@ public:
     /// Saturates, and does not wrap.
     [[nodiscard]] std::size_t size() const { return size_; }
     [[nodiscard]] bool is_numeric() const;
+    /// Whether the values are the compound {r, i} of floating-point numbers.
+    [[nodiscard]] bool is_complex() const;
 
     /// All values of any integer, boolean or floating type. They must all have been written.
     [[nodiscard]] std::vector<double> numbers() const;
+    /// A region of the last two axes, at `index` along the first if there are three. T is float or Complex.
+    template <class T>
+    [[nodiscard]] Image<T> image(Region region, std::size_t index = 0) const;
     /// Empty unless the dataset holds a few strings.
     [[nodiscard]] std::vector<std::string> texts() const;
     [[nodiscard]] std::optional<std::string> attribute_text(const char* name) const;

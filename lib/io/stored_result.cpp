@@ -1,0 +1,144 @@
+#include "io/stored_result.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+#include "io/result.hpp"
+#include "io/storage.hpp"
+
+namespace ptycho {
+namespace {
+
+constexpr const char* object_path = "/entry_1/object/data";
+constexpr const char* illumination_path = "/entry_1/object/illumination";
+constexpr const char* use_a_result = "; name a result as ptycho-dm reconstruct wrote it";
+/// Leaves room to add two sides in an int.
+constexpr std::size_t longest_side = 1'000'000'000;
+
+/// File's own refusal would ask for a scan.
+h5::File open_result(const std::filesystem::path& path) {
+    require_readable(path);
+    if (!h5::is_hdf5(path)) throw InputError(path.string(), " is not an HDF5 file", use_a_result);
+    return h5::File(path);
+}
+
+h5::Dataset result_part(const h5::File& file, const std::string& path) {
+    auto dataset = file.find(path);
+    if (!dataset) throw InputError(file.name(), ": ", path, " is missing", use_a_result);
+    return std::move(*dataset);
+}
+
+double result_number(const h5::File& file, const std::string& path) {
+    const h5::Dataset dataset = result_part(file, path);
+    if (dataset.size() != 1)
+        throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", but must be one number",
+                         use_a_result);
+    const double value = dataset.numbers().front();
+    if (!std::isfinite(value)) throw InputError(dataset.where(), " is ", value, ", not a finite number", use_a_result);
+    return value;
+}
+
+void require_known_format(const h5::File& file) {
+    const auto program = file.find("/entry_1/process_1/program");
+    if (!program || program->texts() != std::vector<std::string>{"ptycho-dm"})
+        throw InputError(file.name(), " is not a result of this program, as /entry_1/process_1/program does not say so",
+                         use_a_result);
+    const std::string path = "/entry_1/process_1/format_version";
+    const double version = result_number(file, path);
+    if (version > result_format_version)
+        throw InputError(file.name(), ": ", path, " is ", version, ", but this program reads up to ",
+                         result_format_version, "; use a newer ptycho-dm");
+    if (version < 1 || version != std::floor(version))
+        throw InputError(file.name(), ": ", path, " is ", version, ", which no release has written", use_a_result);
+}
+
+/// The shape of the last two axes.
+Shape complex_planes(const h5::Dataset& dataset, std::size_t axes) {
+    const h5::Extent& shape = dataset.shape();
+    if (shape.size() != axes || dataset.size() == 0 || std::ranges::max(shape) > longest_side)
+        throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", but must be ",
+                         axes == 3 ? "(modes, rows, columns)" : "(rows, columns)", use_a_result);
+    if (!dataset.is_complex())
+        throw InputError(dataset.where(), " does not hold complex numbers as the compound {r, i}", use_a_result);
+    return {static_cast<int>(shape[axes - 2]), static_cast<int>(shape[axes - 1])};
+}
+
+template <class T>
+Image<T> finite_image(const h5::Dataset& dataset, Region region, std::size_t index = 0) {
+    Image<T> image = dataset.image<T>(region, index);
+    for_each_pixel(region.shape, [&](int r, int c) {
+        if (!std::isfinite(std::real(image(r, c))) || !std::isfinite(std::imag(image(r, c))))
+            throw InputError(dataset.where(), " is not finite at row ", region.row + r, ", column ", region.column + c,
+                             use_a_result);
+    });
+    return image;
+}
+
+}  // namespace
+
+StoredResult::StoredResult(const std::filesystem::path& path) : file_(open_result(path)) {
+    require_known_format(file_);
+    const h5::Dataset data = result_part(file_, object_path);
+    const Shape shape = complex_planes(data, 2);
+    const h5::Dataset light = result_part(file_, illumination_path);
+    if (light.shape() != data.shape() || !light.is_numeric())
+        throw InputError(light.where(), " must hold real numbers for the object's ", shape, " pixels", use_a_result);
+    h5::require_written(data);
+    h5::require_written(light);
+}
+
+Point StoredResult::pixel_m() const {
+    const auto length_m = [&](const std::string& path) {
+        const double value = result_number(file_, path);
+        if (value <= 0) throw InputError(file_.name(), ": ", path, " is ", value, ", not a length", use_a_result);
+        return value;
+    };
+    return {length_m("/entry_1/object/y_pixel_size"), length_m("/entry_1/object/x_pixel_size")};
+}
+
+Point StoredResult::origin_m() const {
+    return {result_number(file_, "/entry_1/object/y_origin"), result_number(file_, "/entry_1/object/x_origin")};
+}
+
+Probe StoredResult::probe() const {
+    const h5::Dataset dataset = result_part(file_, "/entry_1/probe/data");
+    const Shape frame = complex_planes(dataset, 3);
+    if (dataset.size() > h5::most_values)
+        throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", beyond the limit of ",
+                         h5::most_values, " values", use_a_result);
+    h5::require_written(dataset);
+    Probe modes;
+    for (std::size_t m = 0; m < dataset.shape().front(); ++m)
+        modes.push_back(finite_image<Complex>(dataset, {0, 0, frame}, m));
+    return modes;
+}
+
+std::vector<Point> StoredResult::positions_px() const {
+    const h5::Dataset dataset = result_part(file_, "/entry_1/positions_px");
+    if (dataset.shape().size() != 2 || dataset.shape()[1] != 2)
+        throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", but must be (frames, 2)",
+                         use_a_result);
+    const std::vector<double> values = dataset.numbers();
+    std::vector<Point> positions(values.size() / 2);
+    for (std::size_t j = 0; j < positions.size(); ++j) {
+        const Point at = positions[j] = {values[2 * j], values[2 * j + 1]};
+        const bool dropped = std::isnan(at.row) && std::isnan(at.column);
+        if (!dropped && !std::isfinite(at.squared()))
+            throw InputError(dataset.where(), " is not finite for frame ", j, use_a_result);
+    }
+    return positions;
+}
+
+Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, object_path), 2); }
+
+Image<Complex> StoredResult::object(Region region) const {
+    return finite_image<Complex>(result_part(file_, object_path), region);
+}
+
+Image<float> StoredResult::illumination(Region region) const {
+    return finite_image<float>(result_part(file_, illumination_path), region);
+}
+
+}  // namespace ptycho
