@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "log/log.hpp"
+#include "solver/start.hpp"
 
 namespace ptycho {
 
@@ -11,6 +12,7 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
     std::string text;
     world.on_root([&] {
         config = load_config(sources);
+        settle_start(config);
         text = to_json(config);
     });
     world.broadcast(text);
