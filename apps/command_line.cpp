@@ -59,6 +59,17 @@ CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
     command->add_option("--seed", scan.seed, "Seeds the sample, the beam and the noise")->capture_default_str();
     command->add_flag("--subpixel", scan.subpixel, "Put the positions between pixels");
     command->add_flag("--before-focus", scan.before_focus, "Put the sample upstream of the focus");
+    command->add_option("--modes", scan.mode_powers, "The relative powers of the beam's incoherent modes")
+        ->type_name("POWER")
+        ->expected(1, 16)
+        ->check(CLI::Range(1e-6, 1e6));
+    command->add_option("--motor-error", scan.motor_error_px, "The RMS error per axis of the recorded positions")
+        ->type_name("PX")
+        ->check(CLI::Range(0.0, 1e3));
+    command->add_option("--membrane", scan.membrane_share, "The share of the scan's width in which the object is flat")
+        ->type_name("SHARE")
+        ->check(CLI::Range(0.0, 1.0));
+    command->add_flag("--patches", scan.patches, "Scan two patches that share no lit pixel");
     return command;
 }
 

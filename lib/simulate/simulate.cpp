@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "core/layout.hpp"
 #include "core/optics.hpp"
@@ -35,10 +36,20 @@ std::vector<Point> scan_positions(const Simulation& settings, Random& random) {
         return settings.subpixel ? at : std::rint(at);
     };
     std::vector<Point> positions(settings.frames);
-    for (int j = 0; j < settings.frames; ++j) positions[j] = {place(j / side), place(j % side)};
+    for (int j = 0; j < settings.frames; ++j) {
+        positions[j] = {place(j / side), place(j % side)};
+        if (settings.patches && j % side >= side / 2) positions[j].column += settings.size;
+    }
     const Point low = Bounds(positions).low;
     for (Point& at : positions) at = at - low;
     return positions;
+}
+
+/// The errors have a generator of their own, so that a seed gives the same frames with and without them.
+std::vector<Point> recorded_positions(const Simulation& settings, std::vector<Point> positions_px) {
+    Random random(~settings.seed);
+    for (Point& at : positions_px) at = at + Point{random.normal(), random.normal()} * settings.motor_error_px;
+    return positions_px;
 }
 
 /// Absorbing beads of many sizes on a gently warped membrane.
@@ -65,8 +76,16 @@ Image<Complex> make_object(Shape shape, Random& random) {
     return object;
 }
 
+/// The scan's width is that which the windows' centres cover.
+void clear_membrane(Image<Complex>& object, const Simulation& settings) {
+    const double edge = settings.size / 2.0 + settings.membrane_share * (object.shape.columns - settings.size);
+    for_each_pixel(object.shape, [&](int r, int c) {
+        if (c < edge) object(r, c) = 1;
+    });
+}
+
 /// A round lens with astigmatism and trefoil. `defocus_px2` is wavelength x defocus / pixel^2.
-Image<Complex> make_probe(const Simulation& settings, double defocus_px2, Random& random) {
+Image<Complex> make_pupil(const Simulation& settings, double defocus_px2, Random& random) {
     const int n = settings.size;
     const double astigmatism = random.between(0, 2 * pi);
     const double trefoil = random.between(0, 2 * pi);
@@ -79,19 +98,55 @@ Image<Complex> make_probe(const Simulation& settings, double defocus_px2, Random
             radius * radius * (0.8 * std::cos(2 * angle + astigmatism) + 0.5 * radius * std::cos(3 * angle + trefoil));
         pupil(r, c) = Complex(std::polar(soft_step(10 * (1 - radius)), aberration - pi * defocus_px2 * q.squared()));
     });
-    Image<Complex> probe = fftshift(ifft(pupil));
-    scale(probe, static_cast<float>(std::sqrt(settings.photons / power(probe))));
+    return pupil;
+}
+
+/// The pupil times monomial number `index` of 1, x, y, x^2, xy, y^2, ..., as the modes of a broad source nearly are.
+Image<Complex> pupil_of_mode(Image<Complex> pupil, int index) {
+    int degree = 0;
+    while (index > degree) index -= ++degree;
+    const Shape shape = pupil.shape;
+    for_each_pixel(shape, [&](int r, int c) {
+        const Point q = Point{frequency(r, shape.rows), frequency(c, shape.columns)} * (1 / aperture_per_px);
+        pupil(r, c) *= static_cast<float>(std::pow(q.row, index) * std::pow(q.column, degree - index));
+    });
+    return pupil;
+}
+
+/// A Gram-Schmidt step. Unlike orthogonalise(), it leaves the earlier mode as it is.
+void remove_part_along(Image<Complex>& mode, const Image<Complex>& earlier) {
+    std::complex<double> overlap = 0;
+    for (std::size_t i = 0; i < mode.values.size(); ++i) overlap += std::conj(earlier.values[i]) * mode.values[i];
+    const Complex part(overlap / power(earlier));
+    for (std::size_t i = 0; i < mode.values.size(); ++i) mode.values[i] -= part * earlier.values[i];
+}
+
+Probe make_probe(const Simulation& settings, const Image<Complex>& pupil) {
+    std::vector<double> powers = settings.mode_powers;
+    std::ranges::sort(powers, std::greater{});
+    const double total = std::reduce(powers.begin(), powers.end());
+    Probe probe;
+    for (const double wanted : powers) {
+        Image<Complex> mode = fftshift(ifft(pupil_of_mode(pupil, static_cast<int>(probe.size()))));
+        for (const auto& earlier : probe) remove_part_along(mode, earlier);
+        scale(mode, static_cast<float>(std::sqrt(settings.photons * (wanted / total) / power(mode))));
+        probe.push_back(std::move(mode));
+    }
     return probe;
 }
 
-std::vector<std::uint32_t> expose(const Image<Complex>& object, const Image<Complex>& probe, const Window& window,
+std::vector<std::uint32_t> expose(const Image<Complex>& object, const Probe& probe, const Window& window,
                                   Random& random) {
-    Image<Complex> wave = shifted(probe, {window.shift_row, window.shift_column});
-    for_each_pixel(wave.shape, [&](int r, int c) { wave(r, c) *= object(window.row + r, window.column + c); });
-    const Image<Complex> far = fftshift(fft(wave));
-    std::vector<std::uint32_t> counts(far.values.size());
-    std::ranges::transform(far.values, counts.begin(), [&](Complex value) {
-        return std::poisson_distribution<std::uint32_t>(std::max(std::norm(value), 1e-12F))(random.engine());
+    std::vector<float> expected(probe.front().values.size());
+    for (const auto& mode : probe) {
+        Image<Complex> wave = shifted(mode, {window.shift_row, window.shift_column});
+        for_each_pixel(wave.shape, [&](int r, int c) { wave(r, c) *= object(window.row + r, window.column + c); });
+        const Image<Complex> far = fftshift(fft(wave));
+        for (std::size_t i = 0; i < expected.size(); ++i) expected[i] += std::norm(far.values[i]);
+    }
+    std::vector<std::uint32_t> counts(expected.size());
+    std::ranges::transform(expected, counts.begin(), [&](float mean) {
+        return std::poisson_distribution<std::uint32_t>(std::max(mean, 1e-12F))(random.engine());
     });
     return counts;
 }
@@ -123,11 +178,12 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
 
     const auto positions_px = scan_positions(settings, random);
     const Layout layout = lay_out({frame}, positions_px, first_frames(positions_px.size()));
-    const auto object = make_object(layout.object.shape, random);
-    const auto probe = make_probe(settings, defocus_px2, random);
+    auto object = make_object(layout.object.shape, random);
+    if (settings.membrane_share > 0) clear_membrane(object, settings);
+    const Probe probe = make_probe(settings, make_pupil(settings, defocus_px2, random));
 
     h5::Writer file(path);
-    write_geometry(file, positions_px, pixel_m);
+    write_geometry(file, recorded_positions(settings, positions_px), pixel_m);
     const std::string data = "/entry_1/instrument_1/detector_1/data";
     file.create<std::uint32_t>(data, {positions_px.size(), 1UL * frame.rows, 1UL * frame.columns});
     for (std::size_t j = 0; j < positions_px.size(); ++j)
@@ -135,7 +191,7 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     file.attribute(data, "axes", "translation:y:x");
     file.link("/entry_1/data_1/data", data);
     file.image("/entry_1/truth/object", object);
-    file.probe("/entry_1/truth/probe", {probe});
+    file.probe("/entry_1/truth/probe", probe);
     file.points("/entry_1/truth/positions_px", positions_px);
     file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");
     file.close();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
 namespace ptycho {
 
@@ -12,6 +13,10 @@ struct Simulation {
     std::uint64_t seed = 1;
     bool subpixel = false;
     bool before_focus = false;
+    std::vector<double> mode_powers{1};  ///< relative, and positive
+    double motor_error_px = 0;           ///< RMS per axis, of the recorded positions about the true ones
+    double membrane_share = 0;           ///< of the scan's width, from its low columns, in which the object is 1
+    bool patches = false;                ///< the scan is two parts whose windows share no pixel
 };
 
 /// Writes a CXI scan with its object, probe, positions and defocus under /entry_1/truth. Returns that defocus.
