@@ -80,7 +80,7 @@ bool has_fractions(const std::vector<Point>& positions_px, double Point::*axis) 
 
 }  // namespace
 
-void place(std::vector<Point> positions_m, const std::string& source, std::optional<bool> subpixel, Scan& scan) {
+void place(std::vector<Point> positions_m, const std::string& source, const Config::Solver& solver, Scan& scan) {
     ScanGeometry& geometry = scan.geometry;
     const Bounds bounds(positions_m);
     scan.notes.fact("scan extent", cat(extent_text(bounds.extent()), " (y, x)"), "the positions");
@@ -93,10 +93,11 @@ void place(std::vector<Point> positions_m, const std::string& source, std::optio
     require_plausible(positions, bounds.extent(), source, scan);
 
     geometry.first_position_m = bounds.low;
-    geometry.subpixel =
-        subpixel.value_or(has_fractions(positions, &Point::row) || has_fractions(positions, &Point::column));
+    geometry.subpixel = solver.subpixel.value_or(solver.refine_positions || has_fractions(positions, &Point::row) ||
+                                                 has_fractions(positions, &Point::column));
+    const char* const unstated = solver.refine_positions ? "solver.refine_positions" : "the positions";
     scan.notes.fact("sub-pixel shifts", geometry.subpixel ? "on" : "off",
-                    subpixel ? "solver.subpixel" : "the positions");
+                    solver.subpixel ? "solver.subpixel" : unstated);
     if (!geometry.subpixel)
         for (Point& at : positions) at = {std::rint(at.row), std::rint(at.column)};
     scan.positions_px = std::move(positions);

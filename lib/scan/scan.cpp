@@ -50,7 +50,7 @@ public:
             const std::string source = motors.x.source;
             auto positions =
                 positions_m(std::move(motors), input_, frames_, scan_.kept, metadata_.axes().roll_rad, notes);
-            if (notes.obstacles.empty()) place(std::move(positions), source, config_.solver.subpixel, scan_);
+            if (notes.obstacles.empty()) place(std::move(positions), source, config_.solver, scan_);
         });
     }
 
@@ -146,6 +146,10 @@ private:
 Scan open_scan(const Config& config, ScanOptions options) {
     if (config.input.file.empty())
         throw InputError("input.file is not set; name the scan in the job file, or with --input");
+    if (config.solver.refine_positions && !config.solver.subpixel.value_or(true))
+        throw InputError(
+            "solver.refine_positions is true, but solver.subpixel is false, and corrections are fractions of a pixel; "
+            "leave solver.subpixel at auto");
     Opener opener(config, options);
     opener.add_positions();
     return opener.finish();

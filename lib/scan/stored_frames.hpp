@@ -15,7 +15,7 @@ struct StoredFrames {
 /// Finds the frames, and reads none.
 StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes& notes);
 
-/// The numbers that input.range and input.exclude leave of `stored` frames.
+/// The numbers that input.range, input.exclude and input.half leave of `stored` frames.
 FrameList kept_frames(std::size_t stored, const Config::Input& input, Notes& notes);
 
 }  // namespace ptycho
