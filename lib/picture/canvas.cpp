@@ -41,6 +41,34 @@ void draw_text(Canvas& canvas, int row, int column, std::string_view text, Colou
     }
 }
 
+void draw_line(Canvas& canvas, Point from, Point to, Colour colour, int width) {
+    const Point along = to - from;
+    const int steps = 1 + static_cast<int>(std::max(std::abs(along.row), std::abs(along.column)));
+    const auto corner = [&](double middle) { return static_cast<int>(std::lround(middle)) - width / 2; };
+    for (int step = 0; step <= steps; ++step) {
+        const Point at = from + along * (1.0 * step / steps);
+        fill(canvas, {corner(at.row), corner(at.column), {width, width}}, colour);
+    }
+}
+
+void draw_resampled(Canvas& canvas, Region region, const Canvas& image) {
+    const auto span = [](int index, int drawn, int stored) {
+        const auto first = static_cast<int>(1L * index * stored / drawn);
+        return std::pair(first, std::max(first + 1, static_cast<int>((index + 1L) * stored / drawn)));
+    };
+    for_each_pixel(region.shape, [&](int r, int c) {
+        const auto [top, bottom] = span(r, region.shape.rows, image.shape.rows);
+        const auto [left, right] = span(c, region.shape.columns, image.shape.columns);
+        for (const auto part : {&Colour::red, &Colour::green, &Colour::blue}) {
+            int sum = 0;
+            for (int y = top; y < bottom; ++y)
+                for (int x = left; x < right; ++x) sum += image(y, x).*part;
+            canvas(region.row + r, region.column + c).*part =
+                static_cast<std::uint8_t>(sum / ((bottom - top) * (right - left)));
+        }
+    });
+}
+
 void write_png(const std::filesystem::path& path, const Canvas& canvas) {
     static_assert(sizeof(Colour) == 3);
     PendingFile pending(path);

@@ -27,7 +27,11 @@ Colour hue(double turns, double brightness);
 /// These clip at the canvas's edges.
 void fill(Canvas& canvas, Region region, Colour colour);
 void draw_text(Canvas& canvas, int row, int column, std::string_view text, Colour colour);
+void draw_line(Canvas& canvas, Point from, Point to, Colour colour, int width = 1);
 inline constexpr Shape letter{18, 12};
+
+/// Averages where it shrinks, and repeats pixels where it enlarges. The region must lie within the canvas.
+void draw_resampled(Canvas& canvas, Region region, const Canvas& image);
 
 /// Writes under a temporary name, then renames.
 void write_png(const std::filesystem::path& path, const Canvas& canvas);

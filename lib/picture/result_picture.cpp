@@ -1,25 +1,52 @@
 #include "picture/result_picture.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
-#include "picture/panels.hpp"
+#include "core/text.hpp"
+#include "stitch/modes.hpp"
 
 namespace ptycho {
 namespace {
 
-Panel probe_panel(const Image<Complex>& mode, Point pixel_m) {
+Canvas phase_as_hue(const Image<Complex>& mode) {
     const float peak = std::abs(std::ranges::max(mode.values, {}, [](Complex value) { return std::norm(value); }));
-    Panel panel{"probe, phase as hue", Canvas(mode.shape), pixel_m};
-    std::ranges::transform(mode.values, panel.image.values.begin(), [&](Complex value) {
+    Canvas image(mode.shape);
+    std::ranges::transform(mode.values, image.values.begin(), [&](Complex value) {
         return hue(std::arg(value) / (2 * std::numbers::pi), std::abs(value) / peak);
     });
+    return image;
+}
+
+/// Drawn at the panel's final size, so that the labels stay sharp. Each mode is as bright as its own peak allows.
+Panel probe_panel(const Probe& probe, Point pixel_m) {
+    constexpr int gap = 4;
+    const auto count = static_cast<int>(probe.size());
+    const auto across = static_cast<int>(std::ceil(std::sqrt(count)));
+    const Point size_m{pixel_m.row * probe.front().shape.rows, pixel_m.column * probe.front().shape.columns};
+    const int longer = (panel_side + gap) / across - gap;
+    const double dot_m = std::max(size_m.row, size_m.column) / longer;
+    const auto dots = [&](double length_m) { return std::max(1, static_cast<int>(std::lround(length_m / dot_m))); };
+    const Shape cell{dots(size_m.row), dots(size_m.column)};
+    const Shape pitch{cell.rows + gap, cell.columns + gap};
+    Panel panel{count > 1 ? "probe modes and their power, phase as hue" : "probe, phase as hue",
+                Canvas({divide_up(count, across) * pitch.rows - gap, across * pitch.columns - gap}, white),
+                {dot_m, dot_m}};
+    const double total = power(probe);
+    for (int m = 0; m < count; ++m) {
+        const Region region{m / across * pitch.rows, m % across * pitch.columns, cell};
+        draw_resampled(panel.image, region, phase_as_hue(probe[m]));
+        if (count > 1)
+            draw_text(panel.image, region.row + 6, region.column + 6, rounded(100 * power(probe[m]) / total) + '%',
+                      white);
+    }
     return panel;
 }
 
 }  // namespace
 
-Canvas draw_result(const Model& model, const Bounds& corners_px, Point pixel_m) {
+Canvas draw_result(const Model& model, const Bounds& corners_px, Point pixel_m, const std::vector<Panel>& more) {
     // The middle eighth of each window; further out than that, the object is barely lit.
     const Shape frame = model.probe.front().shape;
     const Shape middle{divide_up(frame.rows, 8), divide_up(frame.columns, 8)};
@@ -33,9 +60,11 @@ Canvas draw_result(const Model& model, const Bounds& corners_px, Point pixel_m) 
                        [&](int r, int c) { values(r, c) = part(model.object(scanned.row + r, scanned.column + c)); });
         return grey_panel(title, values, pixel_m, 0.005);
     };
-    return arrange({panel("amplitude", [](const Complex& value) { return std::abs(value); }),
-                    panel("phase in rad", [](const Complex& value) { return std::arg(value); }),
-                    probe_panel(model.probe.front(), pixel_m)});
+    std::vector panels{panel("amplitude", [](const Complex& value) { return std::abs(value); }),
+                       panel("phase in rad", [](const Complex& value) { return std::arg(value); }),
+                       probe_panel(model.probe, pixel_m)};
+    panels.insert(panels.end(), more.begin(), more.end());
+    return arrange(panels);
 }
 
 }  // namespace ptycho
