@@ -100,3 +100,9 @@ def test_bench_times_the_reader_beside_a_plain_loop(program, small):
     report = json.loads(program.run("bench", "--json", "--input", source, settings=settings).stdout)
     assert report["frames"] == 144
     assert report["speed_up"] == pytest.approx(report["plain_s"] / report["read_s"])
+
+
+def test_refinement_turns_sub_pixel_shifts_on_and_cannot_go_without(program, small):
+    settings = {**small.brief, "solver.refine_positions": True}
+    assert program.reconstruct(small.path, settings).config["solver"]["subpixel"] is True
+    assert "solver.subpixel" in program.refusal(small.path, {**settings, "solver.subpixel": False})
