@@ -26,6 +26,10 @@ struct JobArguments {
 
     void add_all(CLI::App& command) {
         command.add_option("job", file, "A JSON job file")->type_name("FILE");
+        add_flags(command);
+    }
+
+    void add_flags(CLI::App& command) {
         command.add_option("-i,--input", input, "Sets input.file")->type_name("FILE");
         command.add_option("-o,--output", output, "Sets output.file")->type_name("FILE");
         add_set(command);
@@ -98,6 +102,36 @@ CLI::App* add_inspect(CLI::App& app, commands::InspectOptions& options, JobArgum
     return command;
 }
 
+struct FrcArguments {
+    std::vector<std::string> files;
+    bool halves = false;
+    commands::FrcOptions options;
+
+    CLI::App* add(CLI::App& app, JobArguments& job) {
+        CLI::App* command =
+            app.add_subcommand("frc", "Measure the resolution by the Fourier ring correlation of two results");
+        command->add_option("files", files, "Two results or, with --halves, an optional JSON job file")
+            ->type_name("FILE");
+        CLI::Option* const solving = command->add_flag(
+            "--halves", halves, "First solve the even and odd frames into NAME-even.cxi and NAME-odd.cxi");
+        command->add_flag("--json", options.json, "Print JSON");
+        command->add_option("--png", options.picture, "The plot; NAME-frc.png by default")->type_name("FILE");
+        job.add_flags(*command);
+        for (const char* name : {"--input", "--output", "--set"}) command->get_option(name)->needs(solving);
+        return command;
+    }
+
+    [[nodiscard]] Command command(JobArguments job) const {
+        if (halves ? files.size() > 1 : files.size() != 2)
+            throw InputError("frc takes two results, or --halves and at most one job file, but the number of files is ",
+                             files.size(), "; see ptycho-dm frc --help");
+        if (!halves)
+            return [*this](const Communicator& world) { commands::frc_of_results(world, files[0], files[1], options); };
+        if (!files.empty()) job.file = files.front();
+        return [*this, job](const Communicator& world) { commands::frc_of_halves(world, job.config(world), options); };
+    }
+};
+
 }  // namespace
 
 Command parse_command_line(int argc, const char* const* argv) {
@@ -108,6 +142,7 @@ Command parse_command_line(int argc, const char* const* argv) {
     commands::SimulateOptions simulate;
     commands::BenchOptions bench;
     commands::InspectOptions inspect;
+    FrcArguments frc;
     bool orient_json = false;
 
     CLI::App* const reconstructing =
@@ -118,6 +153,7 @@ Command parse_command_line(int argc, const char* const* argv) {
         app.add_subcommand("orient", "Rank the flips and axis swaps by how well they fit the data");
     job.add_all(*orienting);
     orienting->add_flag("--json", orient_json, "Print JSON");
+    const CLI::App* const correlating = frc.add(app, job);
     const CLI::App* const simulating = add_simulate(app, simulate);
     const CLI::App* const benching = add_bench(app, bench, job);
     const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
@@ -138,6 +174,7 @@ Command parse_command_line(int argc, const char* const* argv) {
     if (*benching && !job.input.empty())
         return [=](const Communicator& world) { commands::bench_reading(world, job.config(world), bench.json); };
     if (*benching) return [=](const Communicator& world) { commands::bench(world, job.config(world), bench); };
+    if (*correlating) return frc.command(job);
     if (*listing) return print(reference_table());
     throw InputError("no command was given; start with ptycho-dm reconstruct job.json, or see ptycho-dm --help");
 }

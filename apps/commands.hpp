@@ -36,4 +36,13 @@ void inspect(const Communicator& world, const Config& config, const InspectOptio
 
 void orient(const Communicator& world, Config config, bool json);
 
+struct FrcOptions {
+    bool json = false;
+    std::filesystem::path picture;  ///< empty for NAME-frc.png
+};
+void frc_of_results(const Communicator& world, const std::filesystem::path& first, const std::filesystem::path& second,
+                    const FrcOptions& options);
+/// Reconstructs the even and the odd frames apart, and correlates those results.
+void frc_of_halves(const Communicator& world, const Config& config, const FrcOptions& options);
+
 }  // namespace ptycho::commands

@@ -3,7 +3,6 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "io/pending_file.hpp"
 #include "log/log.hpp"
 #include "picture/scan_picture.hpp"
 #include "report.hpp"
@@ -77,12 +76,7 @@ void inspect(const Communicator& world, const Config& config, const InspectOptio
     const auto ranks =
         options.ranks > 0 ? imagined_ranks(world, config, options.ranks) : open_devices(world, config).ranks;
     world.on_root([&] {
-        if (!options.picture.empty()) {
-            if (lower_case(options.picture.extension().string()) != ".png")
-                throw InputError("--png is ", options.picture.string(),
-                                 "; end it in .png, so that it cannot replace data");
-            require_writable(options.picture, true, "");
-        }
+        if (!options.picture.empty()) require_png(options.picture);
         const Inspection found = ptycho::inspect(config, ranks, !options.no_counts);
         if (options.json)
             print_json(as_json(found));

@@ -3,12 +3,22 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "core/error.hpp"
+#include "io/pending_file.hpp"
+
 namespace ptycho::commands {
 
 using Json = nlohmann::ordered_json;
 
 inline void print_json(const Json& report) {
     std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+/// Throws an InputError unless the picture that --png names can be written.
+inline void require_png(const std::filesystem::path& path) {
+    if (lower_case(path.extension().string()) != ".png")
+        throw InputError("--png is ", path.string(), "; end it in .png, so that it cannot replace data");
+    require_writable(path, true, "");
 }
 
 }  // namespace ptycho::commands

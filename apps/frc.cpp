@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iostream>
+
+#include "commands.hpp"
+#include "frc/rings.hpp"
+#include "io/stored_result.hpp"
+#include "log/log.hpp"
+#include "picture/frc_picture.hpp"
+#include "report.hpp"
+#include "solver/output.hpp"
+#include "solver/reconstruct.hpp"
+
+namespace ptycho::commands {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Pixels that differ by this share drift a tenth of a pixel apart over 10,000.
+constexpr double pixel_tolerance = 1e-5;
+
+fs::path with_ending(const fs::path& result, const std::string& ending) {
+    return result.parent_path() / (result.stem().string() + ending);
+}
+
+fs::path plot_path(const FrcOptions& options, const fs::path& result) {
+    return options.picture.empty() ? with_ending(result, "-frc.png") : options.picture;
+}
+
+/// The part of an image of `shape` that lies under another, whose pixel [0, 0] is at `offset_px`.
+Region part_under(Shape shape, Shape other, Point offset_px) {
+    const auto within = [](double at, int count) { return static_cast<int>(std::clamp(at, 0.0, 1.0 * count)); };
+    const int row = within(offset_px.row, shape.rows);
+    const int column = within(offset_px.column, shape.columns);
+    return {row,
+            column,
+            {within(offset_px.row + other.rows, shape.rows) - row,
+             within(offset_px.column + other.columns, shape.columns) - column}};
+}
+
+frc::LitObject read_lit(const StoredResult& result, Region region) {
+    const Shape frame = result.probe().front().shape;
+    return {result.object(region), frc::well_lit(result.illumination(region), {frame.rows / 16, frame.columns / 16})};
+}
+
+struct Comparison {
+    Point pixel_m;
+    frc::AlignedPair pair;  ///< with its region in the first result's whole object
+};
+
+Comparison read_and_align(const fs::path& first, const fs::path& second) {
+    const StoredResult a(first);
+    const StoredResult b(second);
+    const std::string both = cat(first.string(), " and ", second.string());
+    const Point pixel_m = a.pixel_m();
+    const auto in_px = [&](Point length_m) {
+        return Point{length_m.row / pixel_m.row, length_m.column / pixel_m.column};
+    };
+    if ((in_px(b.pixel_m()) - Point{1, 1}).squared() > 2 * pixel_tolerance * pixel_tolerance) {
+        const auto text = [](Point size_m) { return cat(size_m.row, " x ", size_m.column, " m"); };
+        throw InputError(both, " have different pixels, of ", text(pixel_m), " and ", text(b.pixel_m()),
+                         "; reconstruct both with the same geometry and input.crop");
+    }
+    const Point offset_px = in_px(b.origin_m() - a.origin_m());
+    const Region in_a = part_under(a.object_shape(), b.object_shape(), offset_px);
+    const Region in_b = part_under(b.object_shape(), a.object_shape(), offset_px * -1);
+    const auto corner = [](Region region) { return Point{1.0 * region.row, 1.0 * region.column}; };
+    std::optional<frc::AlignedPair> pair;
+    if (in_a.shape.size() > 0 && in_b.shape.size() > 0)
+        pair = frc::align(read_lit(a, in_a), read_lit(b, in_b), offset_px + corner(in_b) - corner(in_a));
+    if (!pair)
+        throw InputError(both, " do not overlap in a well-lit square of ", frc::least_side,
+                         " pixels; their origins are ", length_text(std::sqrt((b.origin_m() - a.origin_m()).squared())),
+                         " apart; compare results of the same part of the sample, with positions from the same zero");
+    pair->region.row += in_a.row;
+    pair->region.column += in_a.column;
+    return {pixel_m, std::move(*pair)};
+}
+
+std::string verdict(const frc::Resolution& found) {
+    if (found.limit == frc::Limit::unrelated)
+        return "no resolution: the correlation does not start above the threshold";
+    const std::string length = length_text(found.half_period_m());
+    if (found.limit == frc::Limit::pixel)
+        return cat("half-bit resolution: limited by the pixel, ", length, " (half-period)");
+    return cat("half-bit resolution: ", length, " (half-period)");
+}
+
+void print_resolution(const Comparison& compared, const frc::Resolution& found) {
+    std::cout << verdict(found) << '\n';
+    if (found.limit == frc::Limit::unrelated)
+        std::cout << "Look at both results' pictures: one may have failed, or show another sample.\n";
+    else
+        std::cout << "half-period " << rounded(found.half_period_m(), 4) << " m, full period "
+                  << rounded(2 * found.half_period_m(), 4) << " m\n";
+    if (found.limit == frc::Limit::pixel)
+        std::cout << "The correlation never falls below the threshold; a wider input.crop may resolve more.\n";
+    const frc::AlignedPair& pair = compared.pair;
+    std::cout << "compared " << pair.region.shape << " pixels from [" << pair.region.row << ", " << pair.region.column
+              << "] of the first, after shifting the second by [" << rounded(pair.shift_px.row) << ", "
+              << rounded(pair.shift_px.column) << "] pixels\n";
+}
+
+Json resolution_json(const Comparison& compared, std::span<const frc::Ring> rings, const frc::Resolution& found) {
+    constexpr std::array limits{"threshold", "pixel", "unrelated"};
+    const auto both_axes = [](Point point) { return Json{point.row, point.column}; };
+    const Region region = compared.pair.region;
+    Json report{{"resolution_m", found.limit == frc::Limit::unrelated ? Json() : Json(found.half_period_m())},
+                {"convention", "half-period"},
+                {"limit", limits.at(static_cast<std::size_t>(found.limit))},
+                {"pixel_m", both_axes(compared.pixel_m)},
+                {"corner_px", {region.row, region.column}},
+                {"shape", {region.shape.rows, region.shape.columns}},
+                {"shift_px", both_axes(compared.pair.shift_px)},
+                {"ramp_cycles_per_px", both_axes(compared.pair.ramp_cycles_per_px)}};
+    for (const frc::Ring& ring : rings) {
+        report["frequency_per_m"].push_back(ring.frequency_per_m);
+        report["correlation"].push_back(ring.correlation);
+        report["threshold"].push_back(ring.threshold);
+    }
+    return report;
+}
+
+void compare_results(const fs::path& first, const fs::path& second, const fs::path& plot, bool json) {
+    const Comparison compared = read_and_align(first, second);
+    require_png(plot);  // only now, as it makes the folder, which a mistyped result's name should not
+    const auto rings = frc::correlate(compared.pair, compared.pixel_m);
+    const auto found = frc::resolution(rings, compared.pixel_m);
+    write_png(plot, draw_frc(rings, found, verdict(found)));
+    log::info("wrote " + plot.string());
+    if (json)
+        print_json(resolution_json(compared, rings, found));
+    else
+        print_resolution(compared, found);
+}
+
+Config config_of_half(Config config, const std::string& half) {
+    const fs::path file = with_ending(config.output.file, cat('-', half, ".cxi"));
+    resolve(config, "input.half", Json(half).dump());
+    resolve(config, "output.file", Json(file.string()).dump(-1, ' ', false, Json::error_handler_t::replace));
+    config.output.file = file;  // JSON cannot carry a name that is not UTF-8
+    return config;
+}
+
+}  // namespace
+
+void frc_of_results(const Communicator& world, const fs::path& first, const fs::path& second,
+                    const FrcOptions& options) {
+    world.on_root([&] { compare_results(first, second, plot_path(options, first), options.json); });
+}
+
+void frc_of_halves(const Communicator& world, const Config& config, const FrcOptions& options) {
+    const std::array halves{config_of_half(config, "even"), config_of_half(config, "odd")};
+    const fs::path plot = plot_path(options, config.output.file);
+    world.on_root([&] {
+        if (!config.output.file.has_filename())
+            throw InputError(
+                "output.file names no file; give NAME.cxi in the job file or with --output, and the halves become "
+                "NAME-even.cxi and NAME-odd.cxi");
+        if (config.input.half) throw InputError("input.half is set, but --halves solves both; leave it out");
+        for (const Config& half : halves) require_output(half);
+        require_png(plot);
+        if (!config.object.file.empty())
+            log::warning(
+                "both halves start from object.file, so they are not independent, and the resolution will look better "
+                "than it is");
+    });
+    for (const Config& half : halves) reconstruct(world, half);
+    world.on_root([&] { compare_results(halves[0].output.file, halves[1].output.file, plot, options.json); });
+}
+
+}  // namespace ptycho::commands
