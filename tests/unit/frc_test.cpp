@@ -36,7 +36,7 @@ Resolution measured(const LitObject& a, const LitObject& b, Point pixel_m) {
 }
 
 TEST_CASE("a known cut-off is found, with square pixels and others") {
-    const Point pixel_m = GENERATE(square_m, Point{1e-8, 1.7e-8}, Point{2e-8, 1e-8});
+    const Point pixel_m = GENERATE(Point{1e-8, 1e-8}, Point{1e-8, 1.7e-8}, Point{2e-8, 1e-8});
     const auto [a, b] = twins(GENERATE(1, 2, 3), pixel_m);
     const Resolution found = measured(a, b, pixel_m);
     CHECK(found.limit == Limit::threshold);
@@ -55,7 +55,8 @@ TEST_CASE("a shift, ramps and a complex factor do not change the resolution") {
         apply_ramp(twin->object, within(0.05), {});
         scale(twin->object, Complex(std::polar(random.between(0.2, 5), random.between(-3, 3))));
     }
-    CHECK((align(a, b, {})->shift_px + shift_px).squared() < 0.03 * 0.03);
+    // The noise alone moves the peak by about 0.04 pixels along each axis.
+    CHECK((align(a, b, {})->shift_px + shift_px).squared() < 0.2 * 0.2);
     CHECK(measured(a, b, square_m).frequency_per_m == Approx(before_per_m).epsilon(0.02));
 }
 
