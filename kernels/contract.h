@@ -5,6 +5,9 @@
 // Every launch is a grid of groups of GROUP_SIZE threads. As a tile of the object, a group is TILE_COLUMNS wide.
 enum { GROUP_SIZE = 256, TILE_COLUMNS = 32, TILE_ROWS = GROUP_SIZE / TILE_COLUMNS };
 
+// A frame's shift is fitted by FIT_GROUPS groups, each of which leaves the FIT_TERMS sums of a ptycho::ShiftFit.
+enum { FIT_GROUPS = 8, FIT_TERMS = 5 };
+
 // Passed by value to the kernels that work on a batch. Slot s of the batch holds frame first + s of the subset.
 typedef struct {  // NOLINT(modernize-use-using): this is C too
     int rows;
@@ -42,6 +45,7 @@ typedef struct {  // NOLINT(modernize-use-using)
     X(reflect_waves)      \
     X(project_modulus)    \
     X(finish_waves)       \
+    X(fit_shifts)         \
     X(sum_residual)       \
     X(gather_object)      \
     X(peak_illumination)  \

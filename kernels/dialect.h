@@ -40,7 +40,9 @@ FUNCTION float2 scaled(float2 a, float factor) { return COMPLEX(a.x * factor, a.
 FUNCTION float2 times(float2 a, float2 b) { return COMPLEX(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 // conj(a) b
 FUNCTION float2 conj_times(float2 a, float2 b) { return COMPLEX(a.x * b.x + a.y * b.y, a.x * b.y - a.y * b.x); }
-FUNCTION float abs2(float2 a) { return a.x * a.x + a.y * a.y; }
+// Re(conj(a) b)
+FUNCTION float inner(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
+FUNCTION float abs2(float2 a) { return inner(a, a); }
 
 // The sum or the largest of the group's values, for all its threads, formed in a fixed order.
 FUNCTION float reduce_group(SHARED_POINTER float* values, float mine, int largest) {
@@ -53,7 +55,9 @@ FUNCTION float reduce_group(SHARED_POINTER float* values, float mine, int larges
         }
         BARRIER();
     }
-    return values[0];
+    const float total = values[0];
+    BARRIER();  // so that the caller may use the values again
+    return total;
 }
 
 #endif

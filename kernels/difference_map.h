@@ -71,7 +71,8 @@ KERNEL void reflect_waves(Batch b, GLOBAL const Place* places, GLOBAL const floa
 
 // Over pixels and used slots. All modes get one factor, because the detector adds their intensities. The factor
 // includes the scaling of both FFTs. Each group adds its squared amplitude errors to its own place in `residuals`.
-KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL float2* spectra, GLOBAL float* residuals) {
+KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL float2* spectra, GLOBAL float* residuals,
+                            float poisson_floor) {
     SHARED float errors[GROUP_SIZE];
     const int pixel = THREAD_X, slot = GROUP_Y;
     float error = 0.0f;
@@ -79,10 +80,15 @@ KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL floa
         const float per_pixel = 1.0f / (float)b.pixels;
         float power = 0.0f;
         for (int m = 0; m < b.modes; ++m) power += abs2(spectra[wave_index(b, slot, m, pixel)]);
-        const float modelled = sqrt(power * per_pixel + 1e-20f);  // far below one photon; a dark pixel stays finite
+        const float intensity = power * per_pixel + 1e-20f;  // far below one photon; a dark pixel stays finite
+        const float modelled = sqrt(intensity);
         const float measured = amplitudes[(size_t)slot * b.pixels + pixel];
         const float wanted = measured < 0.0f ? modelled : measured;
-        const float factor = per_pixel * wanted / modelled;
+        float factor = wanted / modelled;
+        if (poisson_floor > 0.0f)
+            factor =
+                1.0f + fmin((wanted - modelled) * (wanted + modelled) / (2.0f * (intensity + poisson_floor)), factor);
+        factor *= per_pixel;
         for (int m = 0; m < b.modes; ++m) {
             const size_t i = wave_index(b, slot, m, pixel);
             spectra[i] = scaled(spectra[i], factor);
@@ -93,16 +99,48 @@ KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL floa
     if (LOCAL_X == 0) residuals[slot * GROUPS_X + GROUP_X] += total;
 }
 
-// Over pixels and used slots: psi = reflection (psi - P O) + wave. Forming P O again saves a write of psi.
+// Over pixels and used slots: psi = relaxation (reflection (psi - P O) + wave) + (1 - relaxation) P O. Forming P O
+// again saves a write of psi.
 KERNEL void finish_waves(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                         GLOBAL float2* psi, GLOBAL const float2* waves, float reflection) {
+                         GLOBAL float2* psi, GLOBAL const float2* waves, float reflection, float relaxation) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
-        psi[i] = plus(scaled(minus(psi[i], model), reflection), waves[i]);
+        const float2 mapped = plus(scaled(minus(psi[i], model), reflection), waves[i]);
+        psi[i] = plus(scaled(mapped, relaxation), scaled(model, 1.0f - relaxation));
+    }
+}
+
+// FIT_GROUPS groups for each used slot. `fits` is [frame][group][term].
+KERNEL void fit_shifts(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
+                       GLOBAL const float2* psi, GLOBAL float* fits) {
+    SHARED float values[GROUP_SIZE];
+    const int slot = GROUP_Y;
+    float terms[FIT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
+    for (int pixel = THREAD_X; pixel < b.pixels; pixel += FIT_GROUPS * GROUP_SIZE) {
+        const int row = pixel / b.columns, column = pixel % b.columns;
+        if (row == 0 || row == b.rows - 1 || column == 0 || column == b.columns - 1) continue;
+        const size_t at = object_index(b, places[b.first + slot], pixel);
+        const float2 down = scaled(minus(object[at + b.object_columns], object[at - b.object_columns]), 0.5f);
+        const float2 across = scaled(minus(object[at + 1], object[at - 1]), 0.5f);
+        for (int m = 0; m < b.modes; ++m) {
+            const float2 light = probes[probe_index(b, slot, m, pixel)];
+            const float power = abs2(light);
+            const float2 error =
+                minus(conj_times(light, psi[wave_index(b, slot, m, pixel)]), scaled(object[at], power));
+            terms[0] += inner(down, error);
+            terms[1] += inner(across, error);
+            terms[2] += power * inner(down, down);
+            terms[3] += power * inner(down, across);
+            terms[4] += power * inner(across, across);
+        }
+    }
+    for (int k = 0; k < FIT_TERMS; ++k) {
+        const float total = reduce_group(values, terms[k], 0);
+        if (LOCAL_X == 0) fits[((size_t)(b.first + slot) * FIT_GROUPS + GROUP_X) * FIT_TERMS + k] = total;
     }
 }
 
@@ -154,11 +192,19 @@ KERNEL void peak_illumination(GLOBAL const float* illumination, int count, GLOBA
 
 // Over the object's pixels.
 KERNEL void divide_object(GLOBAL const float2* sums, GLOBAL const float* illumination, GLOBAL const float* peaks,
-                          GLOBAL float2* object, int count, float inertia_share) {
+                          GLOBAL float2* object, int count, float inertia_share, float least, float most) {
     SHARED float values[GROUP_SIZE];
     const float inertia = inertia_share * reduce_group(values, peaks[LOCAL_X], 1);
     const int i = THREAD_X;
-    if (i < count) object[i] = scaled(plus(sums[i], scaled(object[i], inertia)), 1.0f / (illumination[i] + inertia));
+    if (i >= count) return;
+    const float2 value = scaled(plus(sums[i], scaled(object[i], inertia)), 1.0f / (illumination[i] + inertia));
+    const float amplitude = sqrt(abs2(value));
+    if (amplitude > most)
+        object[i] = scaled(value, most / amplitude);
+    else if (amplitude < least)
+        object[i] = amplitude > 0.0f ? scaled(value, least / amplitude) : COMPLEX(least, 0.0f);
+    else
+        object[i] = value;
 }
 
 // Over pixels and used slots: turns each shifted probe P into conj(O) (psi - P O).
@@ -208,10 +254,17 @@ KERNEL void merge_probe_slices(Batch b, int slices, GLOBAL float2* sums, GLOBAL 
 }
 
 // Over pixels. With sub-pixel shifts `sums` is a correction, still to be scaled for its two FFTs.
-KERNEL void correct_probe(Batch b, GLOBAL const float2* sums, GLOBAL const float* weights, GLOBAL float2* probe) {
+KERNEL void correct_probe(Batch b, GLOBAL const float2* sums, GLOBAL const float* weights, GLOBAL float2* probe,
+                          float support_per_row, float support_per_column) {
     const int pixel = THREAD_X;
     if (pixel >= b.pixels) return;
     const int row = pixel / b.columns, column = pixel % b.columns, reach = b.subpixel;
+    const float y = (float)(row - b.rows / 2) * support_per_row,
+                x = (float)(column - b.columns / 2) * support_per_column;
+    if (y * y + x * x > 1.0001f) {
+        for (int m = 0; m < b.modes; ++m) probe[wave_index(b, 0, m, pixel)] = COMPLEX(0.0f, 0.0f);
+        return;
+    }
     float weight = 0.0f;
     for (int r = max(row - reach, 0); r <= min(row + reach, b.rows - 1); ++r)
         for (int c = max(column - reach, 0); c <= min(column + reach, b.columns - 1); ++c)

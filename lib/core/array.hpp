@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace ptycho {
@@ -48,8 +50,25 @@ struct Region {
 
     [[nodiscard]] int end_row() const { return row + shape.rows; }
     [[nodiscard]] int end_column() const { return column + shape.columns; }
+    [[nodiscard]] Region grown(int by) const {
+        return {row - by, column - by, {shape.rows + 2 * by, shape.columns + 2 * by}};
+    }
+    /// Of a pixel of the larger image, among this region's own values.
+    [[nodiscard]] std::size_t index(int at_row, int at_column) const {
+        return shape.index(at_row - row, at_column - column);
+    }
     bool operator==(const Region&) const = default;
 };
+
+/// The pixels in both regions; of size 0 if there are none.
+inline Region intersection(Region a, Region b) {
+    const int row = std::max(a.row, b.row);
+    const int column = std::max(a.column, b.column);
+    return {row,
+            column,
+            {std::max(0, std::min(a.end_row(), b.end_row()) - row),
+             std::max(0, std::min(a.end_column(), b.end_column()) - column)}};
+}
 
 /// Values in [row][column] order.
 template <class T>
@@ -62,6 +81,7 @@ struct Image {
 
     T& operator()(int row, int column) { return values[shape.index(row, column)]; }
     const T& operator()(int row, int column) const { return values[shape.index(row, column)]; }
+    bool operator==(const Image&) const = default;
 };
 
 /// One image per mutually incoherent mode.
@@ -72,6 +92,28 @@ template <class Visit>
 void for_each_pixel(Shape shape, Visit&& visit) {
     for (int row = 0; row < shape.rows; ++row)
         for (int column = 0; column < shape.columns; ++column) visit(row, column);
+}
+
+/// The same with the larger image's rows and columns.
+template <class Visit>
+void for_each_pixel_in(Region region, Visit&& visit) {
+    for_each_pixel(region.shape, [&](int r, int c) { visit(region.row + r, region.column + c); });
+}
+
+/// The items with the given numbers.
+template <class T>
+std::vector<T> picked(const std::vector<T>& items, std::span<const std::uint32_t> numbers) {
+    std::vector<T> chosen;
+    chosen.reserve(numbers.size());
+    for (const auto number : numbers) chosen.push_back(items[number]);
+    return chosen;
+}
+
+/// Up to `most` items from `first` on.
+template <class T>
+std::span<T> block_of(std::span<T> items, std::size_t first, std::size_t most) {
+    first = std::min(first, items.size());
+    return items.subspan(first, std::min(most, items.size() - first));
 }
 
 template <class T>

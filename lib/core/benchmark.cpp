@@ -48,13 +48,13 @@ IterationCost measure_iteration(Backend& backend, WaveForm wave, std::size_t fra
     for (auto& mode : model.probe)
         for (auto& value : mode.values) value = std::polar(1.0F, static_cast<float>(random.between(0, 6)));
     stages->set_model(model);
-    stages->update_exit_waves(0);
+    stages->update_exit_waves({});
 
     const double all_frames_s = best_time_s([&](int repeats) {
         for (int i = 0; i < repeats; ++i) {
-            stages->update_exit_waves(0.9F);
-            stages->update_object();
-            stages->update_probe();
+            stages->update_exit_waves({.reflection = 0.9F});
+            stages->update_object({});
+            stages->update_probe({});
         }
         static_cast<void>(stages->take_residuals());
     });

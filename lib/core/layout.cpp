@@ -36,16 +36,21 @@ Region Bounds::covered(Shape frame) const {
     return {row, column, {nearest(high.row) - row + frame.rows, nearest(high.column) - column + frame.columns}};
 }
 
+Region region_of(WaveForm wave, std::span<const Point> positions_px, std::span<const std::uint32_t> frames) {
+    return Bounds(positions_px, frames).covered(wave.frame).grown(wave.margin);
+}
+
+Window window_at(Point position_px, Region region) {
+    const int row = nearest(position_px.row);
+    const int column = nearest(position_px.column);
+    return {row - region.row, column - region.column, static_cast<float>(position_px.row - row),
+            static_cast<float>(position_px.column - column)};
+}
+
 Layout lay_out(WaveForm wave, std::span<const Point> positions_px, std::span<const std::uint32_t> frames) {
-    Layout layout{wave, Bounds(positions_px, frames).covered(wave.frame), {}};
+    Layout layout{wave, region_of(wave, positions_px, frames), {}};
     layout.windows.reserve(frames.size());
-    for (const auto frame : frames) {
-        const Point at = positions_px[frame];
-        const int row = nearest(at.row);
-        const int column = nearest(at.column);
-        layout.windows.push_back({row - layout.object.row, column - layout.object.column,
-                                  static_cast<float>(at.row - row), static_cast<float>(at.column - column)});
-    }
+    for (const auto frame : frames) layout.windows.push_back(window_at(positions_px[frame], layout.object));
     return layout;
 }
 

@@ -21,6 +21,7 @@ struct WaveForm {
     Shape frame;
     int modes = 1;
     bool subpixel = false;
+    int margin = 0;  ///< how many pixels a window may move along each axis, as its position is refined
 
     /// The values in one frame's exit waves.
     [[nodiscard]] std::size_t size() const { return frame.size() * modes; }
@@ -58,6 +59,12 @@ struct Bounds {
     /// The pixels under all windows whose corners lie in the rectangle.
     [[nodiscard]] Region covered(Shape frame) const;
 };
+
+/// The pixels that these frames' windows can come to cover.
+Region region_of(WaveForm wave, std::span<const Point> positions_px, std::span<const std::uint32_t> frames);
+
+/// The window at a position, within a region.
+Window window_at(Point position_px, Region region);
 
 Layout lay_out(WaveForm wave, std::span<const Point> positions_px, std::span<const std::uint32_t> frames);
 

@@ -93,8 +93,8 @@ struct Scratch {
     }
 };
 
-/// A bound on a frame's window and on its place in a group, were it to have a group to itself.
-constexpr std::size_t index_bytes_per_frame = 128;
+/// A bound on a frame's window, its fit and its place in a group, were it to have a group to itself.
+constexpr std::size_t index_bytes_per_frame = 160;
 
 /// More threads than this would find no group to work on.
 int useful_threads(const ProblemSize& size, Allowance allowance) {
@@ -141,7 +141,10 @@ public:
         exit_waves_.clear();
     }
 
-    void update_exit_waves(float reflection) override {
+    void move_windows(std::span<const Window> windows) override { std::ranges::copy(windows, layout_.windows.begin()); }
+
+    void update_exit_waves(WaveUpdate update) override {
+        if (update.fit_shifts) fits_.assign(layout_.windows.size(), {});
         transform_probe();
         object_sum_.clear();
         illumination_.clear();
@@ -149,7 +152,7 @@ public:
         parallel_for(
             groups_.size(), threads_,
             [&](std::size_t g, int worker) {
-                for (const auto j : groups_[g].frames) update_frame(j, reflection, groups_[g].patch, scratch_[worker]);
+                for (const auto j : groups_[g].frames) update_frame(j, update, groups_[g].patch, scratch_[worker]);
             },
             [&](std::size_t g, int worker) {
                 const Region patch = groups_[g].patch;
@@ -161,7 +164,7 @@ public:
         residuals_.push_back(residual);
     }
 
-    void update_object() override {
+    void update_object(const Limits& limits) override {
         const float inertia = object_inertia * std::ranges::max(illumination_.values());
         const Shape shape = layout_.object.shape;
         parallel_for(shape.rows, threads_, [&](std::size_t row, int /*worker*/) {
@@ -170,10 +173,12 @@ public:
             const Complex* sum = object_sum_.plane(0)[r];
             const float* weight = illumination_.plane(0)[r];
             for (int c = 0; c < shape.columns; ++c) object[c] = (sum[c] + inertia * object[c]) / (weight[c] + inertia);
+            if (!limits.bounds_object()) return;
+            for (int c = 0; c < shape.columns; ++c) object[c] = limits.bounded(object[c]);
         });
     }
 
-    void update_probe() override {
+    void update_probe(const Limits& limits) override {
         transform_probe();
         probe_sum_.clear();
         probe_weight_.clear();
@@ -187,7 +192,13 @@ public:
                     drain(frame_, scratch_[worker].probe_sum.plane(m), probe_sum_.plane(m));
                 drain(frame_, scratch_[worker].probe_weight.plane(0), probe_weight_.plane(0));
             });
-        for (int m = 0; m < modes_; ++m) correct_probe(probe_sum_.plane(m), probe_.plane(m));
+        for (int m = 0; m < modes_; ++m) {
+            const Out mode = probe_.plane(m);
+            correct_probe(probe_sum_.plane(m), mode);
+            for_each_pixel(frame_, [&](int r, int c) {
+                if (!limits.supports(frame_, r, c)) mode[r][c] = 0;
+            });
+        }
     }
 
     void extrapolate(float momentum) override {
@@ -196,6 +207,8 @@ public:
     }
 
     std::vector<double> take_residuals() override { return std::exchange(residuals_, {}); }
+
+    std::vector<ShiftFit> shift_fits() override { return fits_; }
 
     Model model() override {
         Model model{Image<Complex>(layout_.object.shape), Probe(modes_, Image<Complex>(frame_))};
@@ -234,15 +247,15 @@ private:
         return mine.shifted_probe;
     }
 
-    void update_frame(std::size_t j, float reflection, Region patch, Scratch& mine) {
+    void update_frame(std::size_t j, WaveUpdate update, Region patch, Scratch& mine) {
         const Window& window = layout_.windows[j];
+        const In object = object_.from(window.row, window.column);
         Planes<Complex>& probe = probe_at(window, mine);
         for (int m = 0; m < modes_; ++m) {
-            reflect(frame_, probe.plane(m), object_.from(window.row, window.column), reflection,
-                    exit_waves_.plane(j * modes_ + m), mine.wave.plane(m));
+            reflect(frame_, probe.plane(m), object, update, exit_waves_.plane(j * modes_ + m), mine.wave.plane(m));
             fft_.forward(mine.wave.plane(m).start);
         }
-        mine.residual += project(frame_, amplitudes_.plane(j).start, mine.wave.plane(0), modes_,
+        mine.residual += project(frame_, amplitudes_.plane(j).start, update, mine.wave.plane(0), modes_,
                                  Fft::padded(frame_).size(), mine.row_power.values().data());
         const int row = window.row - patch.row;
         const int column = window.column - patch.column;
@@ -250,6 +263,8 @@ private:
             fft_.inverse(mine.wave.plane(m).start);
             finish(frame_, mine.wave.plane(m), probe.plane(m), exit_waves_.plane(j * modes_ + m),
                    mine.object_sum.from(row, column), mine.illumination.from(row, column));
+            if (update.fit_shifts)
+                fits_[j] += fit_shift(frame_, probe.plane(m), object, exit_waves_.plane(j * modes_ + m));
         }
     }
 
@@ -310,6 +325,7 @@ private:
     Planes<float> probe_weight_;
     std::vector<Scratch> scratch_;
     std::vector<double> residuals_;
+    std::vector<ShiftFit> fits_;
 };
 
 }  // namespace

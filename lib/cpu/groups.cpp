@@ -5,8 +5,9 @@
 namespace ptycho::cpu {
 
 Shape largest_patch(const ProblemSize& size) {
-    return {std::min(2 * size.wave.frame.rows, size.object.rows),
-            std::min(2 * size.wave.frame.columns, size.object.columns)};
+    const WaveForm wave = size.wave;
+    return {std::min(2 * (wave.frame.rows + wave.margin), size.object.rows),
+            std::min(2 * (wave.frame.columns + wave.margin), size.object.columns)};
 }
 
 std::vector<Group> make_groups(const Layout& layout) {
@@ -22,7 +23,7 @@ std::vector<Group> make_groups(const Layout& layout) {
     for (std::vector<std::span<std::uint32_t>> pending{order}; !pending.empty();) {
         const auto frames = pending.back();
         pending.pop_back();
-        const Region patch = Bounds(corners, frames).covered(layout.wave.frame);
+        const Region patch = region_of(layout.wave, corners, frames);
         if (frames.size() <= most && patch.shape.rows <= limit.rows && patch.shape.columns <= limit.columns) {
             std::ranges::sort(frames);
             groups.push_back({{frames.begin(), frames.end()}, patch});

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/array.hpp"
+#include "core/stages.hpp"
 
 /// The CPU's inner loops, each over one frame. They are the only code that is built per instruction set.
 namespace ptycho::cpu {
@@ -20,12 +20,16 @@ struct Rows {
 using In = Rows<const Complex>;
 using Out = Rows<Complex>;
 
-/// psi = reflection (psi - P O), and wave = P O - psi.
-void reflect(Shape shape, In probe, In object, float reflection, Out psi, Out wave);
+/// With d = reflection (psi - P O): psi = relaxation d + (1 - relaxation) P O, and wave = P O - d.
+void reflect(Shape shape, In probe, In object, WaveUpdate update, Out psi, Out wave);
 
-/// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms have the
-/// measured amplitudes. `power` is room for one row. Returns the sum of squared amplitude errors.
-double project(Shape shape, const float* amplitude, Out spectra, int modes, std::size_t mode_stride, float* power);
+/// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms are
+/// relaxation times Pi. `power` is room for one row. Returns the sum of squared amplitude errors.
+double project(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes, std::size_t mode_stride,
+               float* power);
+
+/// One mode's share.
+ShiftFit fit_shift(Shape shape, In probe, In object, In psi);
 
 /// psi += wave, then sum += conj(P) psi and weight += |P|^2.
 void finish(Shape shape, In wave, In probe, Out psi, Out sum, Rows<float> weight);

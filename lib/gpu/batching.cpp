@@ -45,10 +45,11 @@ std::size_t footprint(const ProblemSize& size, Allowance allowance) {
     // Kernels count an array's floats in an int, so a larger one fits no device.
     if (std::max(size.object.size(), size.wave.size()) > 1'000'000'000) return std::size_t{1} << 50U;
     const WaveForm wave = size.wave;
-    const std::size_t tiles_per_frame =
-        Shape{wave.frame.rows / TILE_ROWS + 2, wave.frame.columns / TILE_COLUMNS + 2}.size();
-    const std::size_t per_frame =
-        8 * wave.size() + 4 * wave.frame.size() + sizeof(Place) + tiles_per_frame * (sizeof(Tile) + sizeof(int));
+    const Shape reach = Region{0, 0, wave.frame}.grown(wave.margin).shape;
+    const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
+    const std::size_t per_frame = 8 * wave.size() + 4 * wave.frame.size() + sizeof(Place) +
+                                  tiles_per_frame * (sizeof(Tile) + sizeof(int)) +
+                                  (wave.margin > 0 ? FIT_GROUPS * sizeof(ShiftFit) : 0);
     const std::size_t probes = 8 * wave.size() * (3 + fft_work_factor(wave.frame)) +
                                probe_slices(size) * (8 * wave.size() + 4 * wave.frame.size());
     return size.frames * per_frame + 28 * size.object.size() + probes +
@@ -62,9 +63,10 @@ TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
     for (int first = 0; first < frames; first += frames_per_batch) {
         std::map<std::pair<int, int>, std::vector<int>> touching;
         for (int slot = 0; slot < std::min(frames_per_batch, frames - first); ++slot) {
-            const Window& at = layout.windows[first + slot];
-            for (int r = at.row / TILE_ROWS * TILE_ROWS; r < at.row + frame.rows; r += TILE_ROWS)
-                for (int c = at.column / TILE_COLUMNS * TILE_COLUMNS; c < at.column + frame.columns; c += TILE_COLUMNS)
+            const Window& window = layout.windows[first + slot];
+            const Region at = Region{window.row, window.column, frame}.grown(layout.wave.margin);
+            for (int r = at.row / TILE_ROWS * TILE_ROWS; r < at.end_row(); r += TILE_ROWS)
+                for (int c = at.column / TILE_COLUMNS * TILE_COLUMNS; c < at.end_column(); c += TILE_COLUMNS)
                     touching[{r, c}].push_back(slot);
         }
         for (const auto& [corner, slots] : touching) {

@@ -19,7 +19,7 @@ int probe_slices(const ProblemSize& size);
 /// The most device memory that the Stages for a problem hold, FFT work areas included.
 std::size_t footprint(const ProblemSize& size, Allowance allowance);
 
-/// For each batch, the tiles of the object that its windows touch.
+/// For each batch, the tiles of the object that its windows can come to touch.
 struct TileIndex {
     std::vector<Tile> tiles;
     std::vector<int> slots;

@@ -7,7 +7,7 @@
 namespace ptycho::gpu {
 namespace {
 
-static_assert(sizeof(Place) == sizeof(Window));
+static_assert(sizeof(Place) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
 
 Grid over(std::size_t threads, int layers = 1) {
     return {static_cast<int>(divide_up<std::size_t>(threads, GROUP_SIZE)), layers};
@@ -34,7 +34,7 @@ struct StoredBatch {
     int tiles;
 };
 
-/// Only set_*, take_residuals, model and illumination move data or wait; an iteration is launches alone.
+/// The updates and the extrapolation are launches alone; they move no data and do not wait.
 class GpuStages final : public Stages {
 public:
     GpuStages(const Layout& layout, Allowance allowance, Device& device)
@@ -62,6 +62,7 @@ public:
             shifted_probes_ = zeroed(device, 2 * wave_.size() * slots_);
             probe_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes});
         }
+        if (wave_.margin > 0) fits_ = zeroed(device, layout.windows.size() * FIT_GROUPS * FIT_TERMS);
         store_batches(layout);
     }
 
@@ -85,7 +86,11 @@ public:
         for (const StoredBatch& stored : batches_) clear(device_, stored.exit_waves);
     }
 
-    void update_exit_waves(float reflection) override {
+    void move_windows(std::span<const Window> windows) override {
+        device_.upload(places_, 0, windows.data(), windows.size_bytes());
+    }
+
+    void update_exit_waves(WaveUpdate update) override {
         if (recorded_ == history_length) fetch_history();
         transform_probe();
         clear(device_, object_sum_);
@@ -95,26 +100,30 @@ public:
             const Buffer& psi = stored.exit_waves;
             const Buffer& probes = probes_for(batch);
             device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
-                           reflection);
+                           update.reflection);
             batch_fft_->run(waves_, Direction::forward);
-            device_.launch(Kernel::project_modulus, pixels(batch.count), batch, stored.amplitudes, waves_, residuals_);
+            device_.launch(Kernel::project_modulus, pixels(batch.count), batch, stored.amplitudes, waves_, residuals_,
+                           update.poisson_floor);
             batch_fft_->run(waves_, Direction::inverse);
             device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
-                           reflection);
+                           update.reflection, update.relaxation);
+            if (update.fit_shifts)
+                device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi,
+                               fits_);
             device_.launch(Kernel::gather_object, {stored.tiles, 1}, batch, places_, tiles_, stored.first_tile,
                            tile_slots_, probes, psi, object_sum_, illumination_);
         }
         device_.launch(Kernel::sum_residual, {}, residuals_, pixels(1).x * slots_, history_, recorded_++);
     }
 
-    void update_object() override {
+    void update_object(const Limits& limits) override {
         const auto count = static_cast<int>(object_shape_.size());
         device_.launch(Kernel::peak_illumination, {GROUP_SIZE, 1}, illumination_, count, peaks_);
         device_.launch(Kernel::divide_object, over(count), object_sum_, illumination_, peaks_, object_, count,
-                       object_inertia);
+                       object_inertia, limits.least_amplitude, limits.most_amplitude);
     }
 
-    void update_probe() override {
+    void update_probe(const Limits& limits) override {
         transform_probe();
         clear(device_, probe_sums_);
         clear(device_, probe_weights_);
@@ -131,7 +140,8 @@ public:
         const Batch& any = batches_.front().batch;
         device_.launch(Kernel::merge_probe_slices, pixels(1), any, slices_, probe_sums_, probe_weights_);
         if (wave_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
-        device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_);
+        device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_,
+                       limits.support_per_row, limits.support_per_column);
     }
 
     void extrapolate(float momentum) override {
@@ -144,6 +154,14 @@ public:
     std::vector<double> take_residuals() override {
         fetch_history();
         return std::exchange(fetched_, {});
+    }
+
+    std::vector<ShiftFit> shift_fits() override {
+        std::vector<ShiftFit> parts(fits_.bytes() / sizeof(ShiftFit));
+        device_.download(fits_, parts.data(), fits_.bytes());
+        std::vector<ShiftFit> fits(parts.size() / FIT_GROUPS);
+        for (std::size_t i = 0; i < parts.size(); ++i) fits[i / FIT_GROUPS] += parts[i];
+        return fits;
     }
 
     Model model() override {
@@ -229,6 +247,7 @@ private:
     Buffer probe_spectrum_;  ///< this and the next two exist only with sub-pixel shifts
     Buffer shifted_probes_;
     std::unique_ptr<FftPlan> probe_fft_;
+    Buffer fits_;  ///< exists only with a margin
     Buffer tiles_;
     Buffer tile_slots_;
     std::vector<StoredBatch> batches_;

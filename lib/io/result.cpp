@@ -20,16 +20,32 @@ void describe_image(h5::Writer& file, const std::string& group, Point pixel_m) {
 }
 
 void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
-    std::vector<double> mean_error(subsets.front().error.size());
+    std::size_t longest = 0;
+    for (const SubsetRecord& subset : subsets) longest = std::max(longest, subset.error.size());
+    std::vector<double> mean_error(longest);
     for (std::size_t k = 0; k < subsets.size(); ++k) {
         const SubsetRecord& subset = subsets[k];
         const std::string group = cat("/entry_1/subsets/", k);
         file.write(group + "/frames", subset.frames.data(), {subset.frames.size()});
         file.write(group + "/error", subset.error.data(), {subset.error.size()});
         for (std::size_t i = 0; i < mean_error.size(); ++i)
-            mean_error[i] += subset.error.at(i) / static_cast<double>(subsets.size());
+            mean_error[i] += subset.error[std::min(i, subset.error.size() - 1)] / static_cast<double>(subsets.size());
     }
     file.write("/entry_1/process_1/error", mean_error.data(), {mean_error.size()});
+}
+
+void write_overlaps(h5::Writer& file, const std::vector<Overlap>& overlaps, bool refined) {
+    std::vector<std::uint32_t> subsets;
+    std::vector<double> objects;
+    std::vector<double> positions_px;
+    for (const Overlap& overlap : overlaps) {
+        subsets.insert(subsets.end(), {overlap.a, overlap.b});
+        objects.push_back(overlap.disagreement);
+        positions_px.push_back(overlap.positions_px);
+    }
+    file.write("/entry_1/overlaps/subsets", subsets.data(), {overlaps.size(), 2});
+    file.write("/entry_1/overlaps/disagreement", objects.data(), {overlaps.size()});
+    if (refined) file.write("/entry_1/overlaps/positions_px", positions_px.data(), {overlaps.size()});
 }
 
 }  // namespace
@@ -45,10 +61,13 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.quantity("/entry_1/object/x_origin", result.origin_m.column, "m");
     describe_image(file, "/entry_1/object", result.pixel_m);
     file.probe("/entry_1/probe/data", result.model.probe);
+    file.write("/entry_1/probe/mode_powers", result.mode_powers.data(), {result.mode_powers.size()});
     file.quantity("/entry_1/probe/wavelength", result.wavelength_m, "m");
     describe_image(file, "/entry_1/probe", result.pixel_m);
     file.points("/entry_1/positions_px", result.positions_px);
+    if (!result.corrections_px.empty()) file.points("/entry_1/corrections_px", result.corrections_px);
     write_subsets(file, result.subsets);
+    if (!result.overlaps.empty()) write_overlaps(file, result.overlaps, !result.corrections_px.empty());
 
     file.text("/entry_1/process_1/program", "ptycho-dm");
     file.text("/entry_1/process_1/version", program_version);

@@ -10,10 +10,7 @@ namespace {
 template <class T>
 Handle type_of() {
     if constexpr (std::is_same_v<T, Complex>) {
-        Handle pair(H5Tcreate(H5T_COMPOUND, sizeof(Complex)));
-        H5Tinsert(pair.get(), "r", 0, H5T_NATIVE_FLOAT);
-        H5Tinsert(pair.get(), "i", sizeof(float), H5T_NATIVE_FLOAT);
-        return pair;
+        return complex_type();
     } else if constexpr (std::is_floating_point_v<T>) {
         return Handle(H5Tcopy(std::is_same_v<T, float> ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE));
     } else {

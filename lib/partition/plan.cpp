@@ -69,7 +69,7 @@ private:
         Plan plan{{}, most_frames_};
         for (std::size_t k = 0; k < count; ++k) {
             const auto rank = static_cast<int>(k % ranks_.size());
-            const Shape object = Bounds(positions_, frames[k]).covered(wave_.frame).shape;
+            const Shape object = region_of(wave_, positions_, frames[k]).shape;
             const std::size_t bytes = ranks_[rank].footprint({wave_, frames[k].size(), object});
             plan.subsets.push_back(
                 {std::move(own[k]), std::move(frames[k]), rank, static_cast<int>(k / ranks_.size()), bytes});

@@ -13,30 +13,19 @@ using Frames = std::span<const std::uint32_t>;
 /// Host memory for the frames in transit.
 constexpr std::size_t block_bytes = std::size_t{32} << 20U;
 
-Frames block_of(Frames frames, std::size_t first, std::size_t most) {
-    first = std::min(first, frames.size());
-    return frames.subspan(first, std::min(most, frames.size() - first));
-}
-
 /// Turns centred counts into amplitudes with zero frequency at [0, 0], and hands them to the device.
 void store(const Job& job, std::size_t first, const std::vector<float>& counts, Loaded& loaded) {
     const Shape shape = job.scan.geometry.frame;
     std::vector<float> amplitudes(counts.size());
-    std::vector<double> sums(counts.size() / shape.size());
-    parallel_for(sums.size(), job.devices.allowance.threads, [&](std::size_t j, int /*worker*/) {
-        double sum = 0;
+    parallel_for(counts.size() / shape.size(), job.devices.allowance.threads, [&](std::size_t j, int /*worker*/) {
         for (int r = 0; r < shape.rows; ++r) {
             const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];
             float* to = &amplitudes[j * shape.size() + shape.index(r, 0)];
             std::rotate_copy(from, from + shape.columns / 2, from + shape.columns, to);
-            for (int c = 0; c < shape.columns; ++c) {
-                sum += std::max(to[c], 0.0F);
-                to[c] = to[c] < 0 ? -1 : std::sqrt(to[c]);
-            }
+            for (int c = 0; c < shape.columns; ++c) to[c] = to[c] < 0 ? -1 : std::sqrt(to[c]);
         }
-        sums[j] = sum;
     });
-    for (const double sum : sums) loaded.counts += sum;
+    loaded.sums.add(amplitudes, job.devices.allowance.threads);
     if (!amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
 }
 
@@ -75,7 +64,7 @@ Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout lay
     const std::size_t frame_bytes = sizeof(float) * job.scan.geometry.frame.size();
     const std::size_t block = std::max<std::size_t>(block_bytes / frame_bytes / (from_root ? frames.size() : 1),
                                                     job.devices.ranks.front().allowance.threads);
-    Loaded loaded{std::move(layout), nullptr};
+    Loaded loaded{std::move(layout), nullptr, FrameSums(job.scan.geometry.frame.size())};
     job.world.together(
         [&](const Pulse& pulse) {
             if (!mine.empty()) loaded.stages = job.devices.make_stages(loaded.layout);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "solver/job.hpp"
+#include "solver/quality.hpp"
 
 namespace ptycho {
 
@@ -12,7 +13,7 @@ namespace ptycho {
 struct Loaded {
     Layout layout;
     std::unique_ptr<Stages> stages;  ///< null on a rank that was given no frames
-    double counts = 0;               ///< over the valid pixels
+    FrameSums sums;
 };
 
 /// Makes Stages for `frames[rank]` on each rank that has an entry, and fills them a block at a time, from the file

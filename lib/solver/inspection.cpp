@@ -5,6 +5,7 @@
 
 #include "log/progress.hpp"
 #include "scan/mean_frame.hpp"
+#include "solver/job.hpp"
 
 namespace ptycho {
 namespace {
@@ -18,7 +19,7 @@ Counts count(Scan& scan, int threads) {
     Progress progress;
     std::vector<float> values;
     for (std::size_t first = 0; first < scan.kept.size(); first += block) {
-        const auto frames = std::span(scan.kept).subspan(first, std::min(block, scan.kept.size() - first));
+        const auto frames = block_of(std::span(scan.kept), first, block);
         values.resize(frames.size() * pixels);
         scan.reader->read(frames, values, threads);
         mean.add(values);
@@ -65,8 +66,8 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
     }
     for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
     if (scan.notes.obstacles.empty())
-        found.plan = make_plan({scan.geometry.frame, config.probe.modes.value_or(1), scan.geometry.subpixel}, scan.positions_px,
-                               budgets(found.ranks), plan_settings(config));
+        found.plan =
+            make_plan(wave_of(config, scan.geometry), scan.positions_px, budgets(found.ranks), plan_settings(config));
     return found;
 }
 

@@ -2,56 +2,79 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace ptycho {
 namespace {
 
-/// With the full reflection of 1, the Difference Map never settles on noisy data.
-constexpr float damped_reflection = 0.9F;
 constexpr float most_momentum = 0.9F;
-/// Against a flat object, the probe would take up the sample's features.
-constexpr int iterations_with_first_probe = 2;
 constexpr int iterations_between_waits = 10;
 
-/// One iteration: the i-th of its step, after `done` in all.
-void advance(Stages& stages, Algorithm algorithm, int i, int done, bool update_probe) {
-    if (algorithm == Algorithm::ap)
-        stages.extrapolate(std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3)));
-    // The exit waves start as P O, where a reflection changes nothing.
-    stages.update_exit_waves(algorithm == Algorithm::dm && done > 0 ? damped_reflection : 0);
-    stages.update_object();
-    if (update_probe && done >= iterations_with_first_probe) stages.update_probe();
+WaveUpdate update_for(Algorithm algorithm) {
+    switch (algorithm) {
+        case Algorithm::dm:  // with the full reflection of 1, it never settles on noisy data
+            return {.reflection = 0.9F};
+        case Algorithm::raar:
+            return {.reflection = 1, .relaxation = 0.9F};
+        case Algorithm::ml:
+            return {.poisson_floor = 0.3F};
+        case Algorithm::ap:
+            break;
+    }
+    return {};
+}
+
+/// One iteration: the i-th of its phase, after `done` in all.
+void advance(Stages& stages, const Recipe& recipe, Refiner* refiner, Algorithm algorithm, int i, int done) {
+    WaveUpdate update = update_for(algorithm);
+    const bool descends = update.reflection == 0;
+    if (done == 0) update.reflection = 0;  // the exit waves start as P O, where a reflection changes nothing
+    update.fit_shifts = refiner != nullptr && done >= recipe.with_first_positions;
+    if (descends) {
+        const float momentum = std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
+        stages.extrapolate(momentum);
+        if (refiner != nullptr) refiner->extrapolate(momentum);
+    }
+    if (refiner != nullptr) stages.move_windows(refiner->windows(update.reflection == 0));
+    stages.update_exit_waves(update);
+    stages.update_object(recipe.limits);
+    if (recipe.update_probe && done >= recipe.with_first_probe) stages.update_probe(recipe.limits);
+    // Under a reflection, psi - P O overstates what is left to explain.
+    if (update.fit_shifts) refiner->step(stages.shift_fits(), descends ? 1 : 0.3);
+}
+
+/// Compares the means of the last two spans of ten, which evens out the Difference Map's swings.
+bool converged(const Phase& phase, std::span<const double> residuals) {
+    constexpr int span = iterations_between_waits;
+    if (phase.tolerance <= 0 || std::ssize(residuals) < std::max(phase.least_iterations, 2 * span)) return false;
+    const double earlier = std::accumulate(residuals.end() - 2 * span, residuals.end() - span, 0.0);
+    const double later = std::accumulate(residuals.end() - span, residuals.end(), 0.0);
+    return std::abs(earlier - later) <= phase.tolerance * later;
 }
 
 }  // namespace
 
-int total_iterations(std::span<const Step> steps) {
-    int total = 0;
-    for (const Step& step : steps) total += step.iterations;
-    return total;
-}
-
-std::vector<double> iterate(Stages& stages, std::span<const Step> steps, bool update_probe,
+std::vector<double> iterate(Stages& stages, const Recipe& recipe, Refiner* refiner,
                             const std::function<void(int)>& after_each) {
-    const int total = total_iterations(steps);
     std::vector<double> residuals;
     int done = 0;
-    for (const Step& step : steps) {
-        for (int i = 0; i < step.iterations; ++i) {
-            advance(stages, step.algorithm, i, done, update_probe);
-            if (++done % iterations_between_waits == 0 || done == total) {
-                const auto latest = stages.take_residuals();
-                residuals.insert(residuals.end(), latest.begin(), latest.end());
-                if (!std::isfinite(residuals.back())) return residuals;
-            }
+    for (const Phase& phase : recipe.phases) {
+        for (int i = 0; i < phase.step.iterations;) {
+            advance(stages, recipe, refiner, phase.step.algorithm, i++, done++);
             after_each(done);
+            if (i % iterations_between_waits != 0 && i != phase.step.iterations) continue;
+            const auto latest = stages.take_residuals();
+            residuals.insert(residuals.end(), latest.begin(), latest.end());
+            if (!std::isfinite(residuals.back())) return residuals;
+            if (converged(phase, std::span(residuals).last(i))) break;
         }
     }
+    if (refiner != nullptr) stages.move_windows(refiner->windows(true));
     return residuals;
 }
 
 double model_residual(Stages& stages) {
-    stages.update_exit_waves(0);
+    stages.update_exit_waves({});
     return stages.take_residuals().back();
 }
 

@@ -29,12 +29,13 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
     return config;
 }
 
-FrameList Job::stored_numbers(std::span<const std::uint32_t> frames) const {
-    FrameList numbers;
-    numbers.reserve(frames.size());
-    for (const auto frame : frames) numbers.push_back(scan.kept[frame]);
-    return numbers;
+WaveForm wave_of(const Config& config, const ScanGeometry& geometry) {
+    const int usual_margin = divide_up(std::min(geometry.frame.rows, geometry.frame.columns), 8);
+    return {geometry.frame, config.probe.modes.value_or(1), geometry.subpixel,
+            config.solver.refine_positions ? config.solver.max_correction_px.value_or(usual_margin) : 0};
 }
+
+FrameList Job::stored_numbers(std::span<const std::uint32_t> frames) const { return picked(scan.kept, frames); }
 
 std::vector<float> Job::read(std::span<const std::uint32_t> frames) const {
     const std::size_t pixels = scan.geometry.frame.size();

@@ -13,6 +13,8 @@ namespace ptycho {
 /// Rank 0 reads the settings, and all ranks get them. Collective.
 Config share_config(const Communicator& world, const ConfigSources& sources);
 
+WaveForm wave_of(const Config& config, const ScanGeometry& geometry);
+
 /// What each rank holds once a job is set up. In the solver, frames are numbered by their place in scan.kept.
 struct Job {
     Communicator world;
@@ -20,7 +22,7 @@ struct Job {
     Devices devices;
     Scan scan;  ///< without a reader on the ranks that rank 0 reads for
 
-    [[nodiscard]] WaveForm wave() const { return {scan.geometry.frame, config.probe.modes.value_or(1), scan.geometry.subpixel}; }
+    [[nodiscard]] WaveForm wave() const { return wave_of(config, scan.geometry); }
     /// The frames' numbers in the input.
     [[nodiscard]] FrameList stored_numbers(std::span<const std::uint32_t> frames) const;
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.

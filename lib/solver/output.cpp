@@ -9,7 +9,7 @@
 #include "io/result.hpp"
 #include "log/log.hpp"
 #include "picture/result_picture.hpp"
-#include "solver/iterate.hpp"
+#include "stitch/modes.hpp"
 
 namespace ptycho {
 namespace {
@@ -23,13 +23,51 @@ fs::path picture_path(fs::path result) { return result.replace_extension(".png")
 std::string resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
     Config config = job.config;
     resolve(config, "partition.subsets", cat(plan.subsets.size()));
-    resolve(config, "probe.defocus_m", json_number(outcome.defocus_m));
+    if (outcome.defocus_m) resolve(config, "probe.defocus_m", json_number(*outcome.defocus_m));
     const Point beam = job.scan.geometry.beam_px;
     if (config.input.crop) resolve(config, "input.center_px", Json{beam.row, beam.column}.dump());
     resolve(config, "solver.subpixel", Json(job.scan.geometry.subpixel).dump());
     if (const std::string used = backend_names(job.devices.ranks); used == job.devices.ranks.front().backend)
         resolve(config, "device.backend", Json(used).dump());
     return to_json(config);
+}
+
+std::vector<double> mode_shares(const Probe& probe) {
+    std::vector<double> shares;
+    for (const auto& mode : probe) shares.push_back(power(mode) / power(probe));
+    return shares;
+}
+
+std::size_t most_iterations(const Outcome& outcome) {
+    std::size_t most = 0;
+    for (const SubsetOutcome& subset : outcome.subsets) most = std::max(most, subset.error.size());
+    return most;
+}
+
+double worst_disagreement(const Outcome& outcome) {
+    return outcome.overlaps.empty() ? 0 : std::ranges::max(outcome.overlaps, {}, &Overlap::disagreement).disagreement;
+}
+
+/// Along each axis.
+double rms_correction_px(const Job& job, const Tile& whole) {
+    double sum = 0;
+    for (std::size_t j = 0; j < whole.positions_px.size(); ++j)
+        sum += (whole.positions_px[j] - job.scan.positions_px[j]).squared();
+    return std::sqrt(sum / static_cast<double>(2 * job.scan.kept.size()));
+}
+
+void log_figures(const Job& job, const Outcome& outcome) {
+    const Tile& whole = outcome.whole;
+    if (whole.model.probe.size() > 1) {
+        std::vector<std::string> shares;
+        for (const double share : mode_shares(whole.model.probe)) shares.push_back(rounded(100 * share) + "%");
+        log::info("the probe's modes hold " + join(shares) + " of its power");
+    }
+    if (!whole.positions_px.empty())
+        log::info(cat("the positions were corrected by ", rounded(rms_correction_px(job, whole)),
+                      " pixels, RMS on each axis"));
+    if (!outcome.overlaps.empty())
+        log::info(cat("subsets differ by at most ", rounded(worst_disagreement(outcome)), " where they overlap"));
 }
 
 std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
@@ -39,10 +77,17 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"subsets", plan.subsets.size()},
              {"waves", plan.waves()},
              {"frames", job.scan.kept.size()},
-             {"iterations", total_iterations(job.config.solver.steps)},
-             {"misfit", outcome.misfit},
+             {"iterations", most_iterations(outcome)},
+             {"misfit", outcome.quality.misfit()},
+             {"mode_powers", mode_shares(outcome.whole.model.probe)},
+             {"worst_disagreement", worst_disagreement(outcome)},
+             {"correction_px", rms_correction_px(job, outcome.whole)},
+             {"solved_again", Json::array()},
              {"resumed", false}};
-    for (const Solution& solution : outcome.solutions) all["subset_misfits"].push_back(solution.misfit);
+    for (std::size_t k = 0; k < outcome.subsets.size(); ++k) {
+        all["subset_misfits"].push_back(outcome.subsets[k].quality.misfit());
+        if (outcome.subsets[k].solved_again) all["solved_again"].push_back(k);
+    }
     for (const RankDevice& rank : job.devices.ranks)
         all["devices"].push_back({{"backend", rank.backend},
                                   {"name", rank.name},
@@ -57,28 +102,42 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
     for (const auto& [name, value, source] : job.scan.notes.facts)
         all["input"].push_back({{"name", name}, {"value", value}, {"source", source}});
     all["warnings"] = job.scan.notes.warnings;
+    for (const std::string& warning : outcome.warnings) all["warnings"].push_back(warning);
     for (const auto& [phase, elapsed_s] : outcome.timings_s) all["timings_s"][phase] = elapsed_s;
     return all.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
-Result assemble(const Job& job, const Plan& plan, Outcome outcome) {
+/// The object is cut to the windows as they have come to lie.
+Result assemble(const Job& job, const Plan& plan, const Outcome& outcome) {
     const ScanGeometry& geometry = job.scan.geometry;
-    constexpr double dropped = std::numeric_limits<double>::quiet_NaN();
+    const Tile& whole = outcome.whole;
+    const bool refined = !whole.positions_px.empty();
+    const std::vector<Point>& positions_px = refined ? whole.positions_px : job.scan.positions_px;
+    const Region covered = Bounds(positions_px).covered(geometry.frame);
+    const Region kept{covered.row - whole.region.row, covered.column - whole.region.column, covered.shape};
+    const Point corner{1.0 * covered.row, 1.0 * covered.column};
     const Shape centre{geometry.frame.rows / 2, geometry.frame.columns / 2};
-    Result result{.model = std::move(outcome.whole.model),
-                  .illumination = std::move(outcome.whole.illumination),
-                  .positions_px = std::vector(job.scan.stored_frames, Point{dropped, dropped}),
-                  .pixel_m = geometry.pixel_m,
-                  .origin_m = geometry.first_position_m -
-                              Point{centre.rows * geometry.pixel_m.row, centre.columns * geometry.pixel_m.column},
-                  .wavelength_m = geometry.wavelength_m,
-                  .subsets = {},
-                  .config_json = resolved_config(job, plan, outcome),
-                  .summary_json = summary(job, plan, outcome)};
-    for (std::size_t j = 0; j < job.scan.kept.size(); ++j)
-        result.positions_px[job.scan.kept[j]] = job.scan.positions_px[j];
+    constexpr double dropped = std::numeric_limits<double>::quiet_NaN();
+    Result result{
+        .model = {cropped(whole.model.object, kept), whole.model.probe},
+        .illumination = cropped(whole.illumination, kept),
+        .mode_powers = mode_shares(whole.model.probe),
+        .positions_px = std::vector(job.scan.stored_frames, Point{dropped, dropped}),
+        .corrections_px = std::vector(refined ? job.scan.stored_frames : 0, Point{dropped, dropped}),
+        .pixel_m = geometry.pixel_m,
+        .origin_m = geometry.first_position_m + Point{(corner.row - centre.rows) * geometry.pixel_m.row,
+                                                      (corner.column - centre.columns) * geometry.pixel_m.column},
+        .wavelength_m = geometry.wavelength_m,
+        .subsets = {},
+        .overlaps = outcome.overlaps,
+        .config_json = resolved_config(job, plan, outcome),
+        .summary_json = summary(job, plan, outcome)};
+    for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
+        result.positions_px[job.scan.kept[j]] = positions_px[j] - corner;
+        if (refined) result.corrections_px[job.scan.kept[j]] = positions_px[j] - job.scan.positions_px[j];
+    }
     for (std::size_t k = 0; k < plan.subsets.size(); ++k)
-        result.subsets.push_back({job.stored_numbers(plan.subsets[k].frames), outcome.solutions[k].error});
+        result.subsets.push_back({job.stored_numbers(plan.subsets[k].frames), outcome.subsets[k].error});
     return result;
 }
 
@@ -98,16 +157,20 @@ void require_output(const Config& config) {
     require_writable(picture_path(file), true, "");
 }
 
-void save(const Job& job, const Plan& plan, Outcome outcome) {
+void save(const Job& job, const Plan& plan, const Outcome& outcome) {
     const fs::path& file = job.config.output.file;
-    const double misfit = outcome.misfit;
-    const Result result = assemble(job, plan, std::move(outcome));
+    log_figures(job, outcome);
+    const Result result = assemble(job, plan, outcome);
     PendingFile pending(file);
     write_result(pending.path(), result);
     pending.commit(job.config.output.overwrite);
-    log::info(cat("misfit ", rounded(misfit), "; wrote ", file.string()));
+    log::info(cat("misfit ", rounded(outcome.quality.misfit()), "; wrote ", file.string()));
     try {
-        write_png(picture_path(file), draw_result(result.model, Bounds(job.scan.positions_px), result.pixel_m));
+        std::vector<Panel> more;
+        if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
+            more.push_back(corrections_panel(job.scan.positions_px, refined_px, result.pixel_m));
+        write_png(picture_path(file),
+                  draw_result(result.model, Bounds(result.positions_px, job.scan.kept), result.pixel_m, more));
         log::info("wrote " + picture_path(file).string());
     } catch (const std::exception& error) {
         log::warning(cat("the result is whole, but has no picture: ", error.what()));

@@ -2,14 +2,11 @@
 
 #include <cmath>
 
-#include "core/stopwatch.hpp"
 #include "cpu/host.hpp"
 #include "log/log.hpp"
-#include "solver/first_probe.hpp"
 #include "solver/output.hpp"
-#include "solver/trials.hpp"
+#include "solver/stitched_solve.hpp"
 #include "solver/waves.hpp"
-#include "stitch/stitch.hpp"
 
 namespace ptycho {
 namespace {
@@ -30,18 +27,32 @@ void require_room_to_stitch(const Job& job, const Plan& plan) {
     const Shape whole = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
     std::size_t bytes = 16 * whole.size();
     for (const Subset& subset : plan.subsets)
-        bytes += 12 * Bounds(job.scan.positions_px, subset.frames).covered(job.scan.geometry.frame).shape.size() +
-                 8 * job.wave().size();
+        bytes += 12 * region_of(job.wave(), job.scan.positions_px, subset.frames).shape.size() + 8 * job.wave().size();
     if (const std::size_t available = cpu::available_memory_bytes(); bytes > available)
         throw DeviceError("rank 0 needs ", bytes_text(bytes), " of host memory to stitch an object of ", whole,
                           ", but has ", bytes_text(available),
                           "; give the job more, crop the frames, or solve a part with input.range");
 }
 
+/// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor probe.
+void judge(const Job& job, Outcome& outcome) {
+    const Quality& quality = outcome.quality;
+    const bool run_to_the_end = job.config.solver.steps.empty();
+    const double most = run_to_the_end ? 1.5 * quality.spread : std::max(2 * quality.spread, quality.counts);
+    constexpr const char* remedy =
+        "check the first probe, the geometry and the axes (ptycho-dm orient), and any limits on probe and object";
+    if (!(quality.residual <= most + 2 * quality.noise))
+        throw RunError("the solve diverged: its misfit is ", rounded(quality.misfit()), ", where an empty sample has ",
+                       rounded(quality.spread / quality.counts), "; ", remedy);
+    if (quality.unexplained() > 0.25)
+        outcome.warn(cat("the result leaves ", std::lround(100 * quality.unexplained()),
+                         "% of the differences between the frames unexplained; ",
+                         run_to_the_end ? "" : "run more iterations, or ", remedy));
+}
+
 }  // namespace
 
 void reconstruct(const Communicator& world, const Config& config) {
-    Stopwatch watch;
     Outcome outcome;
     world.on_root([&] { require_output(config); });
     const Job job = open_job(world, config);
@@ -50,34 +61,17 @@ void reconstruct(const Communicator& world, const Config& config) {
         log_plan(job, plan);
         require_room_to_stitch(job, plan);
     });
-    outcome.timings_s.emplace_back("plan", watch.lap_s());
+    outcome.clock("plan");
 
-    const Survey sample = survey(job);
-    outcome.defocus_m = config.probe.defocus_m ? *config.probe.defocus_m : find_defocus(job, sample);
-    const Probe probe = first_probe(sample.mean_frame, job.scan.geometry, outcome.defocus_m, job.wave().modes);
-    outcome.timings_s.emplace_back("first_probe", watch.lap_s());
+    const Start start = find_start(job);
+    outcome.defocus_m = start.defocus_m;
+    outcome.clock("first_probe");
 
-    outcome.solutions = solve_subsets(job, plan, probe);
-    outcome.timings_s.emplace_back("solve", watch.lap_s());
-
-    world.on_root([&] {
-        std::vector<Tile> tiles;
-        tiles.reserve(outcome.solutions.size());
-        for (Solution& solution : outcome.solutions) tiles.push_back(std::move(solution.tile));
-        outcome.whole = stitch(std::move(tiles), Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape);
-        outcome.misfit = outcome.solutions.front().misfit;
-    });
-    outcome.timings_s.emplace_back("stitch", watch.lap_s());
-
-    // One subset's own misfit is already that of the whole, and spares reading the frames again.
-    if (plan.subsets.size() > 1) outcome.misfit = whole_misfit(job, plan, outcome.whole.model);
-    outcome.timings_s.emplace_back("misfit", watch.lap_s());
-
+    solve_and_stitch(job, plan, start, outcome);
     outcome.peak_device_bytes = world.all_gather(job.devices.backend->ledger().peak_bytes());
     world.on_root([&] {
-        if (!std::isfinite(outcome.misfit))
-            throw RunError("the stitched object is not finite; check probe.defocus_m and the positions");
-        save(job, plan, std::move(outcome));
+        judge(job, outcome);
+        save(job, plan, outcome);
     });
 }
 

@@ -165,9 +165,9 @@ private:
                 Stages& stages = *loaded.stages;
                 stages.set_model({Image<Complex>(loaded.layout.object.shape, 1),
                                   first_probe(survey_.mean_frame, job_.scan.geometry, fits[i].defocus_m, 1)});
-                iterate(stages, {&trial_step, 1}, job_.config.probe.update,
+                iterate(stages, {{{trial_step}}, job_.config.probe.update}, nullptr,
                         [&](int done) { pulse(finished + 1.0 * done / trial_step.iterations); });
-                const double misfit = model_residual(stages) / loaded.counts;
+                const double misfit = model_residual(stages) / loaded.sums.quality().counts;
                 mine[i] = std::isfinite(misfit) ? misfit : std::numeric_limits<double>::max();
             }
         };

@@ -1,7 +1,9 @@
 #include "solver/waves.hpp"
 
 #include <cmath>
+#include <optional>
 
+#include "core/packing.hpp"
 #include "log/progress.hpp"
 #include "solver/feed.hpp"
 #include "solver/iterate.hpp"
@@ -9,54 +11,87 @@
 namespace ptycho {
 namespace {
 
-/// The subsets of a wave, by rank.
-std::span<const Subset> wave_of(const Job& job, const Plan& plan, int wave) {
-    const auto rest = std::span(plan.subsets).subspan(static_cast<std::size_t>(wave) * job.world.size());
-    return rest.first(std::min<std::size_t>(job.world.size(), rest.size()));
+/// For each wave and rank, a place in the round's list of subsets, if that rank has work.
+using Schedule = std::vector<std::vector<std::optional<std::size_t>>>;
+
+Schedule schedule(const Job& job, const Plan& plan, const Round& round) {
+    Schedule waves;
+    std::vector<std::size_t> taken(job.world.size());
+    for (std::size_t place = 0; place < round.subsets.size(); ++place) {
+        const int rank = plan.subsets[round.subsets[place]].rank;
+        if (taken[rank] == waves.size()) waves.emplace_back(job.world.size());
+        waves[taken[rank]++][rank] = place;
+    }
+    return waves;
 }
 
-Loaded load_wave(const Job& job, std::span<const Subset> subsets, FrameList Subset::*frames) {
-    std::vector<std::span<const std::uint32_t>> lists;
-    for (const Subset& subset : subsets) lists.emplace_back(subset.*frames);
-    return load_frames(job, lists);
-}
-
-Region region_of(const Job& job, const FrameList& frames) {
-    return Bounds(job.scan.positions_px, frames).covered(job.scan.geometry.frame);
-}
-
-Solution solve(const Job& job, Loaded& loaded, const Probe& first_probe, const Pulse& pulse) {
+Solution solve(const Job& job, const Recipe& recipe, const FrameList& frames, Loaded& loaded, Seed seed,
+               const Pulse& pulse) {
     Stages& stages = *loaded.stages;
-    const auto& steps = job.config.solver.steps;
-    const double total = total_iterations(steps);
-    stages.set_model({Image<Complex>(loaded.layout.object.shape, 1), first_probe});
-    const double counts = std::max(loaded.counts, 1e-30);  // a subset's frames may all be blank and ignored
-    Solution solution;
-    solution.error = iterate(stages, steps, job.config.probe.update, [&](int done) { pulse(done / total); });
-    for (double& error : solution.error) error /= counts;
-    solution.misfit = model_residual(stages) / counts;
-    if (!std::isfinite(solution.misfit))
-        throw RunError("the solve on rank ", job.world.rank(), " went non-finite by iteration ", solution.error.size(),
-                       "; mask any hot pixels, and check probe.defocus_m and the positions");
-    solution.tile = {loaded.layout.object, stages.model(), stages.illumination()};
+    const Layout& layout = loaded.layout;
+    if (seed.object.values.empty()) seed.object = Image<Complex>(layout.object.shape, 1);
+    stages.set_model({std::move(seed.object), std::move(seed.probe)});
+    std::optional<Refiner> refiner;
+    if (layout.wave.margin > 0)
+        refiner.emplace(layout, picked(job.scan.positions_px, frames), std::move(seed.positions_px));
+
+    Solution solution{{}, {}, loaded.sums.quality()};
+    const double most = recipe.most_iterations();
+    solution.error = iterate(stages, recipe, refiner ? &*refiner : nullptr, [&](int done) { pulse(done / most); });
+    // A subset's frames may all be blank and ignored.
+    for (double& error : solution.error) error /= std::max(solution.quality.counts, 1e-30);
+    solution.quality.residual = model_residual(stages);
+    if (recipe.phases.empty()) return solution;
+    solution.tile = {layout.object,
+                     stages.model(),
+                     stages.illumination(),
+                     frames,
+                     refiner ? refiner->positions_px() : std::vector<Point>{},
+                     solution.quality.evidence()};
     return solution;
 }
 
-/// Visits the parts of a solution that travel, in one order for sender and receiver.
-template <class Transfer>
-void transfer(Solution& solution, Transfer move) {
-    move(solution.tile.model.object.values);
-    for (auto& mode : solution.tile.model.probe) move(mode.values);
-    move(solution.tile.illumination.values);
-    move(solution.error);
+template <class Archive>
+void serialise(Archive& archive, Seed& seed) {
+    archive(seed.object, seed.probe, seed.positions_px);
 }
 
-Solution receive(const Job& job, const Subset& subset) {
-    const Region region = region_of(job, subset.frames);
-    const Probe probe(job.wave().modes, Image<Complex>(job.scan.geometry.frame));
-    Solution solution{{region, {Image<Complex>(region.shape), probe}, Image<float>(region.shape)}, {}};
-    transfer(solution, [&](auto& values) { job.world.receive(values, subset.rank); });
-    return solution;
+template <class Archive>
+void serialise(Archive& archive, Solution& solution) {
+    Tile& tile = solution.tile;
+    archive(tile.region, tile.model.object, tile.model.probe, tile.illumination, tile.frames, tile.positions_px,
+            tile.evidence, solution.error, solution.quality);
+}
+
+template <class Parcel>
+void send_parcel(const Communicator& world, Parcel& parcel, int to) {
+    Packer packer;
+    serialise(packer, parcel);
+    world.send(packer.bytes, to);
+}
+
+template <class Parcel>
+Parcel receive_parcel(const Communicator& world, int from) {
+    std::vector<std::byte> bytes;
+    world.receive(bytes, from);
+    Parcel parcel;
+    Unpacker unpacker(bytes);
+    serialise(unpacker, parcel);
+    return parcel;
+}
+
+/// Rank 0 makes one seed at a time, and each rank with frames gets its own.
+Seed deal_seeds(const Job& job, const Round& round, const std::vector<const FrameList*>& frames) {
+    const Communicator& world = job.world;
+    Seed mine;
+    for (int rank = 0; rank < world.size(); ++rank) {
+        if (frames[rank] == nullptr) continue;
+        Seed seed;
+        world.on_root([&] { seed = round.seed(*frames[rank]); });
+        if (world.is_root() && rank > 0) send_parcel(world, seed, rank);
+        if (world.rank() == rank) mine = rank > 0 ? receive_parcel<Seed>(world, 0) : std::move(seed);
+    }
+    return mine;
 }
 
 }  // namespace
@@ -81,69 +116,47 @@ Plan share_plan(const Job& job) {
     return plan;
 }
 
-std::vector<Solution> solve_subsets(const Job& job, const Plan& plan, const Probe& first_probe) {
+std::vector<Solution> run_round(const Job& job, const Plan& plan, const Round& round) {
     const Communicator& world = job.world;
-    std::vector<Solution> solutions;
+    const Schedule waves = schedule(job, plan, round);
+    std::vector<Solution> solutions(world.is_root() ? round.subsets.size() : 0);
     Progress progress;
-    for (int wave = 0; wave < plan.waves(); ++wave) {
-        const auto subsets = wave_of(job, plan, wave);
-        const auto watch = [&](double sum) {
-            if (world.is_root())
-                progress.show(cat("solving wave ", wave + 1, " of ", plan.waves()),
-                              (wave + sum / static_cast<double>(subsets.size())) / plan.waves());
-        };
+    double finished = 0;
+    for (std::size_t w = 0; w < waves.size(); ++w) {
+        std::vector<const FrameList*> frames(world.size());
+        std::vector<std::span<const std::uint32_t>> lists(world.size());
+        for (int rank = 0; rank < world.size(); ++rank) {
+            if (!waves[w][rank]) continue;
+            const Subset& subset = plan.subsets[round.subsets[*waves[w][rank]]];
+            frames[rank] = round.recipe.phases.empty() ? &subset.own : &subset.frames;
+            lists[rank] = *frames[rank];
+        }
+        Seed seed = deal_seeds(job, round, frames);
+        Loaded loaded = load_frames(job, lists);
         Solution mine;
-        Loaded loaded = load_wave(job, subsets, &Subset::frames);
         world.together(
             [&](const Pulse& pulse) {
-                if (loaded.stages) mine = solve(job, loaded, first_probe, pulse);
+                if (loaded.stages)
+                    mine = solve(job, round.recipe, *frames[world.rank()], loaded, std::move(seed), pulse);
                 loaded.stages.reset();
+                pulse(frames[world.rank()] != nullptr ? 1 : 0);
             },
-            watch);
+            [&](double sum) {
+                if (world.is_root())
+                    progress.show(cat(round.activity, " wave ", w + 1, " of ", waves.size()),
+                                  (finished + sum) / static_cast<double>(round.subsets.size()));
+            });
 
-        const auto misfits = world.all_gather(mine.misfit);
-        if (world.is_root()) {
-            solutions.push_back(std::move(mine));
-            for (const Subset& subset : subsets.subspan(1)) {
-                solutions.push_back(receive(job, subset));
-                solutions.back().misfit = misfits[subset.rank];
-            }
-        } else if (world.rank() < std::ssize(subsets)) {
-            transfer(mine, [&](const auto& values) { world.send(values, 0); });
+        for (int rank = 0; rank < world.size(); ++rank) {
+            if (!waves[w][rank]) continue;
+            ++finished;
+            if (world.is_root())
+                solutions[*waves[w][rank]] = rank > 0 ? receive_parcel<Solution>(world, rank) : std::exchange(mine, {});
+            else if (world.rank() == rank)
+                send_parcel(world, mine, 0);
         }
     }
     return solutions;
-}
-
-double whole_misfit(const Job& job, const Plan& plan, const Model& whole) {
-    const Communicator& world = job.world;
-    Model part{{}, whole.probe};
-    part.probe.resize(job.wave().modes, Image<Complex>(job.scan.geometry.frame));
-    for (auto& mode : part.probe) world.broadcast(mode.values);
-    double residual = 0;
-    double counts = 0;
-    for (int wave = 0; wave < plan.waves(); ++wave) {
-        const auto subsets = wave_of(job, plan, wave);
-        const Loaded loaded = load_wave(job, subsets, &Subset::own);
-        if (world.is_root()) {
-            for (const Subset& subset : subsets.subspan(1))
-                world.send(cropped(whole.object, region_of(job, subset.own)).values, subset.rank);
-            part.object = cropped(whole.object, loaded.layout.object);
-        } else if (loaded.stages) {
-            part.object.shape = loaded.layout.object.shape;
-            world.receive(part.object.values, 0);
-        }
-        double mine = 0;
-        world.together([&] {
-            if (!loaded.stages) return;
-            loaded.stages->set_model(part);
-            mine = model_residual(*loaded.stages);
-        });
-        // Added subset by subset, so that the sums do not depend on the number of ranks.
-        for (const double one : world.all_gather(mine)) residual += one;
-        for (const double one : world.all_gather(loaded.counts)) counts += one;
-    }
-    return residual / counts;
 }
 
 }  // namespace ptycho

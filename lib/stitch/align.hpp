@@ -4,10 +4,23 @@
 
 #include "stitch/tile.hpp"
 
+/// A solve leaves a shift, a phase ramp and a scale free, each shared or mirrored by its probe, and also the mixture
+/// of its modes. All tiles saw the same beam, so matching their probes brings them to common values.
 namespace ptycho {
 
-/// A solve leaves a shift, a phase ramp and a scale free, each shared or mirrored by its probe. All tiles saw the
-/// same beam, so matching their probes brings them to common values. Returns the merged probe.
-Probe align_by_probes(std::vector<Tile>& tiles);
+struct Consensus {
+    Probe probe;
+    std::vector<double> distances;  ///< by tile, once matched; infinite for a tile with no evidence
+    double outlier_distance = 0;    ///< the tiles beyond it had no part in the probe
+};
+
+/// The mean of the tiles' matched probes, weighted by their evidence, which one at least must have.
+Consensus common_probe(const std::vector<Tile>& tiles);
+
+/// Changes the tile so that its probe matches the common one, and it still gives the frames that it gave before.
+void align(Tile& tile, const Probe& common);
+
+/// The value that half of the weight lies at or below.
+double weighted_median(const std::vector<double>& values, const std::vector<double>& weights);
 
 }  // namespace ptycho

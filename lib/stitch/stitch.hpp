@@ -2,12 +2,21 @@
 
 #include <vector>
 
-#include "stitch/tile.hpp"
+#include "stitch/overlaps.hpp"
 
 namespace ptycho {
 
-/// Brings the tiles to a common shift, ramp, scale and phase, and joins them into one tile of the given shape with
-/// one probe. The object's lit part gets an RMS amplitude of 1 and a mean phase of 0; the modes are orthogonal.
-Tile stitch(std::vector<Tile> tiles, Shape whole);
+struct Stitched {
+    Tile whole;  ///< with a position for every frame, if they were refined
+    std::vector<Overlap> overlaps;
+};
+
+/// Brings the tiles to the common probe's shift, ramp and scale and to agreement with each other, and joins them
+/// into one tile over the region.
+Stitched stitch(std::vector<Tile> tiles, const Probe& common, Region whole);
+
+/// Gives the object's lit part a mean phase of 0 and, with `rescale`, an RMS amplitude of 1, which the probe makes up
+/// for. Unlit pixels become 1.
+void normalise(Tile& tile, bool rescale);
 
 }  // namespace ptycho

@@ -35,6 +35,26 @@ double relative(Stages& found, Stages& expected) {
     return most;
 }
 
+std::vector<float> fit_terms(Stages& stages, bool of_matrix) {
+    std::vector<float> terms;
+    for (const ShiftFit& fit : stages.shift_fits()) {
+        if (of_matrix)
+            terms.insert(terms.end(), {fit.row_row, fit.row_column, fit.column_column});
+        else
+            terms.insert(terms.end(), {fit.row, fit.column});
+    }
+    return terms;
+}
+
+/// Corners anywhere within the margin, its ends included, and remainders past half a pixel.
+std::vector<Window> moved_windows(const Layout& layout) {
+    Random random(5);
+    const auto move = [&] { return static_cast<int>(random.below(2 * layout.wave.margin + 1)) - layout.wave.margin; };
+    std::vector<Window> windows = layout.windows;
+    for (Window& at : windows) at = {at.row + move(), at.column + move(), 3 * at.shift_row, -at.shift_column};
+    return windows;
+}
+
 }  // namespace
 
 Problem::Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes)
@@ -72,31 +92,42 @@ std::vector<Problem> awkward_problems() {
     return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
             {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
-            {"19 x 15, 2 modes, sub-pixel, several batches", {{19, 15}, 2, true}, 41, 3'000'000}};
+            {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
 }
 
 Difference compare(Backend& backend, const Problem& problem) {
     const auto found = backend.make_stages(problem.layout, problem.allowance);
     const auto expected = make_stages(problem.layout);
     Difference worst;
+    const auto note = [&](const char* stage, double difference) {
+        if (difference >= worst.relative) worst = {stage, difference};
+    };
     const auto after = [&](const char* stage, const std::function<void(Stages&)>& step) {
         step(*found);
         step(*expected);
-        const double difference = relative(*found, *expected);
-        if (difference >= worst.relative) worst = {stage, difference};
+        note(stage, relative(*found, *expected));
+    };
+    const auto iteration = [&](WaveUpdate update, const Limits& limits) {
+        update.fit_shifts = problem.layout.wave.margin > 0;
+        after("update_exit_waves", [&](Stages& stages) { stages.update_exit_waves(update); });
+        for (const bool of_matrix : {false, true})
+            if (update.fit_shifts)
+                note("shift_fits", relative(fit_terms(*found, of_matrix), fit_terms(*expected, of_matrix)));
+        after("update_object", [&](Stages& stages) { stages.update_object(limits); });
+        after("update_probe", [&](Stages& stages) { stages.update_probe(limits); });
+        after("extrapolate", [](Stages& stages) { stages.extrapolate(0.3F); });
     };
     problem.load(*found);
     problem.load(*expected);
-    for (const float reflection : {0.0F, 1.0F, 0.9F}) {
-        after("update_exit_waves", [&](Stages& stages) { stages.update_exit_waves(reflection); });
-        after("update_object", &Stages::update_object);
-        after("update_probe", &Stages::update_probe);
-        after("extrapolate", [](Stages& stages) { stages.extrapolate(0.3F); });
+    for (const float reflection : {0.0F, 1.0F, 0.9F}) iteration({.reflection = reflection}, {});
+
+    for (Stages* stages : {found.get(), expected.get()}) {
+        stages->set_model(problem.model);
+        if (problem.layout.wave.margin > 0) stages->move_windows(moved_windows(problem.layout));
     }
-    after("set_model", [&](Stages& stages) {
-        stages.set_model(problem.model);
-        stages.update_exit_waves(0.5F);
-    });
+    const Limits limits{0.5F, 1.1F, 0.1F, 0.125F};
+    iteration({.reflection = 0.5F, .relaxation = 0.75F}, {});
+    iteration({.poisson_floor = 0.2F}, limits);
     return worst;
 }
 

@@ -1,6 +1,7 @@
 #include "reference/reference.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <utility>
@@ -61,24 +62,36 @@ public:
         psi_.assign(layout_.windows.size(), Modes(probe_.size(), Field(frame_)));
     }
 
-    void update_exit_waves(float reflection) override {
+    void move_windows(std::span<const Window> windows) override {
+        layout_.windows.assign(windows.begin(), windows.end());
+    }
+
+    void update_exit_waves(WaveUpdate update) override {
         residuals_.push_back(0);
         illumination_ = Image<double>(object_.shape);
+        if (update.fit_shifts) fits_.clear();
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
-            Modes waves = probe_at(at);
+            const Modes probe = probe_at(at);
+            Modes waves = probe;
+            const auto model = [&](std::size_t m, int r, int c) {
+                return probe[m](r, c) * object_(at.row + r, at.column + c);
+            };
             for_each_value([&](std::size_t m, int r, int c) {
-                illumination_(at.row + r, at.column + c) += std::norm(waves[m](r, c));
-                const Value model = waves[m](r, c) * object_(at.row + r, at.column + c);
-                psi_[j][m](r, c) = double{reflection} * (psi_[j][m](r, c) - model);
-                waves[m](r, c) = model - psi_[j][m](r, c);
+                illumination_(at.row + r, at.column + c) += std::norm(probe[m](r, c));
+                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - model(m, r, c));
+                waves[m](r, c) = model(m, r, c) - psi_[j][m](r, c);
             });
-            project(waves, &amplitudes_[j * frame_.size()]);
-            for_each_value([&](std::size_t m, int r, int c) { psi_[j][m](r, c) += waves[m](r, c); });
+            project(waves, &amplitudes_[j * frame_.size()], update.poisson_floor);
+            const double beta = update.relaxation;
+            for_each_value([&](std::size_t m, int r, int c) {
+                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * model(m, r, c);
+            });
+            if (update.fit_shifts) fits_.push_back(fit_shift(at, probe, psi_[j]));
         }
     }
 
-    void update_object() override {
+    void update_object(const Limits& limits) override {
         Field sum(object_.shape);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
@@ -90,10 +103,13 @@ public:
         const double inertia = 1e-3 * std::ranges::max(illumination_.values);
         for_each_pixel(object_.shape, [&](int r, int c) {
             object_(r, c) = (sum(r, c) + inertia * object_(r, c)) / (illumination_(r, c) + inertia);
+            const double amplitude =
+                std::clamp<double>(std::abs(object_(r, c)), limits.least_amplitude, limits.most_amplitude);
+            object_(r, c) = std::polar(amplitude, std::arg(object_(r, c)));
         });
     }
 
-    void update_probe() override {
+    void update_probe(const Limits& limits) override {
         Modes sum(probe_.size(), Field(frame_));
         Image<double> weight(frame_);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
@@ -115,6 +131,10 @@ public:
                                              std::clamp(c + x - reach, 0, frame_.columns - 1)));
             });
             if (most > 0) probe_[m](r, c) += sum[m](r, c) / most;
+            const Shape centre{frame_.rows / 2, frame_.columns / 2};
+            if (std::hypot(1.0 * (r - centre.rows) * limits.support_per_row,
+                           1.0 * (c - centre.columns) * limits.support_per_column) > 1.00005)
+                probe_[m](r, c) = 0;
         });
     }
 
@@ -129,6 +149,8 @@ public:
     }
 
     std::vector<double> take_residuals() override { return std::exchange(residuals_, {}); }
+
+    std::vector<ShiftFit> shift_fits() override { return fits_; }
 
     Model model() override {
         Model model{converted<Complex>(object_), {}};
@@ -152,14 +174,32 @@ private:
 
     [[nodiscard]] Modes probe_at(const Window& at) const { return moved(probe_, at, 1); }
 
-    void project(Modes& waves, const float* amplitudes) {
+    [[nodiscard]] ShiftFit fit_shift(const Window& at, const Modes& probe, const Modes& psi) const {
+        std::array<double, 5> sums{};
+        for_each_value([&](std::size_t m, int r, int c) {
+            if (r == 0 || c == 0 || r == frame_.rows - 1 || c == frame_.columns - 1) return;
+            const auto wave = [&](int y, int x) { return probe[m](r, c) * object_(at.row + r + y, at.column + c + x); };
+            const Value down = (wave(1, 0) - wave(-1, 0)) / 2.0;
+            const Value across = (wave(0, 1) - wave(0, -1)) / 2.0;
+            const Value error = psi[m](r, c) - wave(0, 0);
+            const std::array terms{std::conj(down) * error, std::conj(across) * error, std::conj(down) * down,
+                                   std::conj(down) * across, std::conj(across) * across};
+            for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += terms[k].real();
+        });
+        const auto term = [&](int k) { return static_cast<float>(sums[k]); };
+        return {term(0), term(1), term(2), term(3), term(4)};
+    }
+
+    void project(Modes& waves, const float* amplitudes, double floor) {
         for (Field& wave : waves) wave = transform(wave, -1);
         for (std::size_t i = 0; i < frame_.size(); ++i) {
             if (amplitudes[i] < 0) continue;
             double power = 0;
             for (const Field& wave : waves) power += std::norm(wave.values[i]);
             residuals_.back() += std::pow(std::sqrt(power) - amplitudes[i], 2);
-            for (Field& wave : waves) wave.values[i] *= power > 0 ? amplitudes[i] / std::sqrt(power) : 0;
+            double factor = power > 0 ? amplitudes[i] / std::sqrt(power) : 0;
+            if (floor > 0) factor = 1 + std::min((std::pow(amplitudes[i], 2) - power) / (2 * (power + floor)), factor);
+            for (Field& wave : waves) wave.values[i] *= factor;
         }
         for (Field& wave : waves) wave = transform(wave, 1);
     }
@@ -172,6 +212,7 @@ private:
     std::vector<Modes> psi_;
     Image<double> illumination_;
     std::vector<double> residuals_;
+    std::vector<ShiftFit> fits_;
 };
 
 }  // namespace

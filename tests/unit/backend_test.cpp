@@ -11,9 +11,9 @@ namespace {
 
 void iterate(Stages& stages, int iterations) {
     for (int i = 0; i < iterations; ++i) {
-        stages.update_exit_waves(i == 0 ? 0 : 0.9F);
-        stages.update_object();
-        stages.update_probe();
+        stages.update_exit_waves({.reflection = i == 0 ? 0 : 0.9F});
+        stages.update_object({});
+        stages.update_probe({});
     }
 }
 
@@ -82,7 +82,7 @@ TEST_CASE("residuals that nobody asks for are all kept", "[backend]") {
     const auto problem = reference::awkward_problems().at(0);
     const auto stages = backend->make_stages(problem.layout, problem.allowance);
     problem.load(*stages);
-    for (int i = 0; i < gpu::history_length + 3; ++i) stages->update_exit_waves(0);
+    for (int i = 0; i < gpu::history_length + 3; ++i) stages->update_exit_waves({});
     const auto residuals = stages->take_residuals();
     CHECK(residuals == std::vector(gpu::history_length + 3, residuals.at(0)));
     CHECK(residuals.at(0) > 0);

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "core/error.hpp"
+
+/// Plain values, images and vectors of either as one run of bytes, for another rank of the same program.
+namespace ptycho {
+
+class Packer {
+public:
+    std::vector<std::byte> bytes;
+
+    template <class... Parts>
+    void operator()(const Parts&... parts) {
+        (put(parts), ...);
+    }
+
+private:
+    void append(std::span<const std::byte> more) { bytes.insert(bytes.end(), more.begin(), more.end()); }
+
+    template <class T>
+    void put(const T& value) {
+        static_assert(std::is_trivially_copyable_v<T>);
+        append(std::as_bytes(std::span(&value, 1)));
+    }
+    template <class T>
+    void put(const Image<T>& image) {
+        (*this)(image.shape, image.values);
+    }
+    template <class T>
+    void put(const std::vector<T>& values) {
+        put(values.size());
+        if constexpr (std::is_trivially_copyable_v<T>)
+            append(std::as_bytes(std::span(values)));
+        else
+            for (const T& value : values) put(value);
+    }
+};
+
+class Unpacker {
+public:
+    explicit Unpacker(std::span<const std::byte> bytes) : rest_(bytes) {}
+
+    template <class... Parts>
+    void operator()(Parts&... parts) {
+        (get(parts), ...);
+    }
+
+private:
+    void take(std::span<std::byte> into) {
+        if (into.size() > rest_.size()) throw RunError("a message between ranks is cut short");
+        std::ranges::copy(rest_.first(into.size()), into.begin());
+        rest_ = rest_.subspan(into.size());
+    }
+
+    template <class T>
+    void get(T& value) {
+        take(std::as_writable_bytes(std::span(&value, 1)));
+    }
+    template <class T>
+    void get(Image<T>& image) {
+        (*this)(image.shape, image.values);
+    }
+    template <class T>
+    void get(std::vector<T>& values) {
+        std::size_t count = 0;
+        get(count);
+        values.resize(count);
+        if constexpr (std::is_trivially_copyable_v<T>)
+            take(std::as_writable_bytes(std::span(values)));
+        else
+            for (T& value : values) get(value);
+    }
+
+    std::span<const std::byte> rest_;
+};
+
+}  // namespace ptycho

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/stopwatch.hpp"
+#include "partition/plan.hpp"
+#include "solver/quality.hpp"
+#include "stitch/overlaps.hpp"
+
+namespace ptycho {
+
+struct SubsetOutcome {
+    std::vector<double> error;  ///< per iteration, through its last solve from the start and any joint rounds
+    Quality quality;            ///< at the end of those
+    bool solved_again = false;
+};
+
+/// What rank 0 knows when the solving is over.
+struct Outcome {
+    Tile whole;
+    Quality quality;
+    std::vector<SubsetOutcome> subsets;
+    std::vector<Overlap> overlaps;
+    std::optional<double> defocus_m;
+    std::vector<std::string> warnings;
+    std::vector<std::size_t> peak_device_bytes;  ///< by rank
+    std::vector<std::pair<std::string, double>> timings_s;
+
+    /// Logs the warning too.
+    void warn(const std::string& warning);
+    /// Adds the time since the last call to the phase's.
+    void clock(const std::string& phase);
+
+private:
+    Stopwatch watch_;
+};
+
+}  // namespace ptycho

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "config/config.hpp"
+#include "core/stages.hpp"
+
+namespace ptycho {
+
+struct Phase {
+    Step step;
+    /// If positive, the phase ends once ten iterations have lowered the residual by less than this share of it.
+    double tolerance = 0;
+    int least_iterations = 0;
+};
+
+/// How one solve goes.
+struct Recipe {
+    std::vector<Phase> phases;
+    bool update_probe = true;
+    Limits limits{};
+    /// Against a flat object, the probe would take up the sample's features, and the positions have nothing to go by.
+    int with_first_probe = 2;
+    int with_first_positions = 0;
+
+    [[nodiscard]] int most_iterations() const;
+};
+
+Limits limits_of(const Config& config, Point pixel_m);
+
+/// The job's steps, stated or default.
+Recipe main_recipe(const Config& config, Point pixel_m);
+
+/// How often stitched subsets are polished and stitched again, and how. The merged probe, which has
+/// seen all frames, is better than any that a subset could find, so it stays fixed.
+int joint_rounds(const Config& config);
+Recipe joint_recipe(const Config& config, Point pixel_m);
+
+}  // namespace ptycho

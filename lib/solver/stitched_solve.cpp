@@ -1,0 +1,196 @@
+#include "solver/stitched_solve.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "log/log.hpp"
+#include "solver/refiner.hpp"
+#include "solver/waves.hpp"
+#include "stitch/align.hpp"
+#include "stitch/modes.hpp"
+#include "stitch/stitch.hpp"
+
+namespace ptycho {
+namespace {
+
+using Numbers = std::vector<std::uint32_t>;
+
+std::string subsets_text(const Numbers& subsets) {
+    return cat(subsets.size() == 1 ? "subset " : "subsets ", join(block_of(std::span(subsets), 0, 20)),
+               subsets.size() > 20 ? ", ..." : "");
+}
+
+/// The members other than the first five are used on rank 0 alone.
+class StitchedSolve {
+public:
+    StitchedSolve(const Job& job, const Plan& plan, const Start& start, Outcome& outcome)
+        : job_(job),
+          plan_(plan),
+          start_(start),
+          outcome_(outcome),
+          all_(first_frames(plan.subsets.size())),
+          limits_(limits_of(job.config, job.scan.geometry.pixel_m)),
+          probe_(start.probe),
+          tiles_(plan.subsets.size()) {
+        outcome.subsets.resize(plan.subsets.size());
+        if (job.config.probe.update) keep_within_support(probe_, limits_);
+    }
+
+    void run() {
+        const Config& config = job_.config;
+        const Point pixel_m = job_.scan.geometry.pixel_m;
+        Recipe recipe = main_recipe(config, pixel_m);
+        solve_from_start("solving", all_, recipe);
+        if (all_.size() == 1) return job_.world.on_root([&] { take_only_tile(); });
+
+        Numbers failed;
+        job_.world.on_root([&] { failed = find_failures(); });
+        job_.world.broadcast(failed);
+        recipe.update_probe = false;
+        if (!failed.empty()) solve_from_start("solving again", failed, recipe);
+        job_.world.on_root([&] { join_tiles(); });
+
+        for (int round = 0; round < joint_rounds(config); ++round) {
+            keep(all_, run_round(job_, plan_, {"polishing", all_, joint_recipe(config, pixel_m), from_whole()}));
+            job_.world.on_root([&] { join_tiles(); });
+        }
+        job_.world.on_root([&] {
+            warn_of_failures();
+            finish();
+        });
+        // Added subset by subset, so that the sums do not depend on the number of ranks.
+        for (const Solution& one : run_round(job_, plan_, {"measuring", all_, {}, from_whole()}))
+            outcome_.quality += one.quality;
+        outcome_.clock("misfit");
+    }
+
+private:
+    void solve_from_start(const char* activity, const Numbers& subsets, const Recipe& recipe) {
+        const auto seed = [&](const FrameList& frames) {
+            const Region region = region_of(job_.wave(), job_.scan.positions_px, frames);
+            return Seed{start_.object ? start_.object(region) : Image<Complex>{}, probe_, {}};
+        };
+        for (const auto k : subsets) outcome_.subsets[k].error.clear();
+        keep(subsets, run_round(job_, plan_, {activity, subsets, recipe, seed}));
+    }
+
+    [[nodiscard]] std::function<Seed(const FrameList&)> from_whole() const {
+        return [this](const FrameList& frames) {
+            const Tile& whole = outcome_.whole;
+            Region region = region_of(job_.wave(), job_.scan.positions_px, frames);
+            region.row -= whole.region.row;
+            region.column -= whole.region.column;
+            return Seed{cropped(whole.model.object, region), whole.model.probe,
+                        whole.positions_px.empty() ? std::vector<Point>{} : picked(whole.positions_px, frames)};
+        };
+    }
+
+    void keep(const Numbers& subsets, std::vector<Solution> solutions) {
+        for (std::size_t i = 0; i < solutions.size(); ++i) {
+            SubsetOutcome& subset = outcome_.subsets[subsets[i]];
+            subset.error.insert(subset.error.end(), solutions[i].error.begin(), solutions[i].error.end());
+            subset.quality = solutions[i].quality;
+            tiles_[subsets[i]] = std::move(solutions[i].tile);
+        }
+        outcome_.clock("solve");
+    }
+
+    void require_finite(const Numbers& subsets) const {
+        for (const auto k : subsets)
+            if (!std::isfinite(outcome_.subsets[k].quality.residual))
+                throw RunError("the solve of subset ", k, " went non-finite by iteration ",
+                               outcome_.subsets[k].error.size(),
+                               "; mask any hot pixels, and check the first probe and the positions");
+    }
+
+    /// Those that explain their frames much worse than the rest do.
+    [[nodiscard]] Numbers poor_fits() const {
+        std::vector<double> shares;
+        std::vector<double> weights;
+        for (const SubsetOutcome& subset : outcome_.subsets) {
+            shares.push_back(subset.quality.unexplained());
+            weights.push_back(subset.quality.evidence());
+        }
+        const double most = 0.05 + 2 * weighted_median(shares, weights);
+        Numbers poor = all_;
+        std::erase_if(poor, [&](std::uint32_t k) { return shares[k] <= most; });
+        return poor;
+    }
+
+    /// Returns the subsets whose probes are unlike it.
+    Numbers agree_on_probe() {
+        const Consensus consensus = common_probe(tiles_);
+        probe_ = consensus.probe;
+        keep_within_support(probe_, limits_);
+        Numbers unlike = all_;
+        std::erase_if(unlike, [&](std::uint32_t k) { return consensus.distances[k] <= consensus.outlier_distance; });
+        return unlike;
+    }
+
+    Numbers find_failures() {
+        // With the probe fixed, or with no subset to take one from, a second solve would repeat the first.
+        if (!job_.config.probe.update || std::ranges::max_element(tiles_, {}, &Tile::evidence)->evidence <= 0)
+            return {};
+        const Numbers poor = poor_fits();
+        for (const auto k : poor) tiles_[k].evidence = 0;
+        Numbers failed = agree_on_probe();
+        for (const auto k : failed) outcome_.subsets[k].solved_again = true;
+        if (!failed.empty())
+            log::info(cat(subsets_text(failed),
+                          " found no probe like the others', as on bare membrane; solving again with theirs"));
+        return failed;
+    }
+
+    void warn_of_failures() {
+        if (const Numbers poor = poor_fits(); !poor.empty())
+            outcome_.warn(cat("the picture is not to be trusted in ", subsets_text(poor),
+                              ", where it fits the frames much worse than elsewhere; look there for bad frames or "
+                              "positions (ptycho-dm inspect --png draws the subsets)"));
+    }
+
+    void join_tiles() {
+        require_finite(all_);
+        const Region region = region_of(job_.wave(), job_.scan.positions_px, first_frames(job_.scan.kept.size()));
+        Stitched stitched = stitch(std::exchange(tiles_, std::vector<Tile>(all_.size())), probe_, region);
+        outcome_.whole = std::move(stitched.whole);
+        outcome_.overlaps = std::move(stitched.overlaps);
+        outcome_.clock("stitch");
+    }
+
+    /// One subset's own misfit is already that of the whole, and spares reading the frames again.
+    void take_only_tile() {
+        require_finite(all_);
+        outcome_.whole = std::move(tiles_.front());
+        outcome_.quality = outcome_.subsets.front().quality;
+        finish();
+    }
+
+    void finish() {
+        Tile& whole = outcome_.whole;
+        // A fixed probe or bounds on the amplitude leave no scale free.
+        normalise(whole, job_.config.probe.update && !limits_.bounds_object());
+        if (job_.config.probe.update) orthogonalise(whole.model.probe);
+        if (limits_.bounds_object())
+            for (Complex& value : whole.model.object.values) value = limits_.bounded(value);
+        for (std::size_t j = 0; j < whole.positions_px.size(); ++j)
+            whole.positions_px[j] = within_margin(whole.positions_px[j], job_.scan.positions_px[j], job_.wave().margin);
+        outcome_.clock("stitch");
+    }
+
+    const Job& job_;
+    const Plan& plan_;
+    const Start& start_;
+    Outcome& outcome_;
+    Numbers all_;
+    Limits limits_;
+    Probe probe_;
+    std::vector<Tile> tiles_;
+};
+
+}  // namespace
+
+void solve_and_stitch(const Job& job, const Plan& plan, const Start& start, Outcome& outcome) {
+    StitchedSolve(job, plan, start, outcome).run();
+}
+
+}  // namespace ptycho

@@ -1,0 +1,178 @@
+#include "stitch/overlaps.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "fourier/shift.hpp"
+#include "stitch/modes.hpp"
+#include "stitch/network.hpp"
+
+namespace ptycho {
+namespace {
+
+using Precise = std::complex<double>;
+using Neighbours = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
+Neighbours neighbours(const std::vector<Tile>& tiles) {
+    Neighbours pairs;
+    for (std::uint32_t a = 0; a < tiles.size(); ++a)
+        for (std::uint32_t b = a + 1; b < tiles.size(); ++b)
+            if (intersection(tiles[a].region, tiles[b].region).shape.size() > 0) pairs.emplace_back(a, b);
+    return pairs;
+}
+
+/// Calls visit(weight, row, column, a's value, b's value) for each shared pixel that both tiles lit.
+template <class Visit>
+void for_each_shared(const Tile& a, const Tile& b, double peak, Visit&& visit) {
+    for_each_pixel_in(intersection(a.region, b.region).grown(-1), [&](int r, int c) {
+        const std::size_t i = a.region.index(r, c);
+        const std::size_t j = b.region.index(r, c);
+        const double light = std::min(a.illumination.values[i], b.illumination.values[j]) / peak;
+        if (light > 1e-2)
+            visit(trust(light), r, c, Precise(a.model.object.values[i]), Precise(b.model.object.values[j]));
+    });
+}
+
+/// The weighted sums of conj(a) b and of the mean of |a|^2 and |b|^2.
+std::pair<Precise, double> correlation(const Tile& a, const Tile& b, double peak) {
+    Precise sum = 0;
+    double squares = 0;
+    for_each_shared(a, b, peak, [&](double weight, int /*row*/, int /*column*/, Precise x, Precise y) {
+        sum += weight * std::conj(x) * y;
+        squares += weight * (std::norm(x) + std::norm(y)) / 2;
+    });
+    return {sum, squares};
+}
+
+/// A straight line through the origin, fitted to points that come one by one.
+struct Slope {
+    double weight = 0;
+    double sum = 0;
+
+    void add(double point_weight, Precise x, Precise y) {
+        weight += point_weight * std::norm(x);
+        sum += point_weight * (std::conj(x) * y).real();
+    }
+    [[nodiscard]] double value() const { return weight > 0 ? sum / weight : 0; }
+};
+
+/// Along the rows and along the columns.
+using Slopes = std::array<Slope, 2>;
+
+/// The small ramp, in cycles per pixel, that a needs to become b.
+Slopes ramp_between(const Tile& a, const Tile& b, double peak) {
+    Point centre;
+    double total = 0;
+    for_each_shared(a, b, peak, [&](double weight, int r, int c, Precise x, Precise /*y*/) {
+        centre = centre + Point{1.0 * r, 1.0 * c} * (weight * std::norm(x));
+        total += weight * std::norm(x);
+    });
+    centre = centre * (1 / total);
+    const Precise back = std::polar(1.0, -std::arg(correlation(a, b, peak).first));
+    Slopes slopes;
+    for_each_shared(a, b, peak, [&](double weight, int r, int c, Precise x, Precise y) {
+        const Precise turn = x * Precise(0, 2 * std::numbers::pi);
+        slopes[0].add(weight, turn * (r - centre.row), y * back - x);
+        slopes[1].add(weight, turn * (c - centre.column), y * back - x);
+    });
+    return slopes;
+}
+
+/// The small shift that a needs to become b.
+Slopes shift_between(const Tile& a, const Tile& b, double peak) {
+    const Precise back = std::polar(1.0, -std::arg(correlation(a, b, peak).first));
+    const auto at = [&](int r, int c) { return Precise(a.model.object.values[a.region.index(r, c)]); };
+    Slopes slopes;
+    for_each_shared(a, b, peak, [&](double weight, int r, int c, Precise x, Precise y) {
+        slopes[0].add(weight, (at(r - 1, c) - at(r + 1, c)) / 2.0, y * back - x);
+        slopes[1].add(weight, (at(r, c - 1) - at(r, c + 1)) / 2.0, y * back - x);
+    });
+    return slopes;
+}
+
+/// For each frame that both tiles refined, the way from a's position to b's.
+std::vector<Point> gaps_between(const Tile& a, const Tile& b) {
+    std::vector<Point> gaps;
+    for (std::size_t i = 0; i < a.positions_px.size(); ++i)
+        if (const auto same = std::ranges::lower_bound(b.frames, a.frames[i]);
+            same != b.frames.end() && *same == a.frames[i])
+            gaps.push_back(b.positions_px[same - b.frames.begin()] - a.positions_px[i]);
+    return gaps;
+}
+
+Slopes offset_between(const Tile& a, const Tile& b, double /*peak*/) {
+    Slopes slopes;
+    for (const Point gap : gaps_between(a, b)) {
+        slopes[0].add(1, 1, gap.row);
+        slopes[1].add(1, 1, gap.column);
+    }
+    return slopes;
+}
+
+/// What each tile needs along both axes, given what each needs to become its neighbour.
+std::vector<Point> solve_both_axes(const std::vector<Tile>& tiles, double peak,
+                                   Slopes (*between)(const Tile&, const Tile&, double), double anchor) {
+    std::array<std::vector<Pairing>, 2> pairings;
+    for (const auto& [a, b] : neighbours(tiles)) {
+        const Slopes slopes = between(tiles[a], tiles[b], peak);
+        for (const int axis : {0, 1})
+            if (slopes[axis].weight > 0) pairings[axis].push_back({a, b, slopes[axis].weight, slopes[axis].value()});
+    }
+    const auto rows = solve_differences(tiles.size(), pairings[0], anchor);
+    const auto columns = solve_differences(tiles.size(), pairings[1], anchor);
+    std::vector<Point> needs(tiles.size());
+    std::ranges::transform(rows, columns, needs.begin(), [](double row, double column) { return Point{row, column}; });
+    return needs;
+}
+
+void agree_on_shifts(std::vector<Tile>& tiles, double peak) {
+    // A tile's object and refined positions can move together freely, and the shared frames show by how much.
+    // Otherwise the probes have fixed the shifts well, and the overlaps only have a say.
+    const bool refined = !tiles.front().positions_px.empty();
+    const auto shifts =
+        refined ? solve_both_axes(tiles, peak, offset_between, 1e-9) : solve_both_axes(tiles, peak, shift_between, 1);
+    for (std::size_t k = 0; k < tiles.size(); ++k) {
+        shift_object(tiles[k], shifts[k]);
+        for (Point& at : tiles[k].positions_px) at = at + shifts[k];
+    }
+}
+
+void agree_on_phases(std::vector<Tile>& tiles, double peak) {
+    const auto ramps = solve_both_axes(tiles, peak, ramp_between, 1);
+    for (std::size_t k = 0; k < tiles.size(); ++k) apply_ramp(tiles[k].model.object, ramps[k], {});
+    std::vector<Pairing> pairings;
+    for (const auto& [a, b] : neighbours(tiles))
+        if (const Precise sum = correlation(tiles[a], tiles[b], peak).first; sum != 0.0)
+            pairings.push_back({a, b, std::abs(sum), std::arg(sum)});
+    const auto angles = solve_angles(tiles.size(), pairings);
+    for (std::size_t k = 0; k < tiles.size(); ++k) scale(tiles[k].model.object, Complex(std::polar(1.0, angles[k])));
+}
+
+}  // namespace
+
+std::vector<Overlap> reconcile(std::vector<Tile>& tiles) {
+    const double peak = peak_illumination(tiles);
+    agree_on_shifts(tiles, peak);
+    agree_on_phases(tiles, peak);
+
+    std::vector<Overlap> overlaps;
+    for (const auto& [a, b] : neighbours(tiles)) {
+        const auto [sum, squares] = correlation(tiles[a], tiles[b], peak);
+        if (squares < 1) continue;  // less than one well-lit pixel's worth
+        Overlap& overlap = overlaps.emplace_back(Overlap{a, b, std::sqrt(std::max(2 - 2 * sum.real() / squares, 0.0))});
+        const auto gaps = gaps_between(tiles[a], tiles[b]);
+        for (const Point gap : gaps) overlap.positions_px += gap.squared() / static_cast<double>(gaps.size());
+        overlap.positions_px = std::sqrt(overlap.positions_px);
+    }
+    return overlaps;
+}
+
+double peak_illumination(const std::vector<Tile>& tiles) {
+    double peak = 0;
+    for (const Tile& tile : tiles) peak = std::max<double>(peak, std::ranges::max(tile.illumination.values));
+    return peak;
+}
+
+}  // namespace ptycho
