@@ -31,6 +31,10 @@ class Result:
             self.config = json.loads(entry["process_1/config"][()])
             self.summary = json.loads(entry["process_1/summary"][()])
 
+    def dataset(self, name):
+        with h5py.File(self.path) as file:
+            return file["entry_1"][name][()]
+
     def same_bits(self, other):
         return np.array_equal(self.object, other.object) and np.array_equal(self.probe, other.probe)
 

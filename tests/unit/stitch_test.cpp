@@ -1,10 +1,12 @@
 #include "stitch/stitch.hpp"
 
 #include <cmath>
+#include <limits>
 
 #include "catch.hpp"
 #include "core/random.hpp"
 #include "fourier/shift.hpp"
+#include "stitch/align.hpp"
 #include "stitch/modes.hpp"
 
 namespace ptycho {
@@ -40,6 +42,47 @@ Tile solved(Region region, int modes, Point shift, Point ramp, Complex factor) {
     return tile;
 }
 
+/// The same light in other modes: each pair is turned by a random unitary matrix.
+Probe mixed_at_random(Probe probe, Random& random) {
+    for (std::size_t a = 0; a < probe.size(); ++a) {
+        for (std::size_t b = a + 1; b < probe.size(); ++b) {
+            const double angle = random.between(0, 6.3);
+            const Complex keep(std::cos(angle) * std::polar(1.0, random.between(0, 6.3)));
+            const Complex mix(std::sin(angle) * std::polar(1.0, random.between(0, 6.3)));
+            const Image<Complex> first = probe[a];
+            scale(probe[a], keep);
+            add(probe[a], probe[b], mix);
+            scale(probe[b], std::conj(keep));
+            add(probe[b], first, -std::conj(mix));
+        }
+    }
+    return probe;
+}
+
+/// The distance from the target, whatever the mixture of modes.
+double light_distance(Probe probe, const Probe& target) {
+    rotate_onto(probe, target);
+    return distance(probe, target);
+}
+
+/// Three perfect tiles in a row, of which the outer two do not touch.
+std::vector<Tile> row_of_tiles(int modes) {
+    std::vector<Tile> tiles;
+    for (const int column : {0, 50, 100}) tiles.push_back(solved({0, column, {100, 100}}, modes, {}, {}, 1));
+    return tiles;
+}
+
+/// Two tiles that share frames 1 and 2, and have them at these offsets from each other.
+std::vector<Tile> refined_pair(Point first_gap, Point second_gap) {
+    std::vector<Tile> tiles = row_of_tiles(1);
+    tiles.pop_back();
+    tiles[0].frames = {0, 1, 2};
+    tiles[0].positions_px = {{30, 10}, {30, 55}, {40, 55}};
+    tiles[1].frames = {1, 2, 3};
+    tiles[1].positions_px = {Point{30, 55} + first_gap, Point{40, 55} + second_gap, {30, 100}};
+    return tiles;
+}
+
 TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
     const int modes = GENERATE(1, 2);
     Random random(4);
@@ -54,7 +97,7 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
             tiles.push_back(solved({i / 3 * 50, i % 3 * 50, {100, 100}}, modes, shift * sign, ramp * sign, factor));
         }
     }
-    const Tile whole = stitch(tiles, {150, 200});
+    const Tile whole = stitch(tiles, common_probe(tiles).probe, {0, 0, {150, 200}}).whole;
     Image<Complex> ratio({110, 160});
     Complex level = 0;
     for_each_pixel(ratio.shape, [&](int r, int c) {
@@ -71,10 +114,106 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
 }
 
 TEST_CASE("tiles that do not touch are all kept") {
-    const Tile whole =
-        stitch({solved({0, 0, {64, 64}}, 1, {}, {}, 1), solved({0, 100, {64, 64}}, 1, {}, {}, 2)}, {64, 164});
+    const std::vector tiles{solved({0, 0, {64, 64}}, 1, {}, {}, 1), solved({0, 100, {64, 64}}, 1, {}, {}, 2)};
+    const auto [whole, overlaps] = stitch(tiles, common_probe(tiles).probe, {0, 0, {64, 164}});
+    CHECK(overlaps.empty());
     CHECK(std::abs(whole.model.object(30, 130)) == Approx(std::abs(whole.model.object(30, 30))).epsilon(1e-3));
     CHECK(whole.model.object(30, 80) == Complex(1));
+}
+
+TEST_CASE("modes that were mixed by a unitary matrix are rotated back") {
+    const Probe truth = beam(GENERATE(2, 3, 4));
+    Random random(GENERATE(1, 2, 3));
+    Probe probe = mixed_at_random(truth, random);
+    REQUIRE(distance(probe, truth) > 0.1);
+    rotate_onto(probe, truth);
+    CHECK(distance(probe, truth) < 1e-4);
+}
+
+TEST_CASE("rotating onto another beam keeps the light") {
+    Probe probe = beam(3);
+    rotate_onto(probe, beam(3, {2, -3}));
+    CHECK(distance({total_amplitude(probe)}, {total_amplitude(beam(3))}) < 1e-4);
+}
+
+TEST_CASE("rotating onto a beam with a nearly empty mode keeps the light") {
+    Probe probe = beam(3);
+    Probe target = probe;
+    scale(target.back(), 1e-4F);
+    rotate_onto(probe, target);
+    CHECK(power(probe) == Approx(power(beam(3))).epsilon(1e-4));
+}
+
+TEST_CASE("the common probe is the beam, however each tile mixed its modes") {
+    Random random(GENERATE(1, 2, 3));
+    std::vector<Tile> tiles = row_of_tiles(3);
+    for (Tile& tile : tiles) tile.model.probe = mixed_at_random(tile.model.probe, random);
+    const Consensus consensus = common_probe(tiles);
+    CHECK(light_distance(consensus.probe, beam(3)) < 1e-2);
+    CHECK(std::ranges::max(consensus.distances) < 1e-2);
+    CHECK(std::ranges::is_sorted(consensus.probe, std::greater{}, [](const auto& mode) { return power(mode); }));
+}
+
+TEST_CASE("a probe unlike the others has no part in the common one") {
+    const std::size_t odd = GENERATE(0, 1, 4);
+    Random random(5);
+    std::vector tiles(5, row_of_tiles(2).front());
+    for (auto& mode : tiles[odd].model.probe)
+        for (Complex& value : mode.values) value *= Complex(std::polar(1.0, random.normal()));
+    const Consensus consensus = common_probe(tiles);
+    CHECK(light_distance(consensus.probe, beam(2)) < 1e-2);
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        CHECK((consensus.distances[k] > consensus.outlier_distance) == (k == odd));
+}
+
+TEST_CASE("tiles with no evidence have no part in the common probe, even as a non-finite majority") {
+    std::vector<Tile> tiles = row_of_tiles(1);
+    for (const int k : {0, 2}) {
+        tiles[k].evidence = 0;
+        scale(tiles[k].model.probe, std::numeric_limits<float>::quiet_NaN());
+    }
+    const Consensus consensus = common_probe(tiles);
+    CHECK(light_distance(consensus.probe, beam(1)) < 1e-3);
+    CHECK(std::isinf(consensus.distances[0]));
+}
+
+TEST_CASE("the weighted median follows the weight and not the count") {
+    CHECK(weighted_median({3, 1, 2}, {1, 1, 1}) == 2);
+    CHECK(weighted_median({3, 1, 2}, {5, 1, 1}) == 3);
+    CHECK(weighted_median({3, 1, 2}, {1, 0, 0}) == 3);
+}
+
+TEST_CASE("an overlap reports the noise between its tiles, and not their phases") {
+    Random random(6);
+    std::vector<Tile> tiles = row_of_tiles(1);
+    for (Tile& tile : tiles) scale(tile.model.object, Complex(std::polar(1.0, random.between(0, 6.3))));
+    for (Complex& value : tiles[2].model.object.values) value *= Complex(std::polar(1.0, 0.1 * random.normal()));
+    const auto overlaps = reconcile(tiles);
+    REQUIRE(overlaps.size() == 2);
+    CHECK(std::pair(overlaps[0].a, overlaps[0].b) == std::pair(0U, 1U));
+    CHECK(std::pair(overlaps[1].a, overlaps[1].b) == std::pair(1U, 2U));
+    CHECK(overlaps[0].disagreement < 0.01);
+    CHECK(overlaps[1].disagreement == Approx(0.1).epsilon(0.1));  // some hundreds of pixels carry the weight
+}
+
+TEST_CASE("an overlap reports how far its shared frames differ beyond a common offset") {
+    std::vector<Tile> tiles = refined_pair({1.3, -2.4}, {0.7, -1.6});
+    const auto overlaps = reconcile(tiles);
+    REQUIRE(overlaps.size() == 1);
+    CHECK(overlaps[0].positions_px == Approx(0.5));  // the length of (0.3, 0.4)
+}
+
+TEST_CASE("a tile that drifted with its positions is brought back to its neighbour") {
+    const Point drift{0.6, -1.4};
+    std::vector<Tile> tiles = refined_pair(drift, drift);
+    tiles[1].model.object = solved(tiles[1].region, 1, drift, {}, 1).model.object;
+    const auto [whole, overlaps] = stitch(tiles, beam(1), {0, 0, {100, 150}});
+    CHECK(overlaps.at(0).disagreement < 0.01);
+    REQUIRE(whole.positions_px.size() == 4);
+    // Each tile goes half of the way.
+    CHECK((whole.positions_px[0] - Point{30, 10} - drift * 0.5).squared() < 1e-6);
+    CHECK((whole.positions_px[1] - Point{30, 55} - drift * 0.5).squared() < 1e-6);
+    CHECK((whole.positions_px[3] - Point{30, 100} + drift * 0.5).squared() < 1e-6);
 }
 
 TEST_CASE("orthogonalising keeps the light and sorts the modes") {
