@@ -34,8 +34,7 @@ void bench_reading(const Communicator& world, const Config& config, bool json) {
         for (int round = 0; round < 3; ++round) {
             Stopwatch watch;
             for (std::size_t first = 0; first < scan.kept.size(); first += block)
-                reader.read(std::span(scan.kept).subspan(first, std::min(block, scan.kept.size() - first)), counts,
-                            threads);
+                reader.read(block_of(std::span(scan.kept), first, block), counts, threads);
             own_s = std::min(own_s, watch.lap_s());
             if (round == 0) added_bytes = peak_resident_bytes() - before;
             reader.stack().read_plainly(scan.kept, reader.stored_region());

@@ -70,7 +70,7 @@ void FrameReader::read(std::span<const std::uint32_t> frames, std::span<float> c
     const std::size_t pixels = region_.shape.size();
     const std::size_t block = std::max<std::size_t>(block_bytes / sizeof(float) / pixels, threads);
     for (std::size_t first = 0; first < frames.size(); first += block) {
-        const auto some = frames.subspan(first, std::min(block, frames.size() - first));
+        const auto some = block_of(frames, first, block);
         stored_.resize(some.size() * pixels);
         frames_.read(some, region_, rules_, stored_, threads);
         for (FrameMask& mask : corrections_.frame_masks) apply_mask(mask, some, region_, stored_, threads);

@@ -59,7 +59,7 @@ Survey survey(const Job& job) {
         const FrameList sample = evenly_spaced(job.scan.kept.size(), 128);
         MeanFrame mean(job.scan.geometry.frame);
         for (std::size_t first = 0; first < sample.size(); first += 8)
-            mean.add(job.read(std::span(sample).subspan(first, std::min<std::size_t>(8, sample.size() - first))));
+            mean.add(job.read(block_of(std::span(sample), first, 8)));
         found.mean_frame = mean.mean();
         if (total_counts(found.mean_frame.values) == 0)
             throw InputError(job.config.input.file.string(),
