@@ -49,7 +49,8 @@ bool converged(const Phase& phase, std::span<const double> residuals) {
     if (phase.tolerance <= 0 || std::ssize(residuals) < std::max(phase.least_iterations, 2 * span)) return false;
     const double earlier = std::accumulate(residuals.end() - 2 * span, residuals.end() - span, 0.0);
     const double later = std::accumulate(residuals.end() - span, residuals.end(), 0.0);
-    return std::abs(earlier - later) <= phase.tolerance * later;
+    return std::abs(earlier - later) <= phase.tolerance * later &&
+           later / span <= phase.share_of_peak * std::ranges::max(residuals);
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ Recipe main_recipe(const Config& config, Point pixel_m) {
     Recipe recipe{.phases = {}, .update_probe = config.probe.update, .limits = limits_of(config, pixel_m)};
     for (const Step& step : config.solver.steps) recipe.phases.push_back({step});
     if (recipe.phases.empty())
-        recipe.phases = {{.step = {Algorithm::dm, 200}, .tolerance = 0.02, .least_iterations = 40},
-                         {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40}};
+        recipe.phases = {
+            {.step = {Algorithm::dm, 200}, .tolerance = 0.02, .least_iterations = 40, .share_of_peak = 0.6},
+            {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40}};
     recipe.with_first_positions = std::min(20, recipe.most_iterations() / 3);
     return recipe;
 }

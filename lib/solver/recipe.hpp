@@ -12,6 +12,8 @@ struct Phase {
     /// If positive, the phase ends once ten iterations have lowered the residual by less than this share of it.
     double tolerance = 0;
     int least_iterations = 0;
+    /// Nor does it end above this share of its highest residual: the Difference Map searches on a high plateau.
+    double share_of_peak = 1;
 };
 
 /// How one solve goes.

@@ -4,9 +4,11 @@
 
 #include "cpu/host.hpp"
 #include "log/log.hpp"
+#include "partition/scan_step.hpp"
 #include "solver/output.hpp"
 #include "solver/stitched_solve.hpp"
 #include "solver/waves.hpp"
+#include "stitch/modes.hpp"
 
 namespace ptycho {
 namespace {
@@ -32,6 +34,18 @@ void require_room_to_stitch(const Job& job, const Plan& plan) {
         throw DeviceError("rank 0 needs ", bytes_text(bytes), " of host memory to stitch an object of ", whole,
                           ", but has ", bytes_text(available),
                           "; give the job more, crop the frames, or solve a part with input.range");
+}
+
+/// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means nothing.
+void warn_of_small_probe(const Job& job, Outcome& outcome) {
+    const Image<Complex> amplitude = total_amplitude(outcome.whole.model.probe);
+    double squares = 0;
+    for (const Complex value : amplitude.values) squares += std::pow(std::norm(value), 2.0);
+    const double width_px = power(amplitude) / std::sqrt(squares);
+    if (const double step_px = scan_step(job.scan.positions_px); width_px < step_px)
+        outcome.warn(cat("the picture is not to be trusted: the probe is about ", rounded(width_px),
+                         " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
+                         "; start from a wider one, with probe.defocus_m or probe.file"));
 }
 
 /// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor probe.
@@ -71,6 +85,7 @@ void reconstruct(const Communicator& world, const Config& config) {
     outcome.peak_device_bytes = world.all_gather(job.devices.backend->ledger().peak_bytes());
     world.on_root([&] {
         judge(job, outcome);
+        warn_of_small_probe(job, outcome);
         save(job, plan, outcome);
     });
 }
