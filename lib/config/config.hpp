@@ -129,6 +129,8 @@ struct Config {
     struct Device {
         std::vector<std::string> backend;                      ///< one for all ranks, or one per rank
         std::vector<std::optional<std::size_t>> memory_limit;  ///< likewise
+        std::vector<std::optional<double>> speed;              ///< likewise
+        std::optional<int> count;                              ///< of the visible devices to use
         std::vector<int> ids;                                  ///< empty for all
         std::optional<int> threads;
     } device;

@@ -17,12 +17,19 @@ struct Allowance {
 };
 
 struct DeviceInfo {
-    std::string backend;   ///< "cpu", "cuda" or "opencl"
+    std::string backend;   ///< "cpu", "cuda", "hip" or "opencl"
     std::string name;      ///< for people
     std::string identity;  ///< the same for the ranks of a node that share the memory
+    /// A rough guess, from the data sheet and never from a timing, of the pixels of exit waves that it iterates per
+    /// second: per thread if the identity is "host", and otherwise in all.
+    double pixels_per_s = 0;
 };
 
-/// One device, able to solve subsets. It outlives the Stages that it makes.
+/// Host memory that a device copies from at full speed.
+using PinnedFloats = std::unique_ptr<float[], void (*)(float*)>;  // NOLINT(modernize-avoid-c-arrays)
+
+/// One device, able to solve subsets. It outlives what it makes. Any thread may use it, but only one at a time,
+/// except that pinned memory may be had and freed meanwhile.
 class Backend {
 public:
     virtual ~Backend() = default;
@@ -33,6 +40,9 @@ public:
     /// The time, per frame and mode, of a bare forward and inverse FFT by the library that the Stages use.
     [[nodiscard]] virtual double fft_pair_s(const ProblemSize& size, Allowance allowance) = 0;
     [[nodiscard]] virtual const Ledger& ledger() const = 0;
+    [[nodiscard]] virtual PinnedFloats pinned(std::size_t count) {
+        return {new float[count], [](float* values) { delete[] values; }};  // NOLINT(readability-non-const-parameter)
+    }
 };
 
 }  // namespace ptycho

@@ -36,6 +36,11 @@ public:
 using InputError = ErrorWith<ExitStatus::bad_input>;
 /// The device is missing, or the job cannot fit its memory.
 using DeviceError = ErrorWith<ExitStatus::no_device>;
+/// A device refused an allocation, which a plan with smaller subsets may avoid.
+class OutOfMemory : public DeviceError {
+public:
+    using DeviceError::DeviceError;
+};
 using RunError = ErrorWith<ExitStatus::failed>;
 
 /// Within a catch block: the exception in flight, whatever its type, as an Error.

@@ -76,9 +76,10 @@ public:
     virtual ~Stages() = default;
 
     /// Stores sqrt(counts) for the frames from `first` on, as [frame][row][column] with zero frequency at [0, 0].
-    /// A negative value marks a pixel that was not measured.
+    /// A negative value marks a pixel that was not measured. The copy does not wait for other Stages' work.
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
-    /// Also zeroes the exit waves, so the next update of them should have no reflection.
+    /// Also zeroes the exit waves, so the next update of them should have no reflection. They take no memory
+    /// before the first call, so one subset's frames can be stored while another is solved.
     virtual void set_model(const Model& model) = 0;
     /// Each corner must stay within the wave's margin of the layout's. A remainder may exceed half a pixel.
     virtual void move_windows(std::span<const Window> windows) = 0;

@@ -11,7 +11,7 @@ namespace {
 
 class CpuBackend final : public Backend {
 public:
-    [[nodiscard]] DeviceInfo info() const override { return {"cpu", processor_name(), "host"}; }
+    [[nodiscard]] DeviceInfo info() const override { return {"cpu", processor_name(), "host", 1e8}; }
     [[nodiscard]] std::size_t free_bytes() const override { return available_memory_bytes(); }
     [[nodiscard]] const Ledger& ledger() const override { return ledger_; }
 

@@ -11,7 +11,9 @@ class GpuBackend final : public Backend {
 public:
     GpuBackend(std::string name, std::unique_ptr<Device> device) : name_(std::move(name)), device_(std::move(device)) {}
 
-    [[nodiscard]] DeviceInfo info() const override { return {name_, device_->name(), device_->identity()}; }
+    [[nodiscard]] DeviceInfo info() const override {
+        return {name_, device_->name(), device_->identity(), device_->identity() == "host" ? 2e7 : 5e9};
+    }
     [[nodiscard]] std::size_t free_bytes() const override { return device_->free_bytes(); }
     [[nodiscard]] const Ledger& ledger() const override { return device_->ledger(); }
 

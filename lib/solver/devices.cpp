@@ -58,8 +58,12 @@ Devices open_devices(const Communicator& world, const Config& config) {
     const auto kinds = world.all_gather(info.backend);
     const auto names = world.all_gather(info.name);
     const auto allowances = world.all_gather(devices.allowance);
+    const bool on_host = info.identity == "host";
+    const auto hosts = world.all_gather(int{on_host});
+    const auto speeds =
+        world.all_gather(info.pixels_per_s * (on_host ? devices.allowance.threads : 1 / static_cast<double>(sharing)));
     for (int rank = 0; rank < world.size(); ++rank)
-        devices.ranks.push_back({kinds[rank], names[rank], allowances[rank]});
+        devices.ranks.push_back({kinds[rank], names[rank], allowances[rank], speeds[rank], hosts[rank] != 0});
     return devices;
 }
 

@@ -14,6 +14,8 @@ struct RankDevice {
     std::string backend;
     std::string name;
     Allowance allowance;
+    double pixels_per_s = 0;  ///< this rank's share of its device's rough speed, or as device.speed states
+    bool on_host = true;      ///< whether the device's memory is the host's
 };
 
 /// This rank's device, and what every rank has told the others of its own.
