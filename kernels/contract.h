@@ -2,8 +2,11 @@
 #ifndef PTYCHO_CONTRACT_H
 #define PTYCHO_CONTRACT_H
 
-// Every launch is a grid of groups of GROUP_SIZE threads. As a tile of the object, a group is TILE_COLUMNS wide.
-enum { GROUP_SIZE = 256, TILE_COLUMNS = 32, TILE_ROWS = GROUP_SIZE / TILE_COLUMNS };
+// Every launch is a grid of groups of GROUP_WAVEFRONTS wavefronts, which have 32 or 64 threads each.
+enum { GROUP_WAVEFRONTS = 4, LEAST_GROUP_SIZE = 32 * GROUP_WAVEFRONTS, MOST_GROUP_SIZE = 64 * GROUP_WAVEFRONTS };
+
+// A tile of the object has a thread per pixel, and so takes one or two groups.
+enum { TILE_SIZE = MOST_GROUP_SIZE, TILE_COLUMNS = 32, TILE_ROWS = TILE_SIZE / TILE_COLUMNS };
 
 // A frame's shift is fitted by FIT_GROUPS groups, each of which leaves the FIT_TERMS sums of a ptycho::ShiftFit.
 enum { FIT_GROUPS = 8, FIT_TERMS = 5 };

@@ -1,6 +1,9 @@
-// The few words in which CUDA and OpenCL C differ. The kernels use these and otherwise the C that both accept.
+// The few words in which OpenCL C differs from CUDA and HIP. The kernels use these and otherwise the C that all
+// three accept. Whoever compiles them defines WAVEFRONT as 32 or 64.
 #ifndef PTYCHO_DIALECT_H
 #define PTYCHO_DIALECT_H
+
+#define GROUP_SIZE (GROUP_WAVEFRONTS * WAVEFRONT)
 
 #ifdef __OPENCL_VERSION__
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
@@ -16,8 +19,12 @@
 #define COMPLEX(re, im) ((float2)((re), (im)))
 #define COSPI(x) cospi(x)
 #define SINPI(x) sinpi(x)
+#elif defined(__CUDACC__) || defined(__HIP__)
+#ifdef __HIP__
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)  // the host finds them by name
 #else
 #define KERNEL __global__ __launch_bounds__(GROUP_SIZE)
+#endif
 #define FUNCTION __device__ inline
 #define GLOBAL
 #define SHARED __shared__
@@ -44,7 +51,8 @@ FUNCTION float2 conj_times(float2 a, float2 b) { return COMPLEX(a.x * b.x + a.y 
 FUNCTION float inner(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
 FUNCTION float abs2(float2 a) { return inner(a, a); }
 
-// The sum or the largest of the group's values, for all its threads, formed in a fixed order.
+// The sum or the largest of the group's values, for all its threads, formed in a fixed order. Every step ends at
+// a barrier, so nothing depends on which threads run in lockstep.
 FUNCTION float reduce_group(SHARED_POINTER float* values, float mine, int largest) {
     values[LOCAL_X] = mine;
     BARRIER();

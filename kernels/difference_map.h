@@ -1,4 +1,4 @@
-// The solver's kernels, for CUDA and OpenCL alike. They follow contract.h and dialect.h; lib/core/stages.hpp has the
+// The solver's kernels, for CUDA, HIP and OpenCL. They follow contract.h and dialect.h; lib/core/stages.hpp has the
 // equations. Waves are [slot][mode][pixel], and the FFTs between the kernels do not scale. No kernel uses atomics:
 // each sum is gathered by one thread in a fixed order, so a run repeats bit for bit.
 
@@ -156,12 +156,13 @@ KERNEL void sum_residual(GLOBAL float* residuals, int count, GLOBAL float* histo
     if (LOCAL_X == 0) history[entry] = total;
 }
 
-// A group per tile, from first_tile on: sums += conj(P) psi and illumination += |P|^2.
+// Over tiles, from first_tile on, and a tile's groups: sums += conj(P) psi and illumination += |P|^2.
 KERNEL void gather_object(Batch b, GLOBAL const Place* places, GLOBAL const Tile* tiles, int first_tile,
                           GLOBAL const int* slots, GLOBAL const float2* probes, GLOBAL const float2* psi,
                           GLOBAL float2* sums, GLOBAL float* illumination) {
     const Tile tile = tiles[first_tile + GROUP_X];
-    const int row = tile.row + LOCAL_X / TILE_COLUMNS, column = tile.column + LOCAL_X % TILE_COLUMNS;
+    const int within = GROUP_Y * GROUP_SIZE + LOCAL_X;
+    const int row = tile.row + within / TILE_COLUMNS, column = tile.column + within % TILE_COLUMNS;
     if (row >= b.object_rows || column >= b.object_columns) return;
     const size_t at = (size_t)row * b.object_columns + column;
     float2 sum = sums[at];

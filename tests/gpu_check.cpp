@@ -7,6 +7,7 @@
 #include "gpu/batching.hpp"
 #include "gpu/cuda/cuda_device.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "gpu/hip/hip_device.hpp"
 #include "gpu/opencl/opencl_device.hpp"
 #include "reference/comparison.hpp"
 
@@ -19,6 +20,10 @@ std::unique_ptr<Backend> open(const std::string& name) {
 #ifdef PTYCHO_HAS_CUDA
     if (name == "cuda" && gpu::cuda::device_count() > 0) return gpu::make_backend(name, gpu::cuda::open(0));
     if (name == "cuda") reason = gpu::cuda::absence();
+#endif
+#ifdef PTYCHO_HAS_HIP
+    if (name == "hip" && gpu::hip::device_count() > 0) return gpu::make_backend(name, gpu::hip::open(0));
+    if (name == "hip") reason = gpu::hip::absence();
 #endif
 #ifdef PTYCHO_HAS_OPENCL
     if (name == "opencl" && gpu::opencl::device_count() > 0) return gpu::make_backend(name, gpu::opencl::open(0));

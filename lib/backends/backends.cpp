@@ -7,7 +7,9 @@
 #include "cpu/cpu_stages.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/cuda/cuda_device.hpp"
+#include "gpu/cuda/nvml.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "gpu/hip/hip_device.hpp"
 #include "gpu/opencl/opencl_device.hpp"
 
 namespace ptycho::backends {
@@ -18,6 +20,8 @@ struct Vendor {
     bool (*has_gpu)();
     std::string (*absence)();
     std::unique_ptr<gpu::Device> (*open)(int);
+    gpu::Card (*card)(int);
+    gpu::Load (*load)(const std::string&) = nullptr;
 };
 
 /// In the order of preference, which is also that of the names.
@@ -25,12 +29,18 @@ const std::map<std::string, Vendor>& vendors() {
     static const std::map<std::string, Vendor> built{
 #ifdef PTYCHO_HAS_CUDA
         {"cuda",
-         {gpu::cuda::device_count, [] { return gpu::cuda::device_count() > 0; }, gpu::cuda::absence, gpu::cuda::open}},
+         {gpu::cuda::device_count, [] { return gpu::cuda::device_count() > 0; }, gpu::cuda::absence, gpu::cuda::open,
+          gpu::cuda::card, gpu::cuda::load}},
+#endif
+#ifdef PTYCHO_HAS_HIP
+        {"hip",
+         {gpu::hip::device_count, [] { return gpu::hip::device_count() > 0; }, gpu::hip::absence, gpu::hip::open,
+          gpu::hip::card}},
 #endif
 #ifdef PTYCHO_HAS_OPENCL
         {"opencl",
          {gpu::opencl::device_count, gpu::opencl::has_gpu, [] { return std::string("no OpenCL driver offers one"); },
-          gpu::opencl::open}},
+          gpu::opencl::open, gpu::opencl::card}},
 #endif
     };
     return built;
@@ -46,11 +56,18 @@ std::vector<std::string> built() {
 }
 
 std::vector<Visible> visible(const std::string& backend) {
+    if (backend == "cpu") {
+        const auto host = cpu::open();
+        const DeviceInfo info = host->info();
+        return {{0, info.name, info.identity, host->free_bytes(), 0, 0, info.pixels_per_s}};
+    }
     std::vector<Visible> all;
-    for (int index = 0; index < device_count(backend); ++index) {
-        const auto opened = open(backend, index);
-        const DeviceInfo info = opened->info();
-        all.push_back({index, info.name, info.identity, opened->free_bytes(), 0, 0, info.pixels_per_s});
+    for (int index = 0, count = device_count(backend); index < count; ++index) {
+        const Vendor& vendor = vendors().at(backend);
+        const gpu::Card card = vendor.card(index);
+        const gpu::Load load = vendor.load != nullptr ? vendor.load(card.identity) : gpu::Load{};
+        all.push_back(
+            {index, card.name, card.identity, card.total_bytes, load.used_bytes, load.busy_percent, card.pixels_per_s});
     }
     return all;
 }
@@ -75,8 +92,6 @@ int device_count(const std::string& name) {
 
 std::unique_ptr<Backend> open(const std::string& name, int index) {
     if (name == "cpu") return cpu::open();
-    if (name == "hip")
-        throw DeviceError("device.backend: this version has no hip back end; use opencl on AMD and Hygon devices");
     if (!vendors().contains(name))
         throw DeviceError("device.backend: this build has no ", name, " back end; build with 'cmake --preset ", name,
                           "', or set device.backend=cpu");

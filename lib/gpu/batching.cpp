@@ -20,7 +20,7 @@ std::size_t fft_work_factor(Shape frame) {
 /// The wave, the shifted probe, the FFT's work area and the partial residuals.
 std::size_t bytes_per_slot(WaveForm wave) {
     return 8 * wave.size() * (1 + (wave.subpixel ? 1 : 0) + fft_work_factor(wave.frame)) +
-           4 * divide_up<std::size_t>(wave.frame.size(), GROUP_SIZE);
+           4 * divide_up<std::size_t>(wave.frame.size(), LEAST_GROUP_SIZE);
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ int batch_frames(const ProblemSize& size, Allowance allowance) {
     constexpr std::size_t cached_bytes = std::size_t{32} << 20U;
     const std::size_t fitting =
         std::min(cached_bytes / (8 * size.wave.size()), allowance.memory_bytes / 10 / bytes_per_slot(size.wave));
-    const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);
+    const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);  // well within a grid's limit along y
     return static_cast<int>(divide_up(size.frames, divide_up(size.frames, most)));
 }
 
@@ -43,7 +43,8 @@ int probe_slices(const ProblemSize& size) {
 
 std::size_t footprint(const ProblemSize& size, Allowance allowance) {
     // Kernels count an array's floats in an int, so a larger one fits no device.
-    if (std::max(size.object.size(), size.wave.size()) > 1'000'000'000) return std::size_t{1} << 50U;
+    if (std::max(size.object.size(), size.wave.size() * probe_slices(size)) > 1'000'000'000)
+        return std::size_t{1} << 50U;
     const WaveForm wave = size.wave;
     const Shape reach = Region{0, 0, wave.frame}.grown(wave.margin).shape;
     const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
@@ -53,7 +54,7 @@ std::size_t footprint(const ProblemSize& size, Allowance allowance) {
     const std::size_t probes = 8 * wave.size() * (3 + fft_work_factor(wave.frame)) +
                                probe_slices(size) * (8 * wave.size() + 4 * wave.frame.size());
     return size.frames * per_frame + 28 * size.object.size() + probes +
-           batch_frames(size, allowance) * bytes_per_slot(wave) + sizeof(float) * (history_length + GROUP_SIZE);
+           batch_frames(size, allowance) * bytes_per_slot(wave) + sizeof(float) * (history_length + MOST_GROUP_SIZE);
 }
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch) {

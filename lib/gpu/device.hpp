@@ -1,46 +1,46 @@
-// The seam between the solver's GPU code and a vendor's runtime. nvcc reads this header as C++17.
+// The seam between the solver's GPU code and a vendor's runtime.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
 
-#include "contract.h"
+#include "core/backend.hpp"
 #include "core/ledger.hpp"
+#include "gpu/card.hpp"
+#include "gpu/kernel.hpp"
 
 namespace ptycho::gpu {
-
-#define PTYCHO_ENUMERATOR(name) name,
-enum class Kernel { PTYCHO_KERNELS(PTYCHO_ENUMERATOR) };
-#undef PTYCHO_ENUMERATOR
 
 /// Device memory, on the books of the device's ledger.
 class Buffer {
 public:
-    using Release = void (*)(void*);
+    using Release = std::function<void(void*)>;
 
     Buffer() = default;
-    Buffer(void* handle, Release release, Ledger::Entry entry) : handle_(handle, release), entry_(std::move(entry)) {}
+    Buffer(void* handle, Release release, Ledger::Entry entry)
+        : handle_(handle, std::move(release)), entry_(std::move(entry)) {}
 
     /// The device pointer, or the cl_mem.
     [[nodiscard]] void* handle() const { return handle_.get(); }
     [[nodiscard]] std::size_t bytes() const { return entry_.bytes(); }
 
 private:
-    std::unique_ptr<void, Release> handle_{nullptr, nullptr};
+    std::unique_ptr<void, Release> handle_;
     Ledger::Entry entry_;
 };
 
-/// A kernel argument as both runtimes take it: the address and size of a value that outlives the launch call.
+/// A kernel argument as the runtimes take it: the address and size of a value that outlives the launch call.
 struct Argument {
     const void* value;
     std::size_t bytes;
 };
 
-/// Counted in groups of GROUP_SIZE threads.
+/// Counted in groups. CUDA and HIP allow 65535 along y.
 struct Grid {
     int x = 1;
     int y = 1;
@@ -61,19 +61,24 @@ public:
     virtual void run(const Buffer& data, Direction direction) = 0;
 };
 
-/// Buffers, kernel launches and FFTs, all in one in-order queue. It knows no ptychography.
+/// Buffers, kernel launches and FFTs, all in one in-order queue. It knows no ptychography. Any thread may use it and
+/// what it makes, but only one at a time.
 class Device {
 public:
     virtual ~Device() = default;
 
-    [[nodiscard]] virtual std::string name() const = 0;
-    /// Tells the devices of a node apart, whatever number each process knows them by.
-    [[nodiscard]] virtual std::string identity() const = 0;
+    [[nodiscard]] virtual Card card() const = 0;
+    /// The threads that the kernels were compiled to have in a group: a multiple of the device's wavefront.
+    [[nodiscard]] virtual int group_size() const = 0;
     [[nodiscard]] virtual std::size_t free_bytes() const = 0;
 
     [[nodiscard]] virtual Buffer allocate(std::size_t bytes) = 0;
-    /// The host memory may be reused on return.
+    /// Page-locked host memory, or null if there is none to be had. Other threads may use the device meanwhile.
+    [[nodiscard]] virtual PinnedFloats pinned(std::size_t /*count*/) const { return {nullptr, nullptr}; }
+    /// Follows all earlier work. The host memory may be reused on return.
     virtual void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
+    /// Copies in a second queue and waits for that alone, so no queued work may touch the buffer.
+    virtual void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
     /// Waits for all earlier work.
     virtual void download(const Buffer& from, void* to, std::size_t bytes) = 0;
     [[nodiscard]] virtual std::unique_ptr<FftPlan> plan_fft(FftSize size) = 0;
@@ -102,7 +107,7 @@ private:
     Ledger ledger_;
 };
 
-/// Throws a DeviceError if the cause is a lack of memory, and otherwise a RunError.
+/// Throws OutOfMemory if the cause is a lack of memory, and otherwise a RunError.
 [[noreturn]] void fail(const std::string& call, const std::string& cause, bool out_of_memory);
 
 }  // namespace ptycho::gpu

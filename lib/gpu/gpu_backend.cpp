@@ -12,10 +12,17 @@ public:
     GpuBackend(std::string name, std::unique_ptr<Device> device) : name_(std::move(name)), device_(std::move(device)) {}
 
     [[nodiscard]] DeviceInfo info() const override {
-        return {name_, device_->name(), device_->identity(), device_->identity() == "host" ? 2e7 : 5e9};
+        const Card card = device_->card();
+        return {name_, card.name, card.identity, card.pixels_per_s};
     }
     [[nodiscard]] std::size_t free_bytes() const override { return device_->free_bytes(); }
     [[nodiscard]] const Ledger& ledger() const override { return device_->ledger(); }
+
+    /// Ordinary memory does as well, only slower, when no more can be locked.
+    PinnedFloats pinned(std::size_t count) override {
+        PinnedFloats locked = device_->pinned(count);
+        return locked ? std::move(locked) : Backend::pinned(count);
+    }
 
     std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) override {
         return gpu::make_stages(layout, allowance, *device_);

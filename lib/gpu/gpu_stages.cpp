@@ -1,6 +1,8 @@
 #include "gpu/gpu_stages.hpp"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "gpu/batching.hpp"
 
@@ -9,32 +11,33 @@ namespace {
 
 static_assert(sizeof(Place) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
 
-Grid over(std::size_t threads, int layers = 1) {
-    return {static_cast<int>(divide_up<std::size_t>(threads, GROUP_SIZE)), layers};
+Grid over(const Device& device, std::size_t threads, int layers = 1) {
+    return {static_cast<int>(divide_up<std::size_t>(threads, device.group_size())), layers};
 }
 
 void clear(Device& device, const Buffer& buffer) {
     const std::size_t count = buffer.bytes() / sizeof(float);
-    device.launch(Kernel::clear_values, over(count), buffer, static_cast<int>(count));
+    device.launch(Kernel::clear_values, over(device, count), buffer, static_cast<int>(count));
 }
 
 template <class T>
 Buffer copy_of(Device& device, const std::vector<T>& values) {
     Buffer buffer = device.allocate(values.size() * sizeof(T));
-    device.upload(buffer, 0, values.data(), buffer.bytes());
+    device.upload_aside(buffer, 0, values.data(), buffer.bytes());
     return buffer;
 }
 
 /// A batch's frames have buffers of their own, since OpenCL may hold one buffer to a quarter of the memory.
 struct StoredBatch {
     Batch batch;
-    Buffer amplitudes;
-    Buffer exit_waves;
+    Buffer amplitudes;  ///< no kernel writes it, not even to clear it, as it is filled from another queue
+    Buffer exit_waves;  ///< exists from the first set_model on
     int first_tile;
     int tiles;
 };
 
-/// The updates and the extrapolation are launches alone; they move no data and do not wait.
+/// The updates and the extrapolation are launches alone; they move no data and do not wait. Nor does
+/// making one wait for the kernels of another.
 class GpuStages final : public Stages {
 public:
     GpuStages(const Layout& layout, Allowance allowance, Device& device)
@@ -48,7 +51,7 @@ public:
           last_object_(zeroed(device, 2 * object_shape_.size())),
           object_sum_(zeroed(device, 2 * object_shape_.size())),
           illumination_(zeroed(device, object_shape_.size())),
-          peaks_(zeroed(device, GROUP_SIZE)),
+          peaks_(zeroed(device, device.group_size())),
           probe_(zeroed(device, 2 * wave_.size())),
           last_probe_(zeroed(device, 2 * wave_.size())),
           probe_sums_(zeroed(device, 2 * wave_.size() * slices_)),
@@ -67,11 +70,12 @@ public:
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
+        const auto upload = amplitudes_in_use_ ? &Device::upload : &Device::upload_aside;
         const std::size_t per_batch = wave_.frame.size() * slots_;
         for (std::size_t at = first * wave_.frame.size(); !amplitudes.empty();) {
             const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
-            device_.upload(batches_.at(at / per_batch).amplitudes, at % per_batch * sizeof(float), amplitudes.data(),
-                           count * sizeof(float));
+            (device_.*upload)(batches_.at(at / per_batch).amplitudes, at % per_batch * sizeof(float), amplitudes.data(),
+                              count * sizeof(float));
             amplitudes = amplitudes.subspan(count);
             at += count;
         }
@@ -83,7 +87,11 @@ public:
         for (const Buffer* to : {&object_, &last_object_})
             device_.upload(*to, 0, model.object.values.data(), to->bytes());
         for (const Buffer* to : {&probe_, &last_probe_}) device_.upload(*to, 0, modes.data(), to->bytes());
-        for (const StoredBatch& stored : batches_) clear(device_, stored.exit_waves);
+        for (StoredBatch& stored : batches_) {
+            if (stored.exit_waves.bytes() == 0)
+                stored.exit_waves = device_.allocate(sizeof(Complex) * wave_.size() * stored.batch.count);
+            clear(device_, stored.exit_waves);
+        }
     }
 
     void move_windows(std::span<const Window> windows) override {
@@ -92,6 +100,7 @@ public:
 
     void update_exit_waves(WaveUpdate update) override {
         if (recorded_ == history_length) fetch_history();
+        amplitudes_in_use_ = true;
         transform_probe();
         clear(device_, object_sum_);
         clear(device_, illumination_);
@@ -110,16 +119,16 @@ public:
             if (update.fit_shifts)
                 device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi,
                                fits_);
-            device_.launch(Kernel::gather_object, {stored.tiles, 1}, batch, places_, tiles_, stored.first_tile,
-                           tile_slots_, probes, psi, object_sum_, illumination_);
+            device_.launch(Kernel::gather_object, {stored.tiles, TILE_SIZE / device_.group_size()}, batch, places_,
+                           tiles_, stored.first_tile, tile_slots_, probes, psi, object_sum_, illumination_);
         }
         device_.launch(Kernel::sum_residual, {}, residuals_, pixels(1).x * slots_, history_, recorded_++);
     }
 
     void update_object(const Limits& limits) override {
         const auto count = static_cast<int>(object_shape_.size());
-        device_.launch(Kernel::peak_illumination, {GROUP_SIZE, 1}, illumination_, count, peaks_);
-        device_.launch(Kernel::divide_object, over(count), object_sum_, illumination_, peaks_, object_, count,
+        device_.launch(Kernel::peak_illumination, {device_.group_size(), 1}, illumination_, count, peaks_);
+        device_.launch(Kernel::divide_object, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
                        object_inertia, limits.least_amplitude, limits.most_amplitude);
     }
 
@@ -145,9 +154,9 @@ public:
     }
 
     void extrapolate(float momentum) override {
-        device_.launch(Kernel::extrapolate_values, over(object_shape_.size()), object_, last_object_,
+        device_.launch(Kernel::extrapolate_values, over(device_, object_shape_.size()), object_, last_object_,
                        static_cast<int>(object_shape_.size()), momentum);
-        device_.launch(Kernel::extrapolate_values, over(wave_.size()), probe_, last_probe_,
+        device_.launch(Kernel::extrapolate_values, over(device_, wave_.size()), probe_, last_probe_,
                        static_cast<int>(wave_.size()), momentum);
     }
 
@@ -181,7 +190,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Grid pixels(int layers) const { return over(wave_.frame.size(), layers); }
+    [[nodiscard]] Grid pixels(int layers) const { return over(device_, wave_.frame.size(), layers); }
 
     void store_batches(const Layout& layout) {
         const TileIndex index = index_tiles(layout, slots_);
@@ -198,17 +207,16 @@ private:
                               .first = first,
                               .count = std::min(slots_, frames - first),
                               .subpixel = wave_.subpixel ? 1 : 0};
-            batches_.push_back({batch, zeroed(device_, wave_.frame.size() * batch.count),
-                                zeroed(device_, 2 * wave_.size() * batch.count), index.first_tile[b],
-                                index.first_tile[b + 1] - index.first_tile[b]});
+            batches_.push_back({batch, device_.allocate(sizeof(float) * wave_.frame.size() * batch.count), Buffer(),
+                                index.first_tile[b], index.first_tile[b + 1] - index.first_tile[b]});
         }
     }
 
     /// The spectrum is scaled so that its bare inverse transform is the probe.
     void transform_probe() {
         if (!wave_.subpixel) return;
-        device_.launch(Kernel::copy_scaled, over(wave_.size()), probe_, probe_spectrum_, static_cast<int>(wave_.size()),
-                       1 / static_cast<float>(wave_.frame.size()));
+        device_.launch(Kernel::copy_scaled, over(device_, wave_.size()), probe_, probe_spectrum_,
+                       static_cast<int>(wave_.size()), 1 / static_cast<float>(wave_.frame.size()));
         probe_fft_->run(probe_spectrum_, Direction::forward);
     }
 
@@ -251,6 +259,7 @@ private:
     Buffer tiles_;
     Buffer tile_slots_;
     std::vector<StoredBatch> batches_;
+    bool amplitudes_in_use_ = false;
     int recorded_ = 0;
     std::vector<double> fetched_;
 };

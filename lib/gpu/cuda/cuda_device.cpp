@@ -3,151 +3,101 @@
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 
-#include <algorithm>
-#include <array>
-#include <vector>
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#endif
 
 #include "core/error.hpp"
+#include "core/trace.hpp"
 #include "gpu/cuda/kernel_table.hpp"
+#include "gpu/library_plan.hpp"
+#include "gpu/stream_device.hpp"
 
 namespace ptycho::gpu::cuda {
 namespace {
 
-void check(cudaError_t status, const char* call) {
-    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
-        throw DeviceError("this build has no code for the GPU; add its architecture to CMAKE_CUDA_ARCHITECTURES");
-    if (status != cudaSuccess) fail(call, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
-}
+struct Cufft {
+    using Handle = cufftHandle;
+    using Result = cufftResult;
+    using Stream = cudaStream_t;
+    using Value = cufftComplex;
 
-void check(cufftResult status, const char* call) {
-    switch (status) {
-        case CUFFT_SUCCESS:
-            return;
-        case CUFFT_ALLOC_FAILED:
-            fail(call, "cuFFT could not allocate", true);
-        case CUFFT_INVALID_SIZE:
-            fail(call, "cuFFT does not support the size", false);
-        case CUFFT_EXEC_FAILED:
-            fail(call, "the transform did not run on the GPU", false);
-        case CUFFT_SETUP_FAILED:
-            fail(call, "cuFFT did not start", false);
-        default:
-            fail(call, cat("cufftResult ", static_cast<int>(status)), false);
-    }
-}
+    static constexpr auto prefix = "cufft";
+    static constexpr Result success = CUFFT_SUCCESS;
+    static constexpr Result alloc_failed = CUFFT_ALLOC_FAILED;
+    static constexpr Result internal_error = CUFFT_INTERNAL_ERROR;
+    static constexpr Result invalid_size = CUFFT_INVALID_SIZE;
+    static constexpr Result exec_failed = CUFFT_EXEC_FAILED;
+    static constexpr auto complex_to_complex = CUFFT_C2C;
+    static constexpr int forward = CUFFT_FORWARD;
+    static constexpr int inverse = CUFFT_INVERSE;
 
-class CufftHandle {
-public:
-    CufftHandle() { check(cufftCreate(&handle_), "cufftCreate"); }
-    CufftHandle(const CufftHandle&) = delete;
-    CufftHandle& operator=(const CufftHandle&) = delete;
-    ~CufftHandle() { cufftDestroy(handle_); }
-
-    [[nodiscard]] cufftHandle get() const { return handle_; }
-
-private:
-    cufftHandle handle_ = 0;
+    static constexpr auto create = cufftCreate;
+    static constexpr auto destroy = cufftDestroy;
+    static constexpr auto set_auto_allocation = cufftSetAutoAllocation;
+    static constexpr auto make_plan = cufftMakePlanMany;
+    static constexpr auto set_work_area = cufftSetWorkArea;
+    static constexpr auto set_stream = cufftSetStream;
+    static constexpr auto execute = cufftExecC2C;
 };
 
-class CufftPlan final : public FftPlan {
-public:
-    CufftPlan(Device& device, cudaStream_t stream, FftSize size) {
-        std::array sizes{size.rows, size.columns};
-        std::size_t work_bytes = 0;
-        // The work area is allocated here and not by cuFFT, so that the ledger counts it.
-        check(cufftSetAutoAllocation(plan_.get(), 0), "cufftSetAutoAllocation");
-        const int distance = size.rows * size.columns;
-        check(cufftMakePlanMany(plan_.get(), 2, sizes.data(), nullptr, 1, distance, nullptr, 1, distance, CUFFT_C2C,
-                                size.planes, &work_bytes),
-              "cufftMakePlanMany");
-        if (work_bytes > 0) {
-            work_ = device.allocate(work_bytes);
-            check(cufftSetWorkArea(plan_.get(), work_.handle()), "cufftSetWorkArea");
+struct CudaRuntime {
+    using Status = cudaError_t;
+    using Stream = cudaStream_t;
+    using CopyKind = cudaMemcpyKind;
+
+    static constexpr auto prefix = "cuda";
+    static constexpr int wavefront = warp_size;
+    static constexpr Status success = cudaSuccess;
+    static constexpr Status out_of_memory = cudaErrorMemoryAllocation;
+    static constexpr CopyKind to_device = cudaMemcpyHostToDevice;
+    static constexpr CopyKind to_host = cudaMemcpyDeviceToHost;
+    static constexpr unsigned non_blocking = cudaStreamNonBlocking;
+
+    static constexpr auto error_text = cudaGetErrorString;
+    static constexpr auto take_last_error = cudaGetLastError;
+    static constexpr auto set_device = cudaSetDevice;
+    static constexpr auto memory_info = cudaMemGetInfo;
+    static constexpr auto create_stream = cudaStreamCreateWithFlags;
+    static constexpr auto destroy_stream = cudaStreamDestroy;
+    static constexpr auto synchronize = cudaStreamSynchronize;
+    static constexpr auto copy = cudaMemcpyAsync;
+    static constexpr auto release = cudaFree;
+    static constexpr auto release_host = cudaFreeHost;
+
+    static Status allocate(void** memory, std::size_t bytes) { return cudaMalloc(memory, bytes); }
+    static Status allocate_host(void** memory, std::size_t bytes) {
+        return cudaHostAlloc(memory, bytes, cudaHostAllocPortable);
+    }
+    static std::unique_ptr<FftPlan> plan_fft(Device& device, int /*index*/, Stream stream, FftSize size) {
+        return std::make_unique<LibraryPlan<Cufft>>(device, stream, size);
+    }
+
+    class Kernels {
+    public:
+        explicit Kernels(int index) : index_(index) {}
+
+        Status launch(Kernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
+            const Status status =
+                cudaLaunchKernel(entry_point(kernel), dim3(grid.x, grid.y), dim3(group), arguments, 0, stream);
+            if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
+                throw DeviceError("this build has no code for cuda device ", index_,
+                                  "; add its architecture to CMAKE_CUDA_ARCHITECTURES");
+            return status;
         }
-        check(cufftSetStream(plan_.get(), stream), "cufftSetStream");
-    }
 
-    void run(const Buffer& data, Direction direction) override {
-        auto* values = static_cast<cufftComplex*>(data.handle());
-        const int sign = direction == Direction::forward ? CUFFT_FORWARD : CUFFT_INVERSE;
-        check(cufftExecC2C(plan_.get(), values, values, sign), "cufftExecC2C");
-    }
-
-private:
-    CufftHandle plan_;
-    Buffer work_;
+    private:
+        int index_;
+    };
 };
 
-/// The runtime's current device belongs to the thread, so one thread makes and uses a CudaDevice.
-class CudaDevice final : public Device {
-public:
-    explicit CudaDevice(int index) : index_(index) {
-        cudaStream_t stream = nullptr;
-        cudaError_t status = cudaSetDevice(index);
-        if (status == cudaSuccess) status = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-        if (status != cudaSuccess)
-            throw DeviceError("CUDA device ", index, " cannot be used (", cudaGetErrorString(status),
-                              "); run one rank per GPU, or choose others with device.ids");
-        stream_.reset(stream);
-    }
-
-    [[nodiscard]] std::string name() const override {
-        cudaDeviceProp properties{};
-        check(cudaGetDeviceProperties(&properties, index_), "cudaGetDeviceProperties");
-        return properties.name;
-    }
-
-    /// The UUID, which unlike the PCI address also tells MIG instances apart.
-    [[nodiscard]] std::string identity() const override {
-        cudaDeviceProp properties{};
-        check(cudaGetDeviceProperties(&properties, index_), "cudaGetDeviceProperties");
-        return join(std::vector<int>(std::begin(properties.uuid.bytes), std::end(properties.uuid.bytes)), ".");
-    }
-
-    [[nodiscard]] std::size_t free_bytes() const override {
-        std::size_t free = 0;
-        std::size_t total = 0;
-        check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-        // cuFFT loads its code later, and cudaMalloc rounds each buffer up.
-        return free - std::min(free, free / 32 + (std::size_t{256} << 20U));
-    }
-
-    Buffer allocate(std::size_t bytes) override {
-        void* pointer = nullptr;
-        check(cudaMalloc(&pointer, bytes), "cudaMalloc");
-        return {pointer, [](void* memory) { cudaFree(memory); }, {ledger(), bytes}};
-    }
-
-    void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        copy(static_cast<char*>(to.handle()) + offset, from, bytes, cudaMemcpyHostToDevice);
-    }
-
-    void download(const Buffer& from, void* to, std::size_t bytes) override {
-        copy(to, from.handle(), bytes, cudaMemcpyDeviceToHost);
-    }
-
-    std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
-        return std::make_unique<CufftPlan>(*this, stream_.get(), size);
-    }
-
-private:
-    void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
-        check(cudaMemcpyAsync(to, from, bytes, kind, stream_.get()), "cudaMemcpyAsync");
-        check(cudaStreamSynchronize(stream_.get()), "cudaStreamSynchronize");
-    }
-
-    void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
-        addresses_.clear();
-        for (const Argument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
-        check(cudaLaunchKernel(entry_point(kernel), dim3(grid.x, grid.y), dim3(GROUP_SIZE), addresses_.data(), 0,
-                               stream_.get()),
-              "cudaLaunchKernel");
-    }
-
-    int index_;
-    std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
-    std::vector<void*> addresses_;
-};
+/// 0 if the runtime does not know it.
+int attribute(int index, cudaDeviceAttr key) {
+    int value = 0;
+    if (cudaDeviceGetAttribute(&value, key, index) == cudaSuccess) return value;
+    static_cast<void>(cudaGetLastError());
+    return 0;
+}
 
 }  // namespace
 
@@ -166,6 +116,21 @@ std::string absence() {
     return has_driver() ? cudaGetErrorString(cudaGetDeviceCount(&count)) : "there is no NVIDIA driver";
 }
 
-std::unique_ptr<Device> open(int index) { return std::make_unique<CudaDevice>(index); }
+Card card(int index) {
+    cudaDeviceProp properties{};
+    check_runtime<CudaRuntime>(cudaGetDeviceProperties(&properties, index), "GetDeviceProperties");
+    // The UUID, unlike the PCI address, also tells MIG instances apart. CUDA 13 has the clock only as an attribute.
+    return {properties.name, uuid_text(properties.uuid.bytes), properties.totalGlobalMem,
+            pixels_per_s({properties.multiProcessorCount, attribute(index, cudaDevAttrMemoryClockRate),
+                          attribute(index, cudaDevAttrGlobalMemoryBusWidth)})};
+}
+
+std::unique_ptr<Device> open(int index) {
+#ifdef NVTX_VERSION
+    TraceRange::push = nvtxRangePushA;
+    TraceRange::pop = nvtxRangePop;
+#endif
+    return std::make_unique<StreamDevice<CudaRuntime>>(index, card(index));
+}
 
 }  // namespace ptycho::gpu::cuda

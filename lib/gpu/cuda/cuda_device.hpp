@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "gpu/device.hpp"
 
@@ -13,6 +14,8 @@ bool has_driver();
 
 /// Why device_count() is 0, in the runtime's words.
 std::string absence();
+
+Card card(int index);
 
 std::unique_ptr<Device> open(int index);
 

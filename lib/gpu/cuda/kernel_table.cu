@@ -1,5 +1,7 @@
 #include "gpu/cuda/kernel_table.hpp"
 
+#define WAVEFRONT ptycho::gpu::cuda::warp_size
+
 // clang-format off
 #include "dialect.h"
 #include "difference_map.h"

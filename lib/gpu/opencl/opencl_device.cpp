@@ -1,8 +1,13 @@
 #include "gpu/opencl/opencl_device.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "core/error.hpp"
@@ -11,9 +16,11 @@
 namespace ptycho::gpu::opencl {
 namespace {
 
-// From the extensions cl_amd_device_attribute_query and cl_khr_device_uuid, which old headers lack.
+// From cl_amd_device_attribute_query, cl_nv_device_attribute_query and cl_khr_device_uuid, which old headers lack.
 constexpr cl_device_info amd_free_memory_kib = 0x4039;
 constexpr cl_device_info amd_topology = 0x4037;
+constexpr cl_device_info amd_wavefront = 0x4043;
+constexpr cl_device_info nv_warp_size = 0x4003;
 constexpr cl_device_info khr_uuid = 0x106A;
 
 template <class T>
@@ -50,34 +57,53 @@ std::vector<cl_device_id> gpus() { return devices_of(CL_DEVICE_TYPE_GPU | CL_DEV
 
 std::vector<cl_device_id> devices() { return has_gpu() ? gpus() : devices_of(CL_DEVICE_TYPE_CPU); }
 
+/// Spelt as under CUDA and HIP, so that ranks see that they share a card even if their back ends differ.
+std::string identity_of(cl_device_id device, int index) {
+    if ((property<cl_device_type>(device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_CPU) != 0) return "host";
+    if (const auto uuid = property<std::array<char, 16>>(device, khr_uuid)) return uuid_text(*uuid);
+    if (const auto place = property<std::array<cl_uchar, 24>>(device, amd_topology)) {
+        std::array<char, 16> address{};
+        std::snprintf(address.data(), address.size(), "0000:%02x:%02x.%x", (*place)[21], (*place)[22], (*place)[23]);
+        return address.data();
+    }
+    return cat("opencl ", index);
+}
+
+/// The standard has no query for it. Where no extension tells, 64 is a multiple of whatever it is.
+int wavefront_of(cl_device_id device) {
+    if (const char* given = std::getenv("PTYCHO_OPENCL_WAVEFRONT")) {
+        const std::string text = given;
+        if (text != "32" && text != "64")
+            throw InputError("PTYCHO_OPENCL_WAVEFRONT is '", excerpt(text), "'; set it to 32 or 64, or unset it");
+        return std::stoi(text);
+    }
+    const auto offered = property<std::array<char, 16384>>(device, CL_DEVICE_EXTENSIONS);
+    const std::string extensions = offered ? offered->data() : "";
+    const bool amd = extensions.find("cl_amd_device_attribute_query") != std::string::npos;
+    if (!amd && extensions.find("cl_nv_device_attribute_query") == std::string::npos) return 64;
+    return property<cl_uint>(device, amd ? amd_wavefront : nv_warp_size) == 32U ? 32 : 64;
+}
+
 class OpenclDevice final : public Device {
 public:
-    explicit OpenclDevice(int index) : index_(index), device_(devices().at(index)) {
-        if (property<std::size_t>(device_, CL_DEVICE_MAX_WORK_GROUP_SIZE).value_or(0) < GROUP_SIZE)
-            throw DeviceError("OpenCL device ", index, " cannot run groups of ", int{GROUP_SIZE},
+    explicit OpenclDevice(int index) : index_(index), device_(devices().at(index)), wavefront_(wavefront_of(device_)) {
+        if (std::cmp_less(property<std::size_t>(device_, CL_DEVICE_MAX_WORK_GROUP_SIZE).value_or(0), group_size()))
+            throw DeviceError("OpenCL device ", index, " cannot run groups of ", group_size(),
                               " threads; choose another with device.ids, or set device.backend=cpu");
         cl_int status = CL_SUCCESS;
         context_.reset(clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status));
         check(status, "clCreateContext");
-        queue_.reset(clCreateCommandQueue(context_.get(), device_, 0, &status));
-        check(status, "clCreateCommandQueue");
+        for (Owned<cl_command_queue>* queue : {&queue_, &copies_}) {
+            queue->reset(clCreateCommandQueue(context_.get(), device_, 0, &status));
+            check(status, "clCreateCommandQueue");
+        }
     }
     OpenclDevice(const OpenclDevice&) = delete;
     OpenclDevice& operator=(const OpenclDevice&) = delete;
     ~OpenclDevice() override { clFinish(queue_.get()); }
 
-    [[nodiscard]] std::string name() const override {
-        const auto text = property<std::array<char, 1024>>(device_, CL_DEVICE_NAME);
-        return text ? text->data() : "OpenCL device";
-    }
-
-    [[nodiscard]] std::string identity() const override {
-        if (property<cl_device_type>(device_, CL_DEVICE_TYPE) == cl_device_type{CL_DEVICE_TYPE_CPU}) return "host";
-        if (const auto uuid = property<std::array<cl_uint, 4>>(device_, khr_uuid)) return join(*uuid, ".");
-        if (const auto place = property<std::array<cl_uint, 6>>(device_, amd_topology))
-            return cat("pci ", place->back());
-        return cat("opencl ", index_);
-    }
+    [[nodiscard]] Card card() const override { return opencl::card(index_); }
+    [[nodiscard]] int group_size() const override { return GROUP_WAVEFRONTS * wavefront_; }
 
     /// The standard has no query for free memory. Without AMD's, a tenth of the total is left to others.
     [[nodiscard]] std::size_t free_bytes() const override {
@@ -99,6 +125,15 @@ public:
               "clEnqueueWriteBuffer");
     }
 
+    void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
+        check(clFlush(queue_.get()), "clFlush");  // a driver may hold queued kernels back until then
+        check(clEnqueueWriteBuffer(copies_.get(), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from, 0,
+                                   nullptr, nullptr),
+              "clEnqueueWriteBuffer");
+        // A blocking write promises only that the host memory may be reused, not that another queue sees the data.
+        check(clFinish(copies_.get()), "clFinish");
+    }
+
     void download(const Buffer& from, void* to, std::size_t bytes) override {
         check(clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0, nullptr,
                                   nullptr),
@@ -116,7 +151,7 @@ private:
         cl_uint place = 0;
         for (const Argument& argument : arguments)
             check(clSetKernelArg(compiled, place++, argument.bytes, argument.value), "clSetKernelArg");
-        const std::array<std::size_t, 2> group{GROUP_SIZE, 1};
+        const std::array<std::size_t, 2> group{static_cast<std::size_t>(group_size()), 1};
         const std::array<std::size_t, 2> all{group[0] * grid.x, group[1] * grid.y};
         check(clEnqueueNDRangeKernel(queue_.get(), compiled, 2, nullptr, all.data(), group.data(), 0, nullptr, nullptr),
               "clEnqueueNDRangeKernel");
@@ -129,23 +164,24 @@ private:
         const Owned<cl_program> program(clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status),
                                         clReleaseProgram);
         check(status, "clCreateProgramWithSource");
-        if (clBuildProgram(program.get(), 1, &device_, "-cl-std=CL1.2", nullptr, nullptr) != CL_SUCCESS) {
+        const std::string options = cat("-cl-std=CL1.2 -DWAVEFRONT=", wavefront_);
+        if (clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
             std::vector<char> log(1U << 20U);
             clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(), nullptr);
             fail("clBuildProgram", log.data(), false);
         }
-#define PTYCHO_NAME(name) #name,
-        for (const char* kernel : {PTYCHO_KERNELS(PTYCHO_NAME)}) {
+        for (const char* kernel : kernel_names) {
             kernels_.emplace_back(clCreateKernel(program.get(), kernel, &status), clReleaseKernel);
             check(status, "clCreateKernel");
         }
-#undef PTYCHO_NAME
     }
 
     int index_;
     cl_device_id device_;
+    int wavefront_;
     Owned<cl_context> context_{nullptr, clReleaseContext};
     Owned<cl_command_queue> queue_{nullptr, clReleaseCommandQueue};
+    Owned<cl_command_queue> copies_{nullptr, clReleaseCommandQueue};
     std::vector<Owned<cl_kernel>> kernels_;
 };
 
@@ -168,6 +204,18 @@ void check(cl_int status, const char* call) {
 int device_count() { return static_cast<int>(devices().size()); }
 
 bool has_gpu() { return !gpus().empty(); }
+
+Card card(int index) {
+    cl_device_id device = devices().at(index);
+    const auto name = property<std::array<char, 1024>>(device, CL_DEVICE_NAME);
+    const std::string identity = identity_of(device, index);
+    const auto units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS).value_or(1));
+    // The host's memory feeds about four of a card's compute units.
+    const bool integrated = property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_TRUE};
+    return {name ? name->data() : "OpenCL device", identity,
+            property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0),
+            identity == "host" ? 2e7 : pixels_per_s({.compute_units = integrated ? std::min(units, 4) : units})};
+}
 
 std::unique_ptr<Device> open(int index) { return std::make_unique<OpenclDevice>(index); }
 

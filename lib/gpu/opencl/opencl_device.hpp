@@ -10,6 +10,8 @@ namespace ptycho::gpu::opencl {
 int device_count();
 bool has_gpu();
 
+Card card(int index);
+
 std::unique_ptr<Device> open(int index);
 
 }  // namespace ptycho::gpu::opencl

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu::hip {
+
+/// 0 where there is no driver, or no device of an architecture that the kernels were built for.
+int device_count();
+
+/// Why device_count() is 0.
+std::string absence();
+
+Card card(int index);
+
+std::unique_ptr<Device> open(int index);
+
+}  // namespace ptycho::gpu::hip

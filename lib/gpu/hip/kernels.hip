@@ -1,0 +1,7 @@
+// Compiled for the device alone. Kernels that are linked in the usual way make the runtime abort at its first call on
+// a node whose cards have another architecture; a code object is loaded only when a device is opened.
+#include <hip/hip_runtime.h>
+
+#include "contract.h"
+#include "dialect.h"
+#include "difference_map.h"

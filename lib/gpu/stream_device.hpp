@@ -1,0 +1,159 @@
+// The Device of CUDA and HIP, whose runtimes differ in little but their names. `Runtime` gives those names.
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/error.hpp"
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu {
+
+template <class Runtime>
+void check_runtime(typename Runtime::Status status, const char* call) {
+    if (status == Runtime::success) return;
+    // Left there, a refused allocation would be blamed on the next library call that asks for the last error.
+    static_cast<void>(Runtime::take_last_error());
+    fail(cat(Runtime::prefix, call), Runtime::error_text(status), status == Runtime::out_of_memory);
+}
+
+/// The current device belongs to the thread. One that has chosen none gets device 0, and makes a context there, so
+/// every way into the runtime chooses first. That includes the ways that free something.
+template <class Runtime>
+class StreamDevice final : public Device {
+public:
+    StreamDevice(int index, Card card)
+        : index_(index), card_(std::move(card)), work_(make_stream()), copies_(make_stream()), kernels_(index) {}
+    StreamDevice(const StreamDevice&) = delete;
+    StreamDevice& operator=(const StreamDevice&) = delete;
+    ~StreamDevice() override {
+        static_cast<void>(Runtime::set_device(index_));
+        static_cast<void>(Runtime::synchronize(work_.get()));
+    }
+
+    [[nodiscard]] Card card() const override { return card_; }
+    [[nodiscard]] int group_size() const override { return GROUP_WAVEFRONTS * Runtime::wavefront; }
+
+    [[nodiscard]] std::size_t free_bytes() const override {
+        select();
+        std::size_t free = 0;
+        std::size_t total = 0;
+        check(Runtime::memory_info(&free, &total), "MemGetInfo");
+        // The FFT library loads its code later, and each buffer is rounded up.
+        return free - std::min(free, free / 32 + (std::size_t{256} << 20U));
+    }
+
+    Buffer allocate(std::size_t bytes) override {
+        select();
+        void* pointer = nullptr;
+        check(Runtime::allocate(&pointer, bytes), "Malloc");
+        const auto release = [index = index_](void* memory) {
+            static_cast<void>(Runtime::set_device(index));
+            static_cast<void>(Runtime::release(memory));  // waits for the work that uses it
+        };
+        return {pointer, release, {ledger(), bytes}};
+    }
+
+    [[nodiscard]] PinnedFloats pinned(std::size_t count) const override {
+        select();
+        void* block = nullptr;
+        if (Runtime::allocate_host(&block, (pinned_header + count) * sizeof(float)) != Runtime::success) {
+            static_cast<void>(Runtime::take_last_error());
+            return Device::pinned(count);
+        }
+        std::memcpy(block, &index_, sizeof index_);
+        return {static_cast<float*>(block) + pinned_header, release_pinned};
+    }
+
+    void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, work_);
+    }
+
+    void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, copies_);
+    }
+
+    void download(const Buffer& from, void* to, std::size_t bytes) override {
+        copy(to, from.handle(), bytes, Runtime::to_host, work_);
+    }
+
+    std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
+        select();
+        return std::make_unique<SelectingPlan>(index_, Runtime::plan_fft(*this, index_, work_.get(), size));
+    }
+
+private:
+    using Stream = typename Runtime::Stream;
+    using OwnedStream = std::unique_ptr<std::remove_pointer_t<Stream>, typename Runtime::Status (*)(Stream)>;
+
+    class SelectingPlan final : public FftPlan {
+    public:
+        SelectingPlan(int index, std::unique_ptr<FftPlan> plan) : index_(index), plan_(std::move(plan)) {}
+        SelectingPlan(const SelectingPlan&) = delete;
+        SelectingPlan& operator=(const SelectingPlan&) = delete;
+        ~SelectingPlan() override { static_cast<void>(Runtime::set_device(index_)); }
+
+        void run(const Buffer& data, Direction direction) override {
+            check(Runtime::set_device(index_), "SetDevice");
+            plan_->run(data, direction);
+        }
+
+    private:
+        int index_;
+        std::unique_ptr<FftPlan> plan_;
+    };
+
+    /// The floats ahead of a pinned block, where its deleter finds the device's index. They keep the alignment.
+    static constexpr std::size_t pinned_header = 64;
+
+    static void release_pinned(float* values) {
+        float* block = values - pinned_header;
+        int index = 0;
+        std::memcpy(&index, block, sizeof index);
+        static_cast<void>(Runtime::set_device(index));
+        static_cast<void>(Runtime::release_host(block));
+    }
+
+    static void check(typename Runtime::Status status, const char* call) { check_runtime<Runtime>(status, call); }
+
+    void select() const { check(Runtime::set_device(index_), "SetDevice"); }
+
+    [[nodiscard]] OwnedStream make_stream() const {
+        Stream stream = nullptr;
+        auto status = Runtime::set_device(index_);
+        if (status == Runtime::success) status = Runtime::create_stream(&stream, Runtime::non_blocking);
+        if (status == Runtime::success) return {stream, Runtime::destroy_stream};
+        static_cast<void>(Runtime::take_last_error());
+        throw DeviceError(Runtime::prefix, " device ", index_, " cannot be used (", Runtime::error_text(status),
+                          "); run one rank per GPU, or choose others with device.ids");
+    }
+
+    void copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind,
+              const OwnedStream& stream) {
+        select();
+        check(Runtime::copy(to, from, bytes, kind, stream.get()), "MemcpyAsync");
+        check(Runtime::synchronize(stream.get()), "StreamSynchronize");
+    }
+
+    void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
+        select();
+        addresses_.clear();
+        for (const Argument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
+        const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), work_.get());
+        if (status != Runtime::success)
+            check(status, cat("LaunchKernel of ", kernel_names.at(static_cast<int>(kernel))).c_str());
+    }
+
+    int index_;
+    Card card_;
+    OwnedStream work_;
+    OwnedStream copies_;
+    typename Runtime::Kernels kernels_;
+    std::vector<void*> addresses_;
+};
+
+}  // namespace ptycho::gpu
