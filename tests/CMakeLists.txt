@@ -25,6 +25,8 @@ foreach(backend cpu opencl cuda)
     set_tests_properties(backend-${backend} PROPERTIES ENVIRONMENT PTYCHO_TEST_BACKEND=${backend} SKIP_RETURN_CODE 77)
 endforeach()
 
+add_subdirectory(gpu)
+
 # Open MPI's leave to run as root, and with more ranks than cores, in the words of versions 4 and 5.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe

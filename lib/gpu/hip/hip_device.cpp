@@ -55,6 +55,7 @@ struct HipRuntime {
                                           "ModuleGetFunction");
         }
 
+        /// Older headers say that this way of passing arguments is not implemented, but VkFFT relies on it too.
         Status launch(Kernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
             return hipModuleLaunchKernel(functions_[static_cast<int>(kernel)], grid.x, grid.y, 1, group, 1, 1, 0,
                                          stream, arguments, nullptr);

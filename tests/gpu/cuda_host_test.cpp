@@ -1,0 +1,196 @@
+// The real CUDA host code, against the double of the runtime.
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+#include <set>
+#include <string>
+
+#include "backends/backends.hpp"
+#include "catch.hpp"
+#include "catch_runner.hpp"
+#include "core/trace.hpp"
+#include "double/state.hpp"
+#include "reference/comparison.hpp"
+
+namespace ptycho {
+namespace {
+
+using cuda_double::state;
+
+/// A node of three devices. Whatever a test does there, it must leave nothing behind.
+struct Node {
+    Node() {
+        setenv("CUDA_DOUBLE_DEVICES", "10:40960:30000:97 171:81920 12:1024:16:3", 1);
+        state().contexts.clear();
+        state().faulted.clear();
+    }
+    Node(const Node&) = delete;
+    Node& operator=(const Node&) = delete;
+    ~Node() {
+        for (const char* name : {"CUDA_DOUBLE_REFUSE_KIB", "CUDA_DOUBLE_FAIL_LAUNCH", "CUDA_DOUBLE_NO_PINNING"})
+            unsetenv(name);
+        CHECK(state().blocks.size() + state().pinned.size() + state().streams.size() + state().plans == 0);
+    }
+
+    [[nodiscard]] std::unique_ptr<Stages> loaded(Backend& backend) const {
+        auto stages = backend.make_stages(problem.layout, problem.allowance);
+        problem.load(*stages);
+        return stages;
+    }
+
+    static std::vector<Complex> iterated(Stages& stages) {
+        stages.update_exit_waves({});
+        stages.update_object({});
+        stages.update_probe({});
+        return stages.model().object.values;
+    }
+
+    [[nodiscard]] std::vector<Complex> solved(Backend& backend) const { return iterated(*loaded(backend)); }
+
+    reference::Problem problem{"small", {{12, 10}, 2, true, 1}, 11, 400'000};
+};
+
+TEST_CASE_METHOD(Node, "devices are listed with their load and speed, and no context is made") {
+    const auto all = backends::visible("cuda");
+    REQUIRE(all.size() == 3);
+    CHECK(all[1].index == 1);
+    CHECK(all[1].identity == "GPU-abababab-abab-abab-abab-abababababab");
+    CHECK(all[1].total_bytes == std::size_t{80} << 30U);
+    CHECK(all[0].used_bytes == std::size_t{30000} << 20U);
+    CHECK(std::vector{all[0].busy_percent, all[1].busy_percent, all[2].busy_percent} == std::vector{97, 0, 3});
+    CHECK(all[0].pixels_per_s == Approx(1555.2e9 / 150));
+    CHECK(state().contexts.empty());
+}
+
+TEST_CASE_METHOD(Node, "a shared device has one identity, whatever number a process knows it by") {
+    const std::string identity = backends::open("cuda", 1)->info().identity;
+    CHECK(backends::open("cuda", 0)->info().identity != identity);
+    setenv("CUDA_DOUBLE_DEVICES", "171:81920", 1);
+    CHECK(backends::open("cuda", 0)->info().identity == identity);
+}
+
+TEST_CASE_METHOD(Node, "a missing device, and a missing driver, are named") {
+    const auto refusal = [](int index) { return error_of([&] { backends::open("cuda", index); }); };
+    CHECK(mentions(refusal(3), "the visible ones are 0 to 2"));
+    setenv("CUDA_DOUBLE_DEVICES", "", 1);
+    CHECK(mentions(refusal(0), "no CUDA-capable device"));
+    unsetenv("CUDA_DOUBLE_DEVICES");
+    CHECK(mentions(refusal(0), "no NVIDIA driver"));
+    CHECK(refusal(0).status() == ExitStatus::no_device);
+}
+
+TEST_CASE_METHOD(Node, "every stage agrees with the reference, within the planned footprint") {
+    for (const auto& awkward : reference::awkward_problems()) {
+        const auto backend = backends::open("cuda", 1);
+        const auto difference = reference::compare(*backend, awkward);
+        INFO(awkward.name << ", after " << difference.stage);
+        CHECK(difference.relative <= reference::tolerance);
+        CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", awkward.layout.size(), awkward.allowance));
+    }
+}
+
+TEST_CASE_METHOD(Node, "two devices can be used in turn") {
+    const auto first = backends::open("cuda", 0);
+    const auto second = backends::open("cuda", 2);
+    const auto on_first = loaded(*first);
+    const auto on_second = loaded(*second);
+    CHECK(iterated(*on_first) == iterated(*on_second));
+    CHECK(first->free_bytes() > std::size_t{9} << 30U);
+    CHECK(second->free_bytes() < std::size_t{1} << 30U);
+}
+
+TEST_CASE_METHOD(Node, "the ledger misses nothing, and nothing leaks between waves") {
+    const auto backend = backends::open("cuda", 1);
+    for (int wave = 0; wave < 3; ++wave) {
+        auto stages = loaded(*backend);
+        stages->update_exit_waves({});
+        CHECK(state().held_bytes(1) == backend->ledger().held_bytes());
+        stages.reset();
+        CHECK(state().blocks.size() + state().plans == 0);
+    }
+}
+
+TEST_CASE_METHOD(Node, "running out of memory at any point leaves the device usable") {
+    const auto backend = backends::open("cuda", 1);
+    const auto expected = solved(*backend);
+    for (std::size_t kib = 0; kib << 10U < backend->ledger().peak_bytes(); ++kib) {
+        setenv("CUDA_DOUBLE_REFUSE_KIB", std::to_string(kib).c_str(), 1);
+        CHECK_THROWS_AS(loaded(*backend), OutOfMemory);
+        CHECK(cudaGetLastError() == cudaSuccess);
+        CHECK(state().blocks.size() + state().plans + backend->ledger().held_bytes() == 0);
+    }
+    unsetenv("CUDA_DOUBLE_REFUSE_KIB");
+    CHECK(solved(*backend) == expected);
+}
+
+TEST_CASE_METHOD(Node, "a failed launch ends the run, and is not taken for a lack of memory") {
+    setenv("CUDA_DOUBLE_FAIL_LAUNCH", "gather_object", 1);
+    const Error error = error_of([&] { static_cast<void>(solved(*backends::open("cuda", 1))); });
+    CHECK(error.status() == ExitStatus::failed);
+    CHECK(mentions(error, "unspecified launch failure"));
+}
+
+TEST_CASE_METHOD(Node, "other threads solve, pin and free without touching device 0") {
+    auto backend = backends::open("cuda", 2);
+    const auto expected = solved(*backend);
+    const auto on_new_thread = [](auto work) { return std::async(std::launch::async, work); };
+    auto stages = on_new_thread([&] { return loaded(*backend); }).get();
+    auto solving = on_new_thread([&] { return iterated(*stages); });
+    PinnedFloats block = on_new_thread([&] { return backend->pinned(1000); }).get();
+    CHECK(solving.get() == expected);
+    CHECK(state().pinned.size() == 1);
+    on_new_thread([&] { block.reset(); }).get();
+    on_new_thread([&] { stages.reset(); }).get();
+    on_new_thread([&] { backend.reset(); }).get();
+    CHECK(state().contexts == std::set{2});
+}
+
+TEST_CASE_METHOD(Node, "memory that cannot be pinned is ordinary memory") {
+    setenv("CUDA_DOUBLE_NO_PINNING", "1", 1);
+    const auto backend = backends::open("cuda", 1);
+    const PinnedFloats block = backend->pinned(1000);
+    CHECK(block != nullptr);
+    CHECK(state().pinned.empty());
+    CHECK(cudaGetLastError() == cudaSuccess);
+}
+
+TEST_CASE_METHOD(Node, "the next subset's frames are stored while kernels are queued, and its exit waves later") {
+    const auto backend = backends::open("cuda", 1);
+    const auto expected = solved(*backend);
+    const auto first = loaded(*backend);
+    const std::size_t whole = backend->ledger().held_bytes();
+    first->update_exit_waves({});
+    const auto next = backend->make_stages(problem.layout, problem.allowance);
+    const std::size_t queued = state().queued_work();
+    next->set_amplitudes(0, problem.amplitudes);
+    CHECK(queued > 30);
+    CHECK(state().queued_work() == queued);
+    CHECK(backend->ledger().held_bytes() == 2 * whole - 8 * problem.layout.wave.modes * problem.amplitudes.size());
+    next->set_model(problem.model);
+    CHECK(iterated(*next) == expected);
+}
+
+TEST_CASE_METHOD(Node, "new frames do not overtake the kernels that read the old ones") {
+    const auto backend = backends::open("cuda", 1);
+    std::vector<std::vector<double>> residuals;
+    for (const bool replace : {false, true}) {
+        const auto stages = loaded(*backend);
+        stages->update_exit_waves({});
+        if (replace) stages->set_amplitudes(0, std::vector<float>(problem.amplitudes.size(), 7));
+        residuals.push_back(stages->take_residuals());
+    }
+    CHECK(residuals[0] == residuals[1]);
+}
+
+TEST_CASE_METHOD(Node, "opening a device sends trace ranges to NVTX, which needs no profiler") {
+    const auto backend = backends::open("cuda", 1);
+    const TraceRange range("a range");
+    CHECK((TraceRange::push != nullptr && TraceRange::pop != nullptr));
+}
+
+}  // namespace
+}  // namespace ptycho
+
+int main(int argc, char** argv) { return run_catch(argc, argv); }

@@ -1,0 +1,23 @@
+// Takes every kernel through a problem small enough for a simulator.
+#include <iostream>
+
+#include "gpu/gpu_backend.hpp"
+#include "gpu/opencl/opencl_device.hpp"
+#include "reference/comparison.hpp"
+
+int main() {
+    using namespace ptycho;  // NOLINT(google-build-using-namespace)
+    const auto backend = gpu::make_backend("opencl", gpu::opencl::open(0));
+    // The first has a full and a part-filled batch, and more pixels than the least group has threads.
+    for (const WaveForm wave : {WaveForm{{12, 12}, 2, true, 1}, WaveForm{{4, 4}, 1, false}}) {
+        const reference::Problem problem("tiny", wave, 3, 500 * wave.size());
+        const auto stages = backend->make_stages(problem.layout, problem.allowance);
+        problem.load(*stages);
+        stages->update_exit_waves({.reflection = 0.5F, .fit_shifts = wave.margin > 0});
+        if (wave.subpixel) stages->update_object({});  // slow, and the same either way
+        stages->update_probe({});
+        stages->extrapolate(0.3F);
+        if (!(stages->take_residuals().at(0) > 0)) return 1;
+    }
+    std::cout << "ran on " << backend->info().name << '\n';
+}

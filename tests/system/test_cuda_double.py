@@ -1,0 +1,27 @@
+"""Whole jobs on the real CUDA host code, against the double that tests/gpu/double/settings.hpp describes."""
+
+from pathlib import Path
+
+import program as programs
+import pytest
+
+DOUBLE = Path(programs.BINARY + "-double")
+pytestmark = pytest.mark.skipif(not DOUBLE.exists(), reason="the CUDA back end was not built")
+
+
+@pytest.fixture(autouse=True)
+def _double(monkeypatch):
+    monkeypatch.setattr(programs, "BINARY", str(DOUBLE))
+    monkeypatch.setenv("CUDA_DOUBLE_DEVICES", "1:1024 2:1024")
+
+
+def test_two_devices_give_the_result_of_the_cpu(program, small):
+    settings = {**small.brief, "partition.subsets": 4}
+    on_cuda = program.reconstruct(small.path, {**settings, "device.backend": "cuda"}, ranks=2)
+    assert on_cuda.difference(program.reconstruct(small.path, settings)) < 1e-3
+
+
+def test_a_failed_launch_is_one_error_and_leaves_no_result(program, small):
+    settings = {**small.brief, "device.backend": "cuda"}
+    error = program.refusal(small.path, settings, status=1, env={"CUDA_DOUBLE_FAIL_LAUNCH": "gather_object"})
+    assert "launch failure" in error
