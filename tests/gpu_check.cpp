@@ -9,7 +9,7 @@
 #include "gpu/gpu_backend.hpp"
 #include "gpu/hip/hip_device.hpp"
 #include "gpu/opencl/opencl_device.hpp"
-#include "reference/comparison.hpp"
+#include "verify/comparison.hpp"
 
 namespace {
 

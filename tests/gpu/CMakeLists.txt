@@ -15,7 +15,7 @@ endfunction()
 
 if(ptycho_has_opencl)
     add_executable(tiny-case tiny_case.cpp)
-    target_link_libraries(tiny-case PRIVATE ptycho_reference ptycho_gpu_opencl)
+    target_link_libraries(tiny-case PRIVATE ptycho_verify ptycho_gpu_opencl)
     add_test(NAME oclgrind COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind $<TARGET_FILE:tiny-case>)
     set_tests_properties(oclgrind PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT PTYCHO_OPENCL_WAVEFRONT=32)
 else()

@@ -12,7 +12,7 @@
 #include "catch_runner.hpp"
 #include "core/trace.hpp"
 #include "double/state.hpp"
-#include "reference/comparison.hpp"
+#include "verify/comparison.hpp"
 
 namespace ptycho {
 namespace {

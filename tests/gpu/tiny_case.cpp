@@ -3,7 +3,7 @@
 
 #include "gpu/gpu_backend.hpp"
 #include "gpu/opencl/opencl_device.hpp"
-#include "reference/comparison.hpp"
+#include "verify/comparison.hpp"
 
 int main() {
     using namespace ptycho;  // NOLINT(google-build-using-namespace)
