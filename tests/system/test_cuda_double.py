@@ -1,5 +1,6 @@
 """Whole jobs on the real CUDA host code, against the double that tests/gpu/double/settings.hpp describes."""
 
+import json
 from pathlib import Path
 
 import program as programs
@@ -25,3 +26,11 @@ def test_a_failed_launch_is_one_error_and_leaves_no_result(program, small):
     settings = {**small.brief, "device.backend": "cuda"}
     error = program.refusal(small.path, settings, status=1, env={"CUDA_DOUBLE_FAIL_LAUNCH": "gather_object"})
     assert "launch failure" in error
+
+
+def test_ranks_take_the_least_loaded_device_first_and_divide_a_shared_one(program):
+    env = {"CUDA_DOUBLE_DEVICES": "1:40960:4096:90 2:40960"}
+    done = program.run("devices", "--json", settings={"device.backend": "cuda"}, ranks=3, env=env)
+    ranks = json.loads(done.stdout)["ranks"]
+    assert [(rank["device"], rank["ranks_on_device"]) for rank in ranks] == [(1, 2), (0, 1), (1, 2)]
+    assert ranks[0]["memory_bytes"] == ranks[2]["memory_bytes"] <= 20 << 30 < ranks[1]["memory_bytes"]
