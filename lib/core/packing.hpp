@@ -49,6 +49,12 @@ public:
     void operator()(Parts&... parts) {
         (get(parts), ...);
     }
+    template <class T>
+    T next() {
+        T value{};
+        get(value);
+        return value;
+    }
 
 private:
     void take(std::span<std::byte> into) {

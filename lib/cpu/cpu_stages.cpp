@@ -106,7 +106,8 @@ int useful_threads(const ProblemSize& size, Allowance allowance) {
 class CpuStages final : public Stages {
 public:
     CpuStages(const Layout& layout, Allowance allowance, Ledger& ledger)
-        : layout_(layout),
+        : ledger_(ledger),
+          layout_(layout),
           frame_(layout.wave.frame),
           modes_(layout.wave.modes),
           threads_(useful_threads(layout.size(), allowance)),
@@ -114,7 +115,7 @@ public:
           index_entry_(ledger, layout.windows.size() * index_bytes_per_frame),
           fft_(frame_),
           amplitudes_(ledger, frame_, layout.windows.size()),
-          exit_waves_(ledger, frame_, layout.windows.size() * modes_),
+          exit_waves_(ledger, frame_, 0),
           object_(ledger, layout.object.shape),
           last_object_(ledger, layout.object.shape),
           object_sum_(ledger, layout.object.shape),
@@ -138,7 +139,10 @@ public:
             copy<Complex>(frame_, {model.probe[m].values.data(), 1UL * frame_.columns}, probe_.plane(m));
         std::ranges::copy(object_.values(), last_object_.values().begin());
         std::ranges::copy(probe_.values(), last_probe_.values().begin());
-        exit_waves_.clear();
+        if (exit_waves_.values().empty())
+            exit_waves_ = Planes<Complex>(ledger_, frame_, layout_.windows.size() * modes_);
+        else
+            exit_waves_.clear();
     }
 
     void move_windows(std::span<const Window> windows) override { std::ranges::copy(windows, layout_.windows.begin()); }
@@ -305,6 +309,7 @@ private:
         });
     }
 
+    Ledger& ledger_;
     Layout layout_;
     Shape frame_;
     int modes_;

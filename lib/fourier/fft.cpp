@@ -4,11 +4,20 @@
 
 #include <array>
 #include <cmath>
+#include <mutex>
 
 #include "core/error.hpp"
 
 namespace ptycho {
 namespace {
+
+/// FFTW's planner serves one thread at a time.
+std::mutex planner;
+
+void destroy(fftwf_plan plan) {
+    const std::scoped_lock lock(planner);
+    fftwf_destroy_plan(plan);
+}
 
 fftwf_complex* raw(Complex* values) { return reinterpret_cast<fftwf_complex*>(values); }
 
@@ -39,10 +48,11 @@ Fft::Plan Fft::plan(Shape shape, int sign) {
     const std::array sizes{shape.rows, shape.columns};
     const std::array strides{memory.rows, memory.columns};
     AlignedVector<Complex> example(memory.size());
+    const std::scoped_lock lock(planner);
     // FFTW_MEASURE would choose by timing, and the result's bits would then differ from run to run.
     Plan made(fftwf_plan_many_dft(2, sizes.data(), 1, raw(example.data()), strides.data(), 1, 0, raw(example.data()),
                                   strides.data(), 1, 0, sign, FFTW_ESTIMATE),
-              fftwf_destroy_plan);
+              destroy);
     if (!made) throw RunError("FFTW cannot plan a transform of ", shape);
     return made;
 }

@@ -29,7 +29,6 @@ template <class T>
 using AlignedVector = std::vector<T, AlignedAllocator<T>>;
 
 /// In-place two-dimensional FFTs by FFTW, with no scaling, on planes whose rows are padded.
-/// Any thread may run them, but only one at a time may make or destroy an Fft.
 class Fft {
 public:
     explicit Fft(Shape shape);

@@ -171,6 +171,15 @@ void Communicator::receive_bytes(std::span<std::byte> bytes, int from) const {
     });
 }
 
+std::optional<int> Communicator::sender() const {
+    int arrived = 0;
+    MPI_Status status{};
+    // A probe that finds nothing advances the library, so the next may find what had already come.
+    for (int probe = 0; probe < 2 && arrived == 0; ++probe)
+        check(MPI_Iprobe(MPI_ANY_SOURCE, 0, handle_->id, &arrived, &status), "MPI_Iprobe");
+    return arrived != 0 ? std::optional(status.MPI_SOURCE) : std::nullopt;
+}
+
 void Communicator::abort(ExitStatus status) const {
     MPI_Abort(handle_->id, static_cast<int>(status));
     std::_Exit(static_cast<int>(status));

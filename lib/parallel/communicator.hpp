@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -76,6 +77,9 @@ public:
         values.resize(count);
         receive_bytes(std::as_writable_bytes(std::span(values)), from);
     }
+
+    /// A rank whose message waits to be received, if there is one.
+    [[nodiscard]] std::optional<int> sender() const;
 
     /// Every rank's data, by rank, for every rank.
     template <class Data>

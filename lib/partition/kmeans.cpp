@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -59,9 +60,9 @@ std::vector<Point> plain_centres(std::span<const Point> all, std::size_t count, 
     return centres;
 }
 
-/// Gives the centres equal shares of the frames, by cutting both in two along the same axis, again and again.
+/// Gives the centres their shares of the frames, by cutting both in two along the same axis, again and again.
 void deal(std::span<const Point> points, std::span<std::uint32_t> frames, std::span<Point> centres,
-          std::vector<FrameList>& clusters) {
+          std::span<const double> shares, std::vector<FrameList>& clusters) {
     if (centres.size() == 1) {
         clusters.emplace_back(frames.begin(), frames.end());
         return;
@@ -70,12 +71,14 @@ void deal(std::span<const Point> points, std::span<std::uint32_t> frames, std::s
     const auto axis = extent.row >= extent.column ? &Point::row : &Point::column;
     const auto other = extent.row >= extent.column ? &Point::column : &Point::row;
     const std::size_t half = centres.size() / 2;
-    const std::size_t share = frames.size() * half / centres.size();
+    const auto sum = [](std::span<const double> some) { return std::accumulate(some.begin(), some.end(), 0.0); };
+    const auto share =
+        static_cast<std::size_t>(static_cast<double>(frames.size()) * sum(shares.first(half)) / sum(shares));
     std::ranges::stable_sort(centres, {}, axis);
     std::ranges::nth_element(frames, frames.begin() + static_cast<std::ptrdiff_t>(share), {},
                              [&](std::uint32_t j) { return std::tuple(points[j].*axis, points[j].*other, j); });
-    deal(points, frames.first(share), centres.first(half), clusters);
-    deal(points, frames.subspan(share), centres.subspan(half), clusters);
+    deal(points, frames.first(share), centres.first(half), shares.first(half), clusters);
+    deal(points, frames.subspan(share), centres.subspan(half), shares.subspan(half), clusters);
 }
 
 /// Swaps frames between two clusters, whose centres are `axis` apart, while that lowers the k-means cost.
@@ -106,14 +109,20 @@ std::set<std::pair<std::size_t, std::size_t>> neighbouring(std::span<const Point
 }  // namespace
 
 std::vector<FrameList> equal_clusters(std::span<const Point> points, std::size_t count, std::uint64_t seed) {
+    return sized_clusters(points, std::vector(count, 1.0), seed);
+}
+
+std::vector<FrameList> sized_clusters(std::span<const Point> points, std::span<const double> shares,
+                                      std::uint64_t seed) {
+    const std::size_t count = shares.size();
     Random random(seed);
     std::vector<Point> centres = plain_centres(points, count, random);
     FrameList frames = first_frames(points.size());
     std::vector<FrameList> clusters;
-    deal(points, frames, centres, clusters);
+    deal(points, frames, centres, shares, clusters);
 
     // Lloyd's rounds go on with the sizes held: frames only change places in pairs. The first round still uses the
-    // plain centres, and so draws the equal shares towards the plain clusters.
+    // plain centres, and so draws the shares towards the plain clusters.
     for (int round = 0; round < 40; ++round) {
         std::size_t swaps = 0;
         for (const auto& [a, b] : neighbouring(centres))

@@ -8,8 +8,12 @@
 
 namespace ptycho {
 
-/// Seeded k-means, evened out: compact clusters whose sizes differ by one at most, each in ascending order.
-/// `count` must not exceed the number of points.
+/// Seeded k-means, evened out: compact clusters whose sizes are in proportion to the shares, each in ascending
+/// order. Every share must come to one point at least.
+std::vector<FrameList> sized_clusters(std::span<const Point> points, std::span<const double> shares,
+                                      std::uint64_t seed);
+
+/// The same with sizes that differ by one at most.
 std::vector<FrameList> equal_clusters(std::span<const Point> points, std::size_t count, std::uint64_t seed);
 
 }  // namespace ptycho

@@ -29,8 +29,7 @@ FrameList outside_frames(std::span<const Point> points, const FrameList& cluster
 
 }  // namespace
 
-std::vector<FrameList> overlapping(std::span<const Point> points, const std::vector<FrameList>& clusters,
-                                   double reach) {
+std::vector<FrameList> overlapping(std::span<const Point> points, std::span<const FrameList> clusters, double reach) {
     std::vector<FrameList> outside;
     std::size_t total = 0;
     for (const FrameList& cluster : clusters) {
@@ -39,7 +38,7 @@ std::vector<FrameList> overlapping(std::span<const Point> points, const std::vec
     }
     const std::size_t size = divide_up(total, clusters.size());
 
-    std::vector<FrameList> subsets = clusters;
+    std::vector<FrameList> subsets(clusters.begin(), clusters.end());
     for (std::size_t k = 0; k < clusters.size(); ++k) {
         const std::size_t wanted = size - clusters[k].size();
         for (double further = std::max(2 * reach, 1.0); outside[k].size() < wanted; further *= 2)

@@ -9,6 +9,6 @@ namespace ptycho {
 
 /// Lets each cluster take its nearest outside frames, up to one common size: that at which, on average, a cluster
 /// holds all frames within `reach` of its own. Each result is in ascending order.
-std::vector<FrameList> overlapping(std::span<const Point> points, const std::vector<FrameList>& clusters, double reach);
+std::vector<FrameList> overlapping(std::span<const Point> points, std::span<const FrameList> clusters, double reach);
 
 }  // namespace ptycho

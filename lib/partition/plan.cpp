@@ -16,6 +16,25 @@ constexpr std::size_t least_own_frames = 8;
 /// A scan is cut into smaller subsets than this only for want of memory, and not to keep ranks busy.
 constexpr std::size_t comfortable_own_frames = 48;
 
+/// Subsets shrink no faster than their number grows, so the counts in between cannot fit.
+std::size_t more_than(std::size_t count, double excess) {
+    return std::max(static_cast<std::size_t>(static_cast<double>(count) * std::min(excess, 2.0)), count + 1);
+}
+
+/// Small differences, such as a display's hold on one card, are not worth unequal subsets.
+bool alike(std::span<const RankBudget> ranks) {
+    const auto [small, large] = std::ranges::minmax(ranks, {}, &RankBudget::memory_bytes);
+    const auto [slow, fast] = std::ranges::minmax(ranks, {}, &RankBudget::speed);
+    return large.memory_bytes <= small.memory_bytes + small.memory_bytes / 4 && fast.speed <= 1.1 * slow.speed;
+}
+
+/// One rank's part of a scan.
+struct Portion {
+    int rank = 0;
+    double share = 0;  ///< of the frames, as its subsets' own; relative to the other portions'
+    std::size_t subsets = 1;
+};
+
 class Planner {
 public:
     Planner(WaveForm wave, std::span<const Point> positions, std::span<const RankBudget> ranks,
@@ -46,60 +65,130 @@ public:
             Plan plan = cut(count);
             const double excess = load(plan);
             if (excess <= 1) return plan;
-            if (count == most_subsets_)
-                throw DeviceError("the device memory is too small even for the smallest subsets: ", shortfall(plan),
-                                  "; use devices with more memory, raise device.memory_limit, or make the frames "
-                                  "smaller");
-            // Subsets shrink no faster than their number grows, so the counts in between cannot fit.
-            const auto enough = static_cast<std::size_t>(static_cast<double>(count) * std::min(excess, 2.0));
-            count = whole_waves(std::max(enough, count + 1));
+            if (count == most_subsets_) refuse(plan);
+            count = whole_waves(more_than(count, excess));
+        }
+    }
+
+    /// Each rank gets a share of the work by its speed, in the fewest subsets that fit it.
+    [[nodiscard]] Plan tailored() const {
+        std::vector<Portion> portions = worthwhile_portions();
+        for (bool balanced = false;; balanced = true) {
+            Plan plan = cut(portions);
+            if (balanced && load(plan) <= 1) return plan;
+            for (Portion& portion : portions) {
+                const Subset& subset = tightest(plan, portion.rank);
+                const auto own = static_cast<double>(subset.own.size());
+                if (load(subset) > 1 && subset.own.size() < 2 * least_own_frames) refuse(plan);
+                if (load(subset) > 1) portion.subsets = more_than(portion.subsets, load(subset));
+                // Small subsets spend more of their work on shared frames.
+                portion.share = ranks_[portion.rank].speed * own / static_cast<double>(subset.frames.size());
+            }
         }
     }
 
 private:
+    [[nodiscard]] double capacity(int rank) const {
+        return std::max(static_cast<double>(most_frames(wave_, ranks_.subspan(rank, 1), settings_.memory_divisor)),
+                        0.5);
+    }
+
+    /// The slowest ranks are left out while their shares would be tiny.
+    [[nodiscard]] std::vector<Portion> worthwhile_portions() const {
+        std::vector<Portion> portions;
+        for (int rank = 0; rank < std::ssize(ranks_); ++rank) portions.push_back({rank, ranks_[rank].speed});
+        std::ranges::stable_sort(portions, std::greater{},
+                                 [&](Portion p) { return std::pair(p.share, capacity(p.rank)); });
+        double total = 0;
+        for (const Portion& portion : portions) total += portion.share;
+        const auto own = [&](const Portion& one) { return static_cast<double>(positions_.size()) * one.share / total; };
+        for (; portions.size() > 1 && own(portions.back()) < comfortable_own_frames; portions.pop_back())
+            total -= portions.back().share;
+        for (Portion& portion : portions)
+            portion.subsets = static_cast<std::size_t>(
+                std::ceil(own(portion) / std::max<double>(capacity(portion.rank), 2 * least_own_frames)));
+        return portions;
+    }
+
+    [[noreturn]] void refuse(const Plan& plan) const {
+        throw DeviceError("the device memory is too small even for the smallest subsets: ", shortfall(plan),
+                          "; use devices with more memory, raise device.memory_limit, or make the frames smaller");
+    }
+
     /// Rounds up to a multiple of the ranks, unless the scan is too small for that.
     [[nodiscard]] std::size_t whole_waves(std::size_t count) const {
         const std::size_t filled = divide_up(count, ranks_.size()) * ranks_.size();
         return std::min(filled * comfortable_own_frames <= positions_.size() ? filled : count, most_subsets_);
     }
 
+    /// Each subset goes to the rank that would end it first, among those that it fits.
     [[nodiscard]] Plan cut(std::size_t count) const {
         auto own = equal_clusters(positions_, count, settings_.seed);
         auto frames = overlapping(positions_, own, reach_);
+        const bool in_turn = alike(ranks_);
+        std::vector<int> taken(ranks_.size());
         Plan plan{{}, most_frames_};
         for (std::size_t k = 0; k < count; ++k) {
-            const auto rank = static_cast<int>(k % ranks_.size());
-            const Shape object = region_of(wave_, positions_, frames[k]).shape;
-            const std::size_t bytes = ranks_[rank].footprint({wave_, frames[k].size(), object});
-            plan.subsets.push_back(
-                {std::move(own[k]), std::move(frames[k]), rank, static_cast<int>(k / ranks_.size()), bytes});
+            Subset& subset = plan.subsets.emplace_back(Subset{std::move(own[k]), std::move(frames[k])});
+            const ProblemSize size = size_of(subset);
+            const auto cost = [&](std::uint32_t rank) {
+                return std::pair(std::max(load(static_cast<int>(rank), size.frames, ranks_[rank].footprint(size)), 1.0),
+                                 (taken[rank] + 1) / ranks_[rank].speed);
+            };
+            subset.rank =
+                static_cast<int>(in_turn ? k % ranks_.size() : std::ranges::min(first_frames(ranks_.size()), {}, cost));
+            subset.wave = taken[subset.rank]++;
+            subset.device_bytes = ranks_[subset.rank].footprint(size);
         }
         return plan;
     }
 
-    [[nodiscard]] double memory_share(const Subset& subset) const {
-        return static_cast<double>(subset.device_bytes) / static_cast<double>(ranks_[subset.rank].memory_bytes);
+    [[nodiscard]] Plan cut(const std::vector<Portion>& portions) const {
+        std::vector<double> shares;
+        for (const Portion& one : portions)
+            shares.insert(shares.end(), one.subsets, one.share / static_cast<double>(one.subsets));
+        const auto own = sized_clusters(positions_, shares, settings_.seed);
+        Plan plan{{}, most_frames_, true};
+        for (const Portion& portion : portions) {
+            const auto mine = std::span(own).subspan(plan.subsets.size(), portion.subsets);
+            auto frames = overlapping(positions_, mine, reach_);
+            for (int wave = 0; wave < std::ssize(mine); ++wave) {
+                Subset& subset =
+                    plan.subsets.emplace_back(Subset{mine[wave], std::move(frames[wave]), portion.rank, wave});
+                subset.device_bytes = ranks_[subset.rank].footprint(size_of(subset));
+            }
+        }
+        std::ranges::sort(plan.subsets, {}, [](const Subset& subset) { return std::pair(subset.wave, subset.rank); });
+        return plan;
     }
 
-    [[nodiscard]] const Subset& tightest(const Plan& plan) const {
-        return *std::ranges::max_element(plan.subsets, {}, [&](const Subset& s) { return memory_share(s); });
+    [[nodiscard]] ProblemSize size_of(const Subset& subset) const {
+        return {wave_, subset.frames.size(), region_of(wave_, positions_, subset.frames).shape};
     }
 
-    /// Above 1 if the plan breaks the memory rule or overfills a device.
-    [[nodiscard]] double load(const Plan& plan) const {
-        const Subset& subset = tightest(plan);
-        return std::max(memory_share(subset),
-                        static_cast<double>(subset.frames.size()) / std::max(static_cast<double>(most_frames_), 0.5));
+    /// Above 1 if it breaks the memory rule or overfills the device.
+    [[nodiscard]] double load(int rank, std::size_t frames, std::size_t bytes) const {
+        return std::max(static_cast<double>(bytes) / static_cast<double>(ranks_[rank].memory_bytes),
+                        static_cast<double>(frames) / capacity(rank));
+    }
+    [[nodiscard]] double load(const Subset& subset) const {
+        return load(subset.rank, subset.frames.size(), subset.device_bytes);
+    }
+    [[nodiscard]] double load(const Plan& plan) const { return load(tightest(plan)); }
+
+    [[nodiscard]] const Subset& tightest(const Plan& plan, std::optional<int> rank = {}) const {
+        return *std::ranges::max_element(
+            plan.subsets, {}, [&](const Subset& s) { return rank.value_or(s.rank) == s.rank ? load(s) : 0; });
     }
 
     [[nodiscard]] std::string shortfall(const Plan& plan) const {
         const Subset& subset = tightest(plan);
         const std::string start =
-            cat("each of ", plan.subsets.size(), " subsets holds ", subset.frames.size(), " frames");
-        if (subset.frames.size() > most_frames_)
-            return cat(start, ", but a rank's memory / ", settings_.memory_divisor, " holds ", most_frames_, " of ",
-                       bytes_text(8 * wave_.size()));
-        return cat(start, " and with its object needs up to ", bytes_text(subset.device_bytes), " of memory, but rank ",
+            cat("one of ", plan.subsets.size(), " subsets holds ", subset.frames.size(), " frames");
+        if (static_cast<double>(subset.frames.size()) > capacity(subset.rank))
+            return cat(start, ", but rank ", subset.rank, "'s memory / ", settings_.memory_divisor, " holds ",
+                       std::floor(capacity(subset.rank)), " of ", bytes_text(8 * wave_.size()));
+        return cat(start, " and with its object needs ", bytes_text(subset.device_bytes), " of memory, but rank ",
                    subset.rank, " has ", bytes_text(ranks_[subset.rank].memory_bytes));
     }
 
@@ -122,15 +211,30 @@ std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double
 Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
                const PlanSettings& settings) {
     const Planner planner(wave, positions_px, ranks, settings);
-    return settings.subsets ? planner.with_count(*settings.subsets) : planner.fewest();
+    if (settings.subsets) return planner.with_count(*settings.subsets);
+    return alike(ranks) ? planner.fewest() : planner.tailored();
+}
+
+std::size_t planned_bytes(const Plan& plan, WaveForm wave, int rank, std::size_t memory_bytes) {
+    std::size_t solving = 0;
+    std::size_t staged = 0;
+    for (const Subset& subset : plan.subsets) {
+        if (subset.rank != rank) continue;
+        solving = std::max(solving, subset.device_bytes);
+        if (subset.wave > 0) staged = std::max(staged, staged_bytes(wave, subset.frames.size(), subset.device_bytes));
+    }
+    return std::min(solving + staged, memory_bytes);
 }
 
 std::string describe(const Plan& plan) {
     const std::size_t count = plan.subsets.size();
-    return cat(count, count == 1 ? " subset of " : " subsets of ", plan.subsets.front().frames.size(), " frames in ",
-               plan.waves(), plan.waves() == 1 ? " wave" : " waves", ", at up to ",
+    const auto [least, most] =
+        std::ranges::minmax_element(plan.subsets, {}, [](const Subset& s) { return s.frames.size(); });
+    return cat(count, count == 1 ? " subset of " : " subsets of ",
+               plan.tailored ? cat(least->frames.size(), " to ") : "", most->frames.size(), " frames in ", plan.waves(),
+               plan.waves() == 1 ? " wave" : " waves", ", at up to ",
                bytes_text(std::ranges::max_element(plan.subsets, {}, &Subset::device_bytes)->device_bytes),
-               " per device; the memory allows ", plan.most_frames, " frames");
+               " per device; the ", plan.tailored ? "least " : "", "memory allows ", plan.most_frames, " frames");
 }
 
 }  // namespace ptycho

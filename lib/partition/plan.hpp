@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -14,6 +15,7 @@ namespace ptycho {
 struct RankBudget {
     std::size_t memory_bytes = 0;
     std::function<std::size_t(const ProblemSize&)> footprint;
+    double speed = 1;  ///< relative to the other ranks'
 };
 
 struct PlanSettings {
@@ -32,19 +34,30 @@ struct Subset {
 };
 
 struct Plan {
-    std::vector<Subset> subsets;  ///< wave by wave, and within a wave rank by rank
+    std::vector<Subset> subsets;
     std::size_t most_frames = 0;  ///< that a subset may hold, by the smallest rank's memory
+    /// Whether the subsets were sized for their ranks, so that their number alone does not give the same cut.
+    bool tailored = false;
 
-    [[nodiscard]] int waves() const { return subsets.back().wave + 1; }
+    [[nodiscard]] int waves() const { return std::ranges::max_element(subsets, {}, &Subset::wave)->wave + 1; }
 };
 
 /// The memory rule: memory / divisor, where a frame counts as 8 bytes x pixels x modes. The smallest rank decides.
 std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double memory_divisor);
 
-/// Cuts the scan into equal, overlapping subsets that obey the memory rule and whose true footprints fit their ranks.
-/// For a given number of subsets, the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
+/// Cuts the scan into overlapping subsets that obey the memory rule and whose true footprints fit their ranks, and
+/// deals them so that the ranks end together. They are equal unless the ranks differ in memory or speed. For a stated
+/// number they always are, and the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
 Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
                const PlanSettings& settings);
+
+/// What a subset of that footprint holds while it waits for its turn: all but its exit waves.
+inline std::size_t staged_bytes(WaveForm wave, std::size_t frames, std::size_t footprint) {
+    return footprint - 8 * wave.size() * frames;
+}
+
+/// The most that a rank with this memory holds: one of its subsets and, where there is room, the next one staged.
+std::size_t planned_bytes(const Plan& plan, WaveForm wave, int rank, std::size_t memory_bytes);
 
 /// The plan in one line.
 std::string describe(const Plan& plan);

@@ -90,9 +90,10 @@ std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {
     std::vector<RankBudget> all;
     all.reserve(ranks.size());
     for (const RankDevice& rank : ranks)
-        all.push_back({rank.allowance.memory_bytes, [rank](const ProblemSize& size) {
-                           return backends::footprint(rank.backend, size, rank.allowance);
-                       }});
+        all.push_back(
+            {rank.allowance.memory_bytes,
+             [rank](const ProblemSize& size) { return backends::footprint(rank.backend, size, rank.allowance); },
+             rank.pixels_per_s});
     return all;
 }
 
@@ -108,7 +109,7 @@ std::string backend_names(const std::vector<RankDevice>& ranks) {
 
 std::vector<std::string> describe(const std::vector<RankDevice>& ranks) {
     const auto text = [&](std::size_t rank) {
-        const auto& [backend, name, allowance] = ranks[rank];
+        const auto& [backend, name, allowance, speed, on_host] = ranks[rank];
         return cat(backend, " on ", name, ", ", bytes_text(allowance.memory_bytes), ", ", allowance.threads,
                    allowance.threads == 1 ? " thread" : " threads");
     };

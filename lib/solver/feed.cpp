@@ -10,21 +10,9 @@ namespace {
 
 using Frames = std::span<const std::uint32_t>;
 
-/// Host memory for the frames in transit.
-constexpr std::size_t block_bytes = std::size_t{32} << 20U;
-
-/// Turns centred counts into amplitudes with zero frequency at [0, 0], and hands them to the device.
 void store(const Job& job, std::size_t first, const std::vector<float>& counts, Loaded& loaded) {
-    const Shape shape = job.scan.geometry.frame;
     std::vector<float> amplitudes(counts.size());
-    parallel_for(counts.size() / shape.size(), job.devices.allowance.threads, [&](std::size_t j, int /*worker*/) {
-        for (int r = 0; r < shape.rows; ++r) {
-            const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];
-            float* to = &amplitudes[j * shape.size() + shape.index(r, 0)];
-            std::rotate_copy(from, from + shape.columns / 2, from + shape.columns, to);
-            for (int c = 0; c < shape.columns; ++c) to[c] = to[c] < 0 ? -1 : std::sqrt(to[c]);
-        }
-    });
+    to_amplitudes(job.scan.geometry.frame, counts, amplitudes, job.devices.allowance.threads);
     loaded.sums.add(amplitudes, job.devices.allowance.threads);
     if (!amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
 }
@@ -53,17 +41,27 @@ Frames own_entry(const Job& job, const std::vector<Frames>& frames) {
 
 }  // namespace
 
-Loaded load_frames(const Job& job, const std::vector<Frames>& frames) {
-    const Frames mine = own_entry(job, frames);
-    return load_frames(job, frames, mine.empty() ? Layout{} : lay_out(job.wave(), job.scan.positions_px, mine));
+std::size_t frames_per_block(const Job& job) {
+    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
+    return std::max<std::size_t>(block_bytes / sizeof(float) / job.scan.geometry.frame.size(),
+                                 job.devices.ranks.front().allowance.threads);
+}
+
+void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> amplitudes, int threads) {
+    parallel_for(counts.size() / shape.size(), threads, [&](std::size_t j, int /*worker*/) {
+        for (int r = 0; r < shape.rows; ++r) {
+            const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];
+            float* to = &amplitudes[j * shape.size() + shape.index(r, 0)];
+            std::rotate_copy(from, from + shape.columns / 2, from + shape.columns, to);
+            for (int c = 0; c < shape.columns; ++c) to[c] = to[c] < 0 ? -1 : std::sqrt(to[c]);
+        }
+    });
 }
 
 Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout layout) {
     const Frames mine = own_entry(job, frames);
     const bool from_root = job.config.input.read_on_root;
-    const std::size_t frame_bytes = sizeof(float) * job.scan.geometry.frame.size();
-    const std::size_t block = std::max<std::size_t>(block_bytes / frame_bytes / (from_root ? frames.size() : 1),
-                                                    job.devices.ranks.front().allowance.threads);
+    const std::size_t block = divide_up(frames_per_block(job), from_root ? frames.size() : 1);
     Loaded loaded{std::move(layout), nullptr, FrameSums(job.scan.geometry.frame.size())};
     job.world.together(
         [&](const Pulse& pulse) {

@@ -9,6 +9,12 @@
 
 namespace ptycho {
 
+/// How many frames are in transit at a time.
+std::size_t frames_per_block(const Job& job);
+
+/// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
+void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> amplitudes, int threads);
+
 /// Frames in a rank's device, ready to be solved.
 struct Loaded {
     Layout layout;
@@ -18,9 +24,6 @@ struct Loaded {
 
 /// Makes Stages for `frames[rank]` on each rank that has an entry, and fills them a block at a time, from the file
 /// or from rank 0. Collective.
-Loaded load_frames(const Job& job, const std::vector<std::span<const std::uint32_t>>& frames);
-
-/// The same for a layout that the caller has made, such as one with trial positions.
 Loaded load_frames(const Job& job, const std::vector<std::span<const std::uint32_t>>& frames, Layout layout);
 
 }  // namespace ptycho

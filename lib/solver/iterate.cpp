@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/trace.hpp"
+
 namespace ptycho {
 namespace {
 
@@ -24,6 +26,12 @@ WaveUpdate update_for(Algorithm algorithm) {
     return {};
 }
 
+template <class Work>
+void traced(const char* name, const Work& work) {
+    const TraceRange range(name);
+    work();
+}
+
 /// One iteration: the i-th of its phase, after `done` in all.
 void advance(Stages& stages, const Recipe& recipe, Refiner* refiner, Algorithm algorithm, int i, int done) {
     WaveUpdate update = update_for(algorithm);
@@ -36,9 +44,10 @@ void advance(Stages& stages, const Recipe& recipe, Refiner* refiner, Algorithm a
         if (refiner != nullptr) refiner->extrapolate(momentum);
     }
     if (refiner != nullptr) stages.move_windows(refiner->windows(update.reflection == 0));
-    stages.update_exit_waves(update);
-    stages.update_object(recipe.limits);
-    if (recipe.update_probe && done >= recipe.with_first_probe) stages.update_probe(recipe.limits);
+    traced("exit waves", [&] { stages.update_exit_waves(update); });
+    traced("object", [&] { stages.update_object(recipe.limits); });
+    if (recipe.update_probe && done >= recipe.with_first_probe)
+        traced("probe", [&] { stages.update_probe(recipe.limits); });
     // Under a reflection, psi - P O overstates what is left to explain.
     if (update.fit_shifts) refiner->step(stages.shift_fits(), descends ? 1 : 0.3);
 }

@@ -37,11 +37,11 @@ WaveForm wave_of(const Config& config, const ScanGeometry& geometry) {
 
 FrameList Job::stored_numbers(std::span<const std::uint32_t> frames) const { return picked(scan.kept, frames); }
 
-std::vector<float> Job::read(std::span<const std::uint32_t> frames) const {
+std::vector<float> Job::read(std::span<const std::uint32_t> frames, std::optional<int> threads) const {
     const std::size_t pixels = scan.geometry.frame.size();
     const FrameList numbers = stored_numbers(frames);
     std::vector<float> counts(frames.size() * pixels);
-    scan.reader->read(numbers, counts, devices.allowance.threads);
+    scan.reader->read(numbers, counts, threads.value_or(devices.allowance.threads));
     for (std::size_t j = 0; j < numbers.size(); ++j) {
         const auto frame = std::span(counts).subspan(j * pixels, pixels);
         if (std::ranges::any_of(frame, [](float value) { return value > 0; })) continue;

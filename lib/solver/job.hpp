@@ -26,7 +26,7 @@ struct Job {
     /// The frames' numbers in the input.
     [[nodiscard]] FrameList stored_numbers(std::span<const std::uint32_t> frames) const;
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.
-    [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames) const;
+    [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames, std::optional<int> threads = {}) const;
 };
 
 /// Opens the devices and the scan. Collective.

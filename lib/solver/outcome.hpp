@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "core/stopwatch.hpp"
-#include "partition/plan.hpp"
-#include "solver/quality.hpp"
+#include "solver/round.hpp"
 #include "stitch/overlaps.hpp"
 
 namespace ptycho {
@@ -27,6 +26,9 @@ struct Outcome {
     std::optional<double> defocus_m;
     std::vector<std::string> warnings;
     std::vector<std::size_t> peak_device_bytes;  ///< by rank
+    Usage usage;                                 ///< this rank's, on every rank
+    std::vector<Usage> usages;                   ///< by rank
+    std::vector<Usage> first_usages;             ///< by rank, until every subset had been solved once
     std::vector<std::pair<std::string, double>> timings_s;
 
     /// Logs the warning too.

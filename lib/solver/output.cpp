@@ -19,10 +19,24 @@ using Json = nlohmann::ordered_json;
 
 fs::path picture_path(fs::path result) { return result.replace_extension(".png"); }
 
-/// Memory and threads stay as given, since they do not change the result.
+/// Subsets that were sized for their ranks come out the same only for ranks like those.
+void resolve_ranks(Config& config, const std::vector<RankDevice>& ranks) {
+    Json lists;
+    for (const RankDevice& rank : ranks) {
+        lists["device.backend"].push_back(rank.backend);
+        lists["device.memory_limit"].push_back(rank.allowance.memory_bytes);
+        lists["device.speed"].push_back(rank.pixels_per_s);
+    }
+    for (const auto& list : lists.items()) resolve(config, list.key(), list.value().dump());
+}
+
+/// What does not change the result stays as given.
 std::string resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
     Config config = job.config;
-    resolve(config, "partition.subsets", cat(plan.subsets.size()));
+    if (plan.tailored)
+        resolve_ranks(config, job.devices.ranks);
+    else
+        resolve(config, "partition.subsets", cat(plan.subsets.size()));
     if (outcome.defocus_m) resolve(config, "probe.defocus_m", json_number(*outcome.defocus_m));
     const Point beam = job.scan.geometry.beam_px;
     if (config.input.crop) resolve(config, "input.center_px", Json{beam.row, beam.column}.dump());
@@ -57,6 +71,10 @@ double rms_correction_px(const Job& job, const Tile& whole) {
 }
 
 void log_figures(const Job& job, const Outcome& outcome) {
+    std::vector<std::string> busy;
+    for (const Usage& usage : outcome.usages)
+        busy.push_back(cat(std::lround(100 * usage.busy_s / usage.elapsed_s), "%"));
+    log::info("the share of the waves' time in which each rank's device was solving: " + join(busy));
     const Tile& whole = outcome.whole;
     if (whole.model.probe.size() > 1) {
         std::vector<std::string> shares;
@@ -88,16 +106,20 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
         all["subset_misfits"].push_back(outcome.subsets[k].quality.misfit());
         if (outcome.subsets[k].solved_again) all["solved_again"].push_back(k);
     }
-    for (const RankDevice& rank : job.devices.ranks)
-        all["devices"].push_back({{"backend", rank.backend},
-                                  {"name", rank.name},
-                                  {"memory_bytes", rank.allowance.memory_bytes},
-                                  {"threads", rank.allowance.threads},
-                                  {"planned_bytes", 0}});
-    for (const Subset& subset : plan.subsets) {
-        Json& device = all["devices"][subset.rank];
-        device["planned_bytes"] = std::max(device["planned_bytes"].get<std::size_t>(), subset.device_bytes);
-        device["peak_bytes"] = outcome.peak_device_bytes[subset.rank];
+    for (int rank = 0; rank < job.world.size(); ++rank) {
+        const RankDevice& device = job.devices.ranks[rank];
+        const Usage& usage = outcome.usages[rank];
+        const Usage& first = outcome.first_usages[rank];
+        all["devices"].push_back(
+            {{"backend", device.backend},
+             {"name", device.name},
+             {"memory_bytes", device.allowance.memory_bytes},
+             {"threads", device.allowance.threads},
+             {"planned_bytes", planned_bytes(plan, job.wave(), rank, device.allowance.memory_bytes)},
+             {"peak_bytes", outcome.peak_device_bytes[rank]},
+             {"busy_s", usage.busy_s},
+             {"busy_share", usage.busy_s / usage.elapsed_s},
+             {"first_round_s", {{"reading", first.reading_s}, {"busy", first.busy_s}, {"elapsed", first.elapsed_s}}}});
     }
     for (const auto& [name, value, source] : job.scan.notes.facts)
         all["input"].push_back({{"name", name}, {"value", value}, {"source", source}});

@@ -13,13 +13,16 @@
 namespace ptycho {
 namespace {
 
-void log_plan(const Job& job, const Plan& plan) {
+void log_job(const Job& job) {
     const ScanGeometry& geometry = job.scan.geometry;
     log::info(cat(job.config.input.file.string(), ": ", job.scan.kept.size(), " frames of ", geometry.frame,
                   ", object pixel ", length_text(geometry.pixel_m.row)));
     for (const std::string& line : describe(job.devices.ranks)) log::info(line);
+}
+
+void log_plan(const Job& job, const Plan& plan) {
     log::info(describe(plan));
-    if (const auto idle = job.world.size() - std::ssize(plan.subsets); idle > 0)
+    if (const auto idle = job.world.size() - std::ranges::count(plan.subsets, 0, &Subset::wave); idle > 0)
         log::warning(cat(idle, " of the ", job.world.size(),
                          " ranks get no subset; fewer ranks with more threads would be as fast"));
 }
@@ -64,25 +67,54 @@ void judge(const Job& job, Outcome& outcome) {
                          run_to_the_end ? "" : "run more iterations, or ", remedy));
 }
 
+Plan checked_plan(const Job& job, Outcome& outcome) {
+    Plan plan = share_plan(job);
+    job.world.on_root([&] {
+        log_plan(job, plan);
+        require_room_to_stitch(job, plan);
+    });
+    outcome.clock("plan");
+    return plan;
+}
+
+/// Lowers the memory of each rank that has run out to below what the plan asked of it. Returns whether any had.
+bool lower_memory(Job& job, const Plan& plan, Outcome& outcome) {
+    const auto lacking = job.world.all_gather(int{std::exchange(outcome.usage.out_of_memory, false)});
+    for (int rank = 0; rank < job.world.size(); ++rank) {
+        if (lacking[rank] == 0) continue;
+        std::size_t& bytes = job.devices.ranks[rank].allowance.memory_bytes;
+        bytes = planned_bytes(plan, job.wave(), rank, bytes) / 4 * 3;
+        if (job.world.is_root())
+            outcome.warn(cat("rank ", rank, " ran out of memory; planning again for ", bytes_text(bytes),
+                             ", which device.memory_limit would do from the start"));
+    }
+    job.devices.allowance = job.devices.ranks[job.world.rank()].allowance;
+    return std::ranges::count(lacking, 1) > 0;
+}
+
 }  // namespace
 
 void reconstruct(const Communicator& world, const Config& config) {
     Outcome outcome;
     world.on_root([&] { require_output(config); });
-    const Job job = open_job(world, config);
-    const Plan plan = share_plan(job);
-    world.on_root([&] {
-        log_plan(job, plan);
-        require_room_to_stitch(job, plan);
-    });
-    outcome.clock("plan");
+    Job job = open_job(world, config);
+    world.on_root([&] { log_job(job); });
+    Plan plan = checked_plan(job, outcome);
 
     const Start start = find_start(job);
     outcome.defocus_m = start.defocus_m;
     outcome.clock("first_probe");
 
-    solve_and_stitch(job, plan, start, outcome);
+    for (int plans_left = 6;; plan = checked_plan(job, outcome)) {
+        try {
+            solve_and_stitch(job, plan, start, outcome);
+            break;
+        } catch (const JobError&) {
+            if (--plans_left == 0 || !lower_memory(job, plan, outcome)) throw;
+        }
+    }
     outcome.peak_device_bytes = world.all_gather(job.devices.backend->ledger().peak_bytes());
+    outcome.usages = world.all_gather(outcome.usage);
     world.on_root([&] {
         judge(job, outcome);
         warn_of_small_probe(job, outcome);

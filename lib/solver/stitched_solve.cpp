@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/trace.hpp"
 #include "log/log.hpp"
 #include "solver/refiner.hpp"
 #include "solver/waves.hpp"
@@ -32,7 +33,7 @@ public:
           limits_(limits_of(job.config, job.scan.geometry.pixel_m)),
           probe_(start.probe),
           tiles_(plan.subsets.size()) {
-        outcome.subsets.resize(plan.subsets.size());
+        outcome.subsets.assign(plan.subsets.size(), {});
         if (job.config.probe.update) keep_within_support(probe_, limits_);
     }
 
@@ -41,6 +42,7 @@ public:
         const Point pixel_m = job_.scan.geometry.pixel_m;
         Recipe recipe = main_recipe(config, pixel_m);
         solve_from_start("solving", all_, recipe);
+        outcome_.first_usages = job_.world.all_gather(outcome_.usage);
         if (all_.size() == 1) return job_.world.on_root([&] { take_only_tile(); });
 
         Numbers failed;
@@ -51,7 +53,7 @@ public:
         job_.world.on_root([&] { join_tiles(); });
 
         for (int round = 0; round < joint_rounds(config); ++round) {
-            keep(all_, run_round(job_, plan_, {"polishing", all_, joint_recipe(config, pixel_m), from_whole()}));
+            solve("polishing", all_, joint_recipe(config, pixel_m), from_whole());
             job_.world.on_root([&] { join_tiles(); });
         }
         job_.world.on_root([&] {
@@ -59,8 +61,10 @@ public:
             finish();
         });
         // Added subset by subset, so that the sums do not depend on the number of ranks.
-        for (const Solution& one : run_round(job_, plan_, {"measuring", all_, {}, from_whole()}))
-            outcome_.quality += one.quality;
+        std::vector<Quality> parts(all_.size());
+        const auto keep = [&](std::uint32_t k, const Solution& one) { parts[k] = one.quality; };
+        run_round(job_, plan_, {"measuring", all_, {}, from_whole(), keep}, outcome_.usage);
+        for (const Quality& part : parts) outcome_.quality += part;
         outcome_.clock("misfit");
     }
 
@@ -71,7 +75,7 @@ private:
             return Seed{start_.object ? start_.object(region) : Image<Complex>{}, probe_, {}};
         };
         for (const auto k : subsets) outcome_.subsets[k].error.clear();
-        keep(subsets, run_round(job_, plan_, {activity, subsets, recipe, seed}));
+        solve(activity, subsets, recipe, seed);
     }
 
     [[nodiscard]] std::function<Seed(const FrameList&)> from_whole() const {
@@ -85,13 +89,15 @@ private:
         };
     }
 
-    void keep(const Numbers& subsets, std::vector<Solution> solutions) {
-        for (std::size_t i = 0; i < solutions.size(); ++i) {
-            SubsetOutcome& subset = outcome_.subsets[subsets[i]];
-            subset.error.insert(subset.error.end(), solutions[i].error.begin(), solutions[i].error.end());
-            subset.quality = solutions[i].quality;
-            tiles_[subsets[i]] = std::move(solutions[i].tile);
-        }
+    void solve(const char* activity, const Numbers& subsets, const Recipe& recipe,
+               const std::function<Seed(const FrameList&)>& seed) {
+        const auto keep = [&](std::uint32_t k, Solution solution) {
+            SubsetOutcome& subset = outcome_.subsets[k];
+            subset.error.insert(subset.error.end(), solution.error.begin(), solution.error.end());
+            subset.quality = solution.quality;
+            tiles_[k] = std::move(solution.tile);
+        };
+        run_round(job_, plan_, {activity, subsets, recipe, seed, keep}, outcome_.usage);
         outcome_.clock("solve");
     }
 
@@ -149,6 +155,7 @@ private:
     }
 
     void join_tiles() {
+        const TraceRange range("stitch");
         require_finite(all_);
         const Region region = region_of(job_.wave(), job_.scan.positions_px, first_frames(job_.scan.kept.size()));
         Stitched stitched = stitch(std::exchange(tiles_, std::vector<Tile>(all_.size())), probe_, region);

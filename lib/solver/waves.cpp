@@ -1,98 +1,97 @@
 #include "solver/waves.hpp"
 
-#include <cmath>
-#include <optional>
+#include <algorithm>
 
-#include "core/packing.hpp"
-#include "log/progress.hpp"
+#include "core/trace.hpp"
+#include "cpu/host.hpp"
+#include "solver/desk.hpp"
 #include "solver/feed.hpp"
-#include "solver/iterate.hpp"
+#include "solver/solver_thread.hpp"
 
 namespace ptycho {
 namespace {
 
-/// For each wave and rank, a place in the round's list of subsets, if that rank has work.
-using Schedule = std::vector<std::vector<std::optional<std::size_t>>>;
-
-Schedule schedule(const Job& job, const Plan& plan, const Round& round) {
-    Schedule waves;
-    std::vector<std::size_t> taken(job.world.size());
-    for (std::size_t place = 0; place < round.subsets.size(); ++place) {
-        const int rank = plan.subsets[round.subsets[place]].rank;
-        if (taken[rank] == waves.size()) waves.emplace_back(job.world.size());
-        waves[taken[rank]++][rank] = place;
+/// A rank's reading and talking in one round, while its SolverThread works.
+class Feeder {
+public:
+    Feeder(const Job& job, const Plan& plan, const Round& round, Desk& desk, Usage& usage, int ranks_on_node)
+        : job_(job),
+          desk_(desk),
+          usage_(usage),
+          on_host_(job.devices.ranks[job.world.rank()].on_host),
+          sums_(pixels()) {
+        std::size_t longest = 1;
+        for (const auto k : round.subsets) {
+            if (plan.subsets[k].rank != job.world.rank()) continue;
+            numbers_.push_back(k);
+            frames_.push_back(&round.frames_of(plan.subsets[k]));
+            longest = std::max(longest, frames_.back()->size());
+        }
+        block_frames_ = std::min(frames_per_block(job), divide_up<std::size_t>(longest, 4));
+        // Frames that find no room on the device wait in the host's memory, if that is not the same.
+        if (!on_host_)
+            unmade_blocks_ +=
+                cpu::available_memory_bytes() / 4 / ranks_on_node / (block_frames_ * pixels() * sizeof(float));
+        solver_.emplace(job, round.recipe, frames_, usage);
     }
-    return waves;
-}
 
-Solution solve(const Job& job, const Recipe& recipe, const FrameList& frames, Loaded& loaded, Seed seed,
-               const Pulse& pulse) {
-    Stages& stages = *loaded.stages;
-    const Layout& layout = loaded.layout;
-    if (seed.object.values.empty()) seed.object = Image<Complex>(layout.object.shape, 1);
-    stages.set_model({std::move(seed.object), std::move(seed.probe)});
-    std::optional<Refiner> refiner;
-    if (layout.wave.margin > 0)
-        refiner.emplace(layout, picked(job.scan.positions_px, frames), std::move(seed.positions_px));
-
-    Solution solution{{}, {}, loaded.sums.quality()};
-    const double most = recipe.most_iterations();
-    solution.error = iterate(stages, recipe, refiner ? &*refiner : nullptr, [&](int done) { pulse(done / most); });
-    // A subset's frames may all be blank and ignored.
-    for (double& error : solution.error) error /= std::max(solution.quality.counts, 1e-30);
-    solution.quality.residual = model_residual(stages);
-    if (recipe.phases.empty()) return solution;
-    solution.tile = {layout.object,
-                     stages.model(),
-                     stages.illumination(),
-                     frames,
-                     refiner ? refiner->positions_px() : std::vector<Point>{},
-                     solution.quality.evidence()};
-    return solution;
-}
-
-template <class Archive>
-void serialise(Archive& archive, Seed& seed) {
-    archive(seed.object, seed.probe, seed.positions_px);
-}
-
-template <class Archive>
-void serialise(Archive& archive, Solution& solution) {
-    Tile& tile = solution.tile;
-    archive(tile.region, tile.model.object, tile.model.probe, tile.illumination, tile.frames, tile.positions_px,
-            tile.evidence, solution.error, solution.quality);
-}
-
-template <class Parcel>
-void send_parcel(const Communicator& world, Parcel& parcel, int to) {
-    Packer packer;
-    serialise(packer, parcel);
-    world.send(packer.bytes, to);
-}
-
-template <class Parcel>
-Parcel receive_parcel(const Communicator& world, int from) {
-    std::vector<std::byte> bytes;
-    world.receive(bytes, from);
-    Parcel parcel;
-    Unpacker unpacker(bytes);
-    serialise(unpacker, parcel);
-    return parcel;
-}
-
-/// Rank 0 makes one seed at a time, and each rank with frames gets its own.
-Seed deal_seeds(const Job& job, const Round& round, const std::vector<const FrameList*>& frames) {
-    const Communicator& world = job.world;
-    Seed mine;
-    for (int rank = 0; rank < world.size(); ++rank) {
-        if (frames[rank] == nullptr) continue;
-        Seed seed;
-        world.on_root([&] { seed = round.seed(*frames[rank]); });
-        if (world.is_root() && rank > 0) send_parcel(world, seed, rank);
-        if (world.rank() == rank) mine = rank > 0 ? receive_parcel<Seed>(world, 0) : std::move(seed);
+    void run() {
+        SolverThread& solver = solver_.value();
+        for (Stopwatch since_report; delivered_ < numbers_.size();) {
+            if (auto solution = solver.take_solution()) desk_.deliver(numbers_[delivered_++], std::move(*solution));
+            const bool served = desk_.serve();
+            if (!feed(solver) && !served && delivered_ < numbers_.size()) solver.wait();
+            if (since_report.elapsed_s() < 0.2 && delivered_ < numbers_.size()) continue;
+            since_report = {};
+            desk_.report(solver.progress());
+        }
     }
-    return mine;
-}
+
+private:
+    [[nodiscard]] std::size_t pixels() const { return job_.scan.geometry.frame.size(); }
+
+    /// Does one piece of the work, if there is any: at most one subset is read ahead.
+    bool feed(SolverThread& solver) {
+        if (launched_ == numbers_.size() || launched_ > delivered_ + 1) return false;
+        const auto frames = block_of(std::span(*frames_[launched_]), first_, block_frames_);
+        if (frames.empty()) {
+            solver.put(SolverThread::Launch{desk_.seed(numbers_[launched_++]),
+                                            std::exchange(sums_, FrameSums(pixels())).quality()});
+            first_ = 0;
+            return true;
+        }
+        std::optional<PinnedFloats> memory = solver.take_spare();
+        if (!memory && unmade_blocks_ == 0) return false;
+        if (!memory) {
+            memory = job_.devices.backend->pinned(block_frames_ * pixels());
+            --unmade_blocks_;
+        }
+        const TraceRange range("read frames");
+        const Stopwatch watch;
+        const int threads = on_host_ && solver.solving() ? 1 : job_.devices.allowance.threads;
+        const std::span amplitudes(memory->get(), frames.size() * pixels());
+        to_amplitudes(job_.scan.geometry.frame, desk_.read(frames, threads), amplitudes, threads);
+        sums_.add(amplitudes, threads);
+        solver.put(SolverThread::Block{first_, amplitudes.size(), std::move(*memory)});
+        first_ += frames.size();
+        usage_.reading_s += watch.elapsed_s();
+        return true;
+    }
+
+    const Job& job_;
+    Desk& desk_;
+    Usage& usage_;
+    bool on_host_;
+    std::vector<std::uint32_t> numbers_;
+    std::vector<const FrameList*> frames_;
+    std::size_t block_frames_ = 1;
+    std::size_t unmade_blocks_ = 2;
+    std::size_t launched_ = 0;
+    std::size_t delivered_ = 0;
+    std::size_t first_ = 0;
+    FrameSums sums_;
+    std::optional<SolverThread> solver_;
+};
 
 }  // namespace
 
@@ -105,6 +104,7 @@ Plan share_plan(const Job& job) {
     std::size_t count = plan.subsets.size();
     world.broadcast(count);
     world.broadcast(plan.most_frames);
+    world.broadcast(plan.tailored);
     plan.subsets.resize(count);
     for (Subset& subset : plan.subsets) {
         world.broadcast(subset.own);
@@ -116,47 +116,12 @@ Plan share_plan(const Job& job) {
     return plan;
 }
 
-std::vector<Solution> run_round(const Job& job, const Plan& plan, const Round& round) {
-    const Communicator& world = job.world;
-    const Schedule waves = schedule(job, plan, round);
-    std::vector<Solution> solutions(world.is_root() ? round.subsets.size() : 0);
-    Progress progress;
-    double finished = 0;
-    for (std::size_t w = 0; w < waves.size(); ++w) {
-        std::vector<const FrameList*> frames(world.size());
-        std::vector<std::span<const std::uint32_t>> lists(world.size());
-        for (int rank = 0; rank < world.size(); ++rank) {
-            if (!waves[w][rank]) continue;
-            const Subset& subset = plan.subsets[round.subsets[*waves[w][rank]]];
-            frames[rank] = round.recipe.phases.empty() ? &subset.own : &subset.frames;
-            lists[rank] = *frames[rank];
-        }
-        Seed seed = deal_seeds(job, round, frames);
-        Loaded loaded = load_frames(job, lists);
-        Solution mine;
-        world.together(
-            [&](const Pulse& pulse) {
-                if (loaded.stages)
-                    mine = solve(job, round.recipe, *frames[world.rank()], loaded, std::move(seed), pulse);
-                loaded.stages.reset();
-                pulse(frames[world.rank()] != nullptr ? 1 : 0);
-            },
-            [&](double sum) {
-                if (world.is_root())
-                    progress.show(cat(round.activity, " wave ", w + 1, " of ", waves.size()),
-                                  (finished + sum) / static_cast<double>(round.subsets.size()));
-            });
-
-        for (int rank = 0; rank < world.size(); ++rank) {
-            if (!waves[w][rank]) continue;
-            ++finished;
-            if (world.is_root())
-                solutions[*waves[w][rank]] = rank > 0 ? receive_parcel<Solution>(world, rank) : std::exchange(mine, {});
-            else if (world.rank() == rank)
-                send_parcel(world, mine, 0);
-        }
-    }
-    return solutions;
+void run_round(const Job& job, const Plan& plan, const Round& round, Usage& usage) {
+    const Stopwatch watch;
+    const int ranks_on_node = job.world.node().size();
+    Desk desk(job, plan, round);
+    desk.run([&] { Feeder(job, plan, round, desk, usage, ranks_on_node).run(); });
+    usage.elapsed_s += watch.elapsed_s();
 }
 
 }  // namespace ptycho

@@ -81,6 +81,41 @@ TEST_CASE("auto takes the fewest subsets that obey the memory rule and fill ever
     CHECK(plan.subsets[0].frames.size() > 256 + 32);
 }
 
+TEST_CASE("unlike ranks get subsets of their own size, and work in proportion to their speeds") {
+    const auto points = raster({80, 80}, {6, 6});
+    Random random(3);
+    for (int trial = 0; trial < 8; ++trial) {
+        INFO("trial " << trial);
+        std::vector<RankBudget> ranks;
+        std::vector<std::size_t> holds;
+        for (const std::size_t least : {200, 500, 1200}) {
+            holds.push_back(least + random.below(200));
+            ranks.push_back(ranks_for(1, holds.back()).front());
+            ranks.back().speed = random.between(1, 4);
+        }
+        const Plan plan = make_plan(wave, points, ranks, {});
+        std::vector<double> times(ranks.size());
+        FrameList owned;
+        for (const Subset& subset : plan.subsets) {
+            CHECK(subset.frames.size() <= holds[subset.rank]);
+            times[subset.rank] += static_cast<double>(subset.frames.size()) / ranks[subset.rank].speed;
+            owned.insert(owned.end(), subset.own.begin(), subset.own.end());
+        }
+        std::ranges::sort(owned);
+        CHECK(owned == first_frames(points.size()));
+        CHECK(std::ranges::max(times) < 1.15 * std::ranges::min(times));
+    }
+}
+
+TEST_CASE("a stated number of subsets goes to the ranks that they fit, the faster taking more") {
+    std::vector<RankBudget> ranks = ranks_for(3, 400);
+    ranks[0].memory_bytes /= 10;
+    ranks[2].speed = 3;
+    const Plan plan = make_plan(wave, raster({32, 32}, {6, 6}), ranks, {8});
+    CHECK(std::ranges::count(plan.subsets, 1, &Subset::rank) == 2);
+    CHECK(std::ranges::count(plan.subsets, 2, &Subset::rank) == 6);
+}
+
 TEST_CASE("a sparse scan is cut further, until its objects fit too") {
     const auto ranks = ranks_for(1, 400);
     const Plan plan = make_plan(wave, raster({20, 20}, {90, 90}), ranks, {});

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "parallel/communicator.hpp"
+
+namespace ptycho {
+
+/// Lets ranks that work at their own pace put questions to rank 0, which answers between pieces of its own work.
+class Switchboard {
+public:
+    using Bytes = std::vector<std::byte>;
+    using Answer = std::function<Bytes(int rank, std::span<const std::byte> question)>;
+
+    Switchboard(Communicator world, Answer answer) : world_(std::move(world)), answer_(std::move(answer)) {}
+
+    /// Runs work that calls ask or serve, until all ranks have ended. If it or an answer throws, the others stop at
+    /// their next such call, and all throw that error as a JobError. Collective.
+    void run(const std::function<void()>& work);
+
+    /// On any other rank than 0. Waits for the answer without spinning.
+    Bytes ask(const Bytes& question);
+    /// On rank 0: answers a question, if one is waiting, and returns whether one was.
+    bool serve();
+
+private:
+    bool take_call();
+    void attempt(const std::function<void()>& work);
+
+    Communicator world_;
+    Answer answer_;
+    std::exception_ptr error_;
+    bool stopping_ = false;
+    int ended_ = 0;
+};
+
+}  // namespace ptycho

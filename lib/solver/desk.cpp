@@ -1,0 +1,101 @@
+#include "solver/desk.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/packing.hpp"
+
+namespace ptycho {
+namespace {
+
+enum class Topic { seed, frames, solution, progress };
+
+template <class Archive>
+void serialise(Archive& archive, Seed& seed) {
+    archive(seed.object, seed.probe, seed.positions_px);
+}
+
+template <class Archive>
+void serialise(Archive& archive, Solution& solution) {
+    Tile& tile = solution.tile;
+    archive(tile.region, tile.model.object, tile.model.probe, tile.illumination, tile.frames, tile.positions_px,
+            tile.evidence, solution.error, solution.quality);
+}
+
+template <class... Parts>
+Packer packed(const Parts&... parts) {
+    Packer packer;
+    packer(parts...);
+    return packer;
+}
+
+}  // namespace
+
+Desk::Desk(const Job& job, const Plan& plan, const Round& round)
+    : job_(job),
+      plan_(plan),
+      round_(round),
+      switchboard_(job.world, [this](int rank, auto question) { return answer(rank, question); }),
+      progress_(job.world.size()) {
+    std::vector<int> taken(job.world.size());
+    for (const auto k : round.subsets) waves_ = std::max(waves_, ++taken[plan.subsets[k].rank]);
+}
+
+Seed Desk::seed(std::uint32_t subset) {
+    if (job_.world.is_root()) return round_.seed(round_.frames_of(plan_.subsets[subset]));
+    const auto bytes = switchboard_.ask(packed(Topic::seed, subset).bytes);
+    Unpacker unpacker(bytes);
+    Seed seed;
+    serialise(unpacker, seed);
+    return seed;
+}
+
+std::vector<float> Desk::read(std::span<const std::uint32_t> frames, int threads) {
+    if (job_.scan.reader) return job_.read(frames, threads);
+    const auto bytes = switchboard_.ask(packed(Topic::frames, FrameList(frames.begin(), frames.end())).bytes);
+    std::vector<float> counts;
+    Unpacker{bytes}(counts);
+    return counts;
+}
+
+void Desk::deliver(std::uint32_t subset, Solution solution) {
+    if (job_.world.is_root()) return round_.keep(subset, std::move(solution));
+    Packer packer = packed(Topic::solution, subset);
+    serialise(packer, solution);
+    switchboard_.ask(packer.bytes);
+}
+
+void Desk::report(double progress) {
+    if (job_.world.is_root()) return show(0, progress);
+    switchboard_.ask(packed(Topic::progress, progress).bytes);
+}
+
+Switchboard::Bytes Desk::answer(int rank, std::span<const std::byte> question) {
+    Unpacker in(question);
+    Packer out;
+    const auto topic = in.next<Topic>();
+    if (topic == Topic::seed) {
+        Seed made = seed(in.next<std::uint32_t>());
+        serialise(out, made);
+    } else if (topic == Topic::frames) {
+        out(job_.read(in.next<FrameList>()));
+    } else if (topic == Topic::solution) {
+        const auto subset = in.next<std::uint32_t>();
+        Solution solution;
+        serialise(in, solution);
+        deliver(subset, std::move(solution));
+    } else {
+        show(rank, in.next<double>());
+    }
+    return std::move(out.bytes);
+}
+
+void Desk::show(int rank, double progress) {
+    progress_[rank] = progress;
+    const double share =
+        std::accumulate(progress_.begin(), progress_.end(), 0.0) / static_cast<double>(round_.subsets.size());
+    display_.show(
+        cat(round_.activity, " wave ", std::min(static_cast<int>(share * waves_) + 1, waves_), " of ", waves_), share);
+}
+
+}  // namespace ptycho

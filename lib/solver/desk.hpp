@@ -1,0 +1,40 @@
+#pragma once
+
+#include "log/progress.hpp"
+#include "parallel/switchboard.hpp"
+#include "solver/job.hpp"
+#include "solver/round.hpp"
+
+namespace ptycho {
+
+/// What a rank needs of rank 0 during a round. On rank 0 the calls are direct.
+class Desk {
+public:
+    Desk(const Job& job, const Plan& plan, const Round& round);
+
+    /// As Switchboard::run. Collective.
+    void run(const std::function<void()>& work) { switchboard_.run(work); }
+    /// Gives the other ranks their turn, and returns whether one took it.
+    bool serve() { return job_.world.is_root() && switchboard_.serve(); }
+
+    Seed seed(std::uint32_t subset);
+    /// As Job::read, but through rank 0 if it reads for all.
+    std::vector<float> read(std::span<const std::uint32_t> frames, int threads);
+    void deliver(std::uint32_t subset, Solution solution);
+    /// The subsets that this rank has solved, with a fraction for the one in hand.
+    void report(double progress);
+
+private:
+    Switchboard::Bytes answer(int rank, std::span<const std::byte> question);
+    void show(int rank, double progress);
+
+    const Job& job_;
+    const Plan& plan_;
+    const Round& round_;
+    Switchboard switchboard_;
+    std::vector<double> progress_;  ///< by rank
+    int waves_ = 1;
+    Progress display_;
+};
+
+}  // namespace ptycho

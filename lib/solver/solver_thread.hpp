@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <variant>
+
+#include "solver/job.hpp"
+#include "solver/round.hpp"
+
+namespace ptycho {
+
+/// Drives a rank's device through some subsets, while the thread that made it reads and communicates. For each
+/// subset in turn it is given the frames, block by block, and then the launch. Where the device has room, the next
+/// subset's blocks are copied to it between the iterations of the present one.
+class SolverThread {
+public:
+    struct Block {
+        std::size_t first = 0;
+        std::size_t values = 0;
+        PinnedFloats amplitudes;
+    };
+    struct Launch {
+        Seed seed;
+        Quality quality;  ///< of the frames, with no residual yet
+    };
+
+    SolverThread(const Job& job, const Recipe& recipe, std::vector<const FrameList*> subsets, Usage& usage);
+    SolverThread(const SolverThread&) = delete;
+    SolverThread& operator=(const SolverThread&) = delete;
+    /// Stops at the next iteration.
+    ~SolverThread();
+
+    void put(std::variant<Block, Launch> item);
+    /// The memory of a block that has been copied.
+    std::optional<PinnedFloats> take_spare();
+    /// The next solution, if it is ready. Throws what the solve has thrown.
+    std::optional<Solution> take_solution();
+    /// Until there is something to take, or for a few milliseconds.
+    void wait();
+
+    /// The subsets solved, with a fraction for the one in hand.
+    [[nodiscard]] double progress() const { return progress_; }
+    [[nodiscard]] bool solving() const { return solving_; }
+
+private:
+    void run();
+    /// Copies blocks until a launch is next, or without `patient` until nothing is.
+    void store_blocks(std::size_t subset, bool patient);
+    Solution solve(std::size_t subset, Launch launch);
+    [[nodiscard]] Layout layout_of(std::size_t subset) const;
+    [[nodiscard]] bool room_for_next(std::size_t subset) const;
+
+    const Job& job_;
+    const Recipe& recipe_;
+    std::vector<const FrameList*> subsets_;
+    Usage& usage_;
+    std::unique_ptr<Stages> filling_;
+    std::atomic<double> progress_ = 0;
+    std::atomic<bool> solving_ = false;
+
+    std::mutex mutex_;  ///< guards what follows
+    std::condition_variable changed_;
+    std::deque<std::variant<Block, Launch>> items_;
+    std::deque<PinnedFloats> spares_;
+    std::deque<Solution> solutions_;
+    std::exception_ptr error_;
+    bool stopping_ = false;
+    bool news_ = false;
+    std::thread thread_;
+};
+
+}  // namespace ptycho
