@@ -2,6 +2,7 @@
 
 #include "catch.hpp"
 #include "catch_runner.hpp"
+#include "parallel/switchboard.hpp"
 
 namespace ptycho {
 namespace {
@@ -38,6 +39,31 @@ TEST_CASE("when all ranks fail, there is one error") {
     const Communicator world;
     const Error error = error_of([&] { world.together([&] { throw InputError("rank ", world.rank()); }); });
     CHECK(error.mistakes() == std::vector<std::string>{"rank 0"});
+}
+
+TEST_CASE("rank 0 answers each rank's questions, even after its own work has ended") {
+    const Communicator world;
+    Switchboard board(world, [](int rank, auto question) { return Switchboard::Bytes(question.size() * rank); });
+    std::size_t answered = 0;
+    board.run([&] {
+        for (int i = 0; i < world.rank(); ++i) answered += board.ask(Switchboard::Bytes(100'000)).size();
+    });
+    CHECK(answered == 100'000UL * world.rank() * world.rank());
+}
+
+TEST_CASE("a failed answer, or a failure on any rank, ends endless asking") {
+    const Communicator world;
+    for (int failing = world.size() > 1 ? -1 : 0; failing < world.size(); ++failing) {
+        Switchboard board(world, [&](int /*rank*/, auto /*question*/) {
+            if (failing < 0) throw InputError("broke");
+            return Switchboard::Bytes{};
+        });
+        const auto work = [&] {
+            while (world.rank() != failing) world.is_root() ? void(board.serve()) : void(board.ask({}));
+            throw InputError("broke");
+        };
+        CHECK(error_of([&] { board.run(work); }).mistakes() == std::vector<std::string>{"broke"});
+    }
 }
 
 TEST_CASE("the ranks' progress is added up") {
