@@ -38,6 +38,23 @@ const std::map<std::string, Vendor>& vendors() {
 
 }  // namespace
 
+std::vector<std::string> built() {
+    std::vector<std::string> names;
+    for (const auto& [name, vendor] : vendors()) names.push_back(name);
+    names.emplace_back("cpu");
+    return names;
+}
+
+std::vector<Visible> visible(const std::string& backend) {
+    std::vector<Visible> all;
+    for (int index = 0; index < device_count(backend); ++index) {
+        const auto opened = open(backend, index);
+        const DeviceInfo info = opened->info();
+        all.push_back({index, info.name, info.identity, opened->free_bytes(), 0, 0, info.pixels_per_s});
+    }
+    return all;
+}
+
 std::string best() {
     for (const auto& [name, vendor] : vendors())
         if (vendor.has_gpu()) return name;
@@ -56,7 +73,7 @@ int device_count(const std::string& name) {
     return vendors().contains(name) ? vendors().at(name).count() : 0;
 }
 
-std::unique_ptr<Backend> open(const std::string& name, const std::vector<int>& ids, int turn) {
+std::unique_ptr<Backend> open(const std::string& name, int index) {
     if (name == "cpu") return cpu::open();
     if (name == "hip")
         throw DeviceError("device.backend: this version has no hip back end; use opencl on AMD and Hygon devices");
@@ -68,11 +85,10 @@ std::unique_ptr<Backend> open(const std::string& name, const std::vector<int>& i
     if (count == 0)
         throw DeviceError("device.backend: no ", name, " device was found (", vendor.absence(),
                           "); run on a node that has one, or set device.backend=cpu");
-    for (const int id : ids)
-        if (id >= count)
-            throw DeviceError("device.ids: there is no ", name, " device ", id, "; the visible ones are 0 to ",
-                              count - 1);
-    return gpu::make_backend(name, vendor.open(ids.empty() ? turn % count : ids[turn % ids.size()]));
+    if (index < 0 || index >= count)
+        throw DeviceError("device.ids: there is no ", name, " device ", index, "; the visible ones are 0 to ",
+                          count - 1);
+    return gpu::make_backend(name, vendor.open(index));
 }
 
 std::size_t footprint(const std::string& name, const ProblemSize& size, Allowance allowance) {

@@ -41,7 +41,10 @@ Devices open_devices(const Communicator& world, const Config& config) {
     DeviceInfo info;
     world.together([&] {
         const std::string& name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
-        devices.backend = backends::open(name == "auto" ? backends::best() : name, config.device.ids, node.rank());
+        const std::string chosen = name == "auto" ? backends::best() : name;
+        const std::vector<int>& ids = config.device.ids;
+        const int count = std::max(1, backends::device_count(chosen));
+        devices.backend = backends::open(chosen, ids.empty() ? node.rank() % count : ids[node.rank() % ids.size()]);
         info = devices.backend->info();
         if (const auto trouble = name == "auto" && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
             log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, "), and runs on ", info.backend));
