@@ -21,7 +21,7 @@ std::size_t peak_resident_bytes() {
 }  // namespace
 
 void bench_reading(const Communicator& world, const Config& config, bool json) {
-    const int threads = open_devices(world, config).allowance.threads;
+    const int threads = rank_threads(world, config);
     world.on_root([&] {
         const std::size_t before = peak_resident_bytes();
         const Scan scan = open_scan(config, {.threads = threads});

@@ -143,7 +143,7 @@ Command parse_command_line(int argc, const char* const* argv) {
     commands::BenchOptions bench;
     commands::InspectOptions inspect;
     FrcArguments frc;
-    bool orient_json = false;
+    bool json = false;
 
     CLI::App* const reconstructing =
         app.add_subcommand("reconstruct", "Solve a scan, and write the result and its picture");
@@ -152,10 +152,16 @@ Command parse_command_line(int argc, const char* const* argv) {
     CLI::App* const orienting =
         app.add_subcommand("orient", "Rank the flips and axis swaps by how well they fit the data");
     job.add_all(*orienting);
-    orienting->add_flag("--json", orient_json, "Print JSON");
+    orienting->add_flag("--json", json, "Print JSON");
     const CLI::App* const correlating = frc.add(app, job);
     const CLI::App* const simulating = add_simulate(app, simulate);
     const CLI::App* const benching = add_bench(app, bench, job);
+    CLI::App* const placing = app.add_subcommand("devices", "Print what each rank would compute on");
+    job.add_all(*placing);
+    placing->add_flag("--json", json, "Print JSON");
+    CLI::App* const verifying = app.add_subcommand("verify", "Check every device here against the reference");
+    job.add_set(*verifying);
+    verifying->add_flag("--json", json, "Print JSON");
     const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
 
     try {
@@ -170,10 +176,12 @@ Command parse_command_line(int argc, const char* const* argv) {
     if (*reconstructing) return [=](const Communicator& world) { reconstruct(world, job.config(world)); };
     if (*simulating) return [=](const Communicator& world) { commands::simulate(world, simulate); };
     if (*inspecting) return [=](const Communicator& world) { commands::inspect(world, job.config(world), inspect); };
-    if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), orient_json); };
+    if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), json); };
     if (*benching && !job.input.empty())
         return [=](const Communicator& world) { commands::bench_reading(world, job.config(world), bench.json); };
     if (*benching) return [=](const Communicator& world) { commands::bench(world, job.config(world), bench); };
+    if (*placing) return [=](const Communicator& world) { commands::devices(world, job.config(world), json); };
+    if (*verifying) return [=](const Communicator& world) { commands::verify(world, job.config(world), json); };
     if (*correlating) return frc.command(job);
     if (*listing) return print(reference_table());
     throw InputError("no command was given; start with ptycho-dm reconstruct job.json, or see ptycho-dm --help");

@@ -36,6 +36,12 @@ void inspect(const Communicator& world, const Config& config, const InspectOptio
 
 void orient(const Communicator& world, Config config, bool json);
 
+/// What each rank would compute on.
+void devices(const Communicator& world, const Config& config, bool json);
+
+/// Every device against the reference. Throws a RunError, after the table, if one fails.
+void verify(const Communicator& world, const Config& config, bool json);
+
 struct FrcOptions {
     bool json = false;
     std::filesystem::path picture;  ///< empty for NAME-frc.png

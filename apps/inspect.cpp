@@ -7,6 +7,7 @@
 #include "picture/scan_picture.hpp"
 #include "report.hpp"
 #include "solver/inspection.hpp"
+#include "solver/job.hpp"
 
 namespace ptycho::commands {
 namespace {
@@ -20,8 +21,10 @@ Json plan_json(const Plan& plan, const std::vector<RankDevice>& ranks) {
                                    {"wave", subset.wave},
                                    {"device_bytes", subset.device_bytes}});
     for (const RankDevice& rank : ranks)
-        json["ranks"].push_back(
-            {{"backend", rank.backend}, {"name", rank.name}, {"memory_bytes", rank.allowance.memory_bytes}});
+        json["ranks"].push_back({{"backend", rank.backend},
+                                 {"name", rank.name},
+                                 {"memory_bytes", rank.allowance.memory_bytes},
+                                 {"speed", rank.pixels_per_s}});
     return json;
 }
 
@@ -73,8 +76,9 @@ void draw(const Inspection& found, const std::filesystem::path& path) {
 }  // namespace
 
 void inspect(const Communicator& world, const Config& config, const InspectOptions& options) {
-    const auto ranks =
-        options.ranks > 0 ? imagined_ranks(world, config, options.ranks) : open_devices(world, config).ranks;
+    const auto work = find_workload(world, config);
+    const auto ranks = options.ranks > 0 ? imagined_ranks(world, config, options.ranks, work)
+                                         : open_devices(world, config, work).ranks;
     world.on_root([&] {
         if (!options.picture.empty()) require_png(options.picture);
         const Inspection found = ptycho::inspect(config, ranks, !options.no_counts);

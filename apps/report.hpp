@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/utsname.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <string>
 
 #include "core/error.hpp"
 #include "io/pending_file.hpp"
@@ -12,6 +15,11 @@ using Json = nlohmann::ordered_json;
 
 inline void print_json(const Json& report) {
     std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+inline std::string node_name() {
+    utsname system{};
+    return uname(&system) == 0 ? system.nodename : "unknown";
 }
 
 /// Throws an InputError unless the picture that --png names can be written.

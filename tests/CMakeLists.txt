@@ -1,16 +1,13 @@
-add_library(ptycho_reference STATIC reference/reference.cpp reference/comparison.cpp)
-target_include_directories(ptycho_reference PUBLIC .)
-target_link_libraries(ptycho_reference PUBLIC ptycho_core)
-
 add_executable(gpu-check gpu_check.cpp)
-target_link_libraries(gpu-check PRIVATE ptycho_reference ptycho_gpu ptycho_vendors)
+target_link_libraries(gpu-check PRIVATE ptycho_verify ptycho_gpu ptycho_vendors)
 if(PTYCHO_GPU_CHECK_ONLY)
     return()
 endif()
 
 find_package(Catch2 REQUIRED)
 add_library(ptycho_catch STATIC catch_runner.cpp)
-target_link_libraries(ptycho_catch PUBLIC Catch2::Catch2 ptycho_reference)
+target_link_libraries(ptycho_catch PUBLIC Catch2::Catch2 ptycho_verify)
+target_include_directories(ptycho_catch PUBLIC .)
 target_compile_definitions(ptycho_catch PUBLIC PTYCHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     $<$<VERSION_GREATER_EQUAL:${Catch2_VERSION},3>:PTYCHO_CATCH_3>)
 # The tests' own code is light work, and compiles several times faster like this.
@@ -46,3 +43,9 @@ foreach(file ${system_tests})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200 ENVIRONMENT
         "${mpi_environment};PTYCHO_DM=$<TARGET_FILE:ptycho-dm>;PTYCHO_MPIRUN=${MPIEXEC_EXECUTABLE}")
 endforeach()
+
+if(ptycho_has_opencl)
+    add_library(wrong-kernel MODULE wrong_kernel.cpp)
+    target_link_libraries(wrong-kernel PRIVATE ptycho_options ${CMAKE_DL_LIBS})
+    set_property(TEST system-verify APPEND PROPERTY ENVIRONMENT PTYCHO_WRONG_KERNEL=$<TARGET_FILE:wrong-kernel>)
+endif()

@@ -8,7 +8,7 @@
 #include "gpu/cuda/cuda_device.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/opencl/opencl_device.hpp"
-#include "reference/comparison.hpp"
+#include "verify/comparison.hpp"
 
 namespace {
 

@@ -1,6 +1,6 @@
 #include "config/schema.hpp"
 
-#include <numeric>
+#include <algorithm>
 
 #include "config/values.hpp"
 #include "core/text.hpp"
@@ -13,12 +13,17 @@ using Value = const Json&;
 
 constexpr int most_int = 2'000'000'000;
 
-std::vector<int> device_ids(Value value) {
-    if (is_word(value, "all")) return {};
-    if (value.is_array()) return one_or_more(value, whole, 0, 1023);
-    std::vector<int> ids(whole(value, 1, 1024));
-    std::iota(ids.begin(), ids.end(), 0);
-    return ids;
+void device_ids(Value value, Config::Device& device) {
+    device.ids = value.is_array() ? one_or_more(value, whole, 0, 1023) : std::vector<int>{};
+    device.count.reset();
+    if (!value.is_array() && !is_word(value, "all")) device.count = whole(value, 1, 1024);
+}
+
+std::vector<std::optional<double>> device_speeds(Value value) {
+    auto speeds = one_or_more(value, [](Value one) { return unless_auto(one, number, 1e-6, 1e15); });
+    const auto unstated = std::ranges::count(speeds, std::optional<double>{});
+    need(unstated == 0 || unstated == std::ssize(speeds));
+    return speeds;
 }
 
 constexpr const char* column_text = "a column's name, its number from 0, or a dataset";
@@ -228,17 +233,20 @@ const std::vector<Key>& schema() {
          "Auto does so with the default steps, and not with stated ones.",
          [](Value v, Config& c) { c.partition.joint_rounds = unless_auto(v, whole, 0, 100); }},
 
-        {"device.backend", R"("auto")", R"("auto", "cpu", "cuda" or "opencl", or a list with one per rank)",
-         "Auto takes CUDA, else OpenCL on a GPU, else the CPU.",
+        {"device.backend", R"("auto")", R"("auto", "cpu", "cuda", "hip" or "opencl", or a list with one per rank)",
+         "Auto takes CUDA, else HIP, else OpenCL on a GPU; and the CPU if there is none, or the job is too small to gain.",
          [](Value v, Config& c) {
              c.device.backend = one_or_more(v, [](Value one) { return choice(one, {"auto", "cpu", "cuda", "hip", "opencl"}); });
          }},
         {"device.ids", R"("all")", R"("all", a count, or a list of device numbers)",
-         "The visible GPUs to use. A node's ranks take them in turn.",
-         [](Value v, Config& c) { c.device.ids = device_ids(v); }},
+         "The visible GPUs to use. A node's ranks spread over all, or over that many, least loaded first; they take a list in turn.",
+         [](Value v, Config& c) { device_ids(v, c.device); }},
         {"device.memory_limit", R"("auto")", R"(bytes, text such as "16GiB" or "auto", or a list with one per rank)",
          "A rank's memory. Auto queries the device.",
          [](Value v, Config& c) { c.device.memory_limit = one_or_more(v, [](Value one) { return unless_auto(one, bytes); }); }},
+        {"device.speed", R"("auto")", R"("auto", or a number from 1e-6 to 1e15, or a list with one number per rank)",
+         "The ranks' relative speeds, by which their work is shared. Auto estimates them from the devices' data sheets.",
+         [](Value v, Config& c) { c.device.speed = device_speeds(v); }},
         {"device.threads", R"("auto")", R"(a whole number from 1 to 1024, or "auto")",
          "A rank's CPU threads. Auto is its share of the cores that it may run on.",
          [](Value v, Config& c) { c.device.threads = unless_auto(v, whole, 1, 1024); }},

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <map>
 #include <set>
 
 #include "backends/backends.hpp"
+#include "core/packing.hpp"
 #include "cpu/host.hpp"
 #include "log/log.hpp"
 
@@ -28,27 +31,83 @@ int share_of_cores(const Communicator& node) {
     return static_cast<int>(std::max<std::ptrdiff_t>(1, std::ssize(mine) / sharing));
 }
 
-}  // namespace
-
-std::size_t rounded_down_coarsely(std::size_t bytes) {
-    const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 1);
-    return bytes / step * step;
+double share_of_speed(double pixels_per_s, bool on_host, int threads, std::ptrdiff_t sharers) {
+    return on_host ? pixels_per_s * threads : pixels_per_s / static_cast<double>(sharers);
 }
 
-Devices open_devices(const Communicator& world, const Config& config) {
+/// Every rank decides alike, from the same reports, and before any has loaded a device by opening it.
+Placement place_on_node(const Communicator& world, const Communicator& node, const Config& config,
+                        const DeviceView& view) {
+    const std::vector<DeviceView> views = gather_views(node, view);
+    Placement placement;
+    world.together([&] { placement = place_ranks(views, config.device); });
+    return placement;
+}
+
+RankOffer offer_of(const std::string& name, bool automatic, int threads, const Placement& placement, int place) {
+    const double cpu = backends::open("cpu")->info().pixels_per_s * threads;
+    const auto& device = placement.devices[place];
+    if (!device) return {.cpu_pixels_per_s = cpu, .pixels_per_s = cpu, .automatic = automatic};
+    const auto sharers = std::ranges::count_if(
+        placement.devices, [&](const auto& other) { return other && other->identity == device->identity; });
+    return {cpu, share_of_speed(device->pixels_per_s, device->identity == "host", threads, sharers), start_up_s(name),
+            automatic};
+}
+
+struct ChosenDevice {
+    std::string backend;
+    int index = 0;
+    std::vector<std::string> idle;  ///< on this node
+};
+
+ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config& config, int threads,
+                           const std::optional<Workload>& work) {
+    std::string name;
+    bool automatic = false;
+    DeviceView view;
+    world.together([&] {
+        name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
+        automatic = name == "auto";
+        if (automatic) name = backends::best();
+        if (name != "cpu") view = backends::visible(name);
+        if (const auto trouble = automatic && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
+            log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, ")"));
+    });
+    Placement placement = place_on_node(world, node, config, view);
+    if (std::ranges::count(config.device.backend, "auto") > 0) {
+        const Payoff payoff =
+            weigh_gpus(world.all_gather(offer_of(name, automatic, threads, placement, node.rank())), work);
+        if (world.is_root()) log::info("device.backend=auto " + payoff.reason);
+        if (!payoff.use_gpus) {
+            if (automatic) name = "cpu";
+            placement = place_on_node(world, node, config, automatic ? DeviceView{} : view);
+        }
+    }
+    // A rank that sees no device of the back end that it was told to use learns why when it opens the first.
+    const auto& device = placement.devices[node.rank()];
+    return {name, device ? device->index : 0, placement.idle};
+}
+
+void state_speeds(const Config::Device& given, std::vector<RankDevice>& ranks) {
+    const auto count = static_cast<int>(ranks.size());
+    for (int rank = 0; rank < count; ++rank)
+        if (const auto speed = for_rank(given.speed, rank, count, "device.speed")) ranks[rank].pixels_per_s = *speed;
+}
+
+Devices open_ranks(const Communicator& world, const Config& config, const std::optional<Workload>& work,
+                   bool warn_of_idle) {
     const Communicator node = world.node();
     Devices devices;
+    const int threads = devices.allowance.threads = rank_threads(world, config);
+    const ChosenDevice chosen = choose_device(world, node, config, threads, work);
     DeviceInfo info;
     world.together([&] {
-        const std::string& name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
-        const std::string chosen = name == "auto" ? backends::best() : name;
-        const std::vector<int>& ids = config.device.ids;
-        const int count = std::max(1, backends::device_count(chosen));
-        devices.backend = backends::open(chosen, ids.empty() ? node.rank() % count : ids[node.rank() % ids.size()]);
+        devices.backend = backends::open(chosen.backend, chosen.index);
         info = devices.backend->info();
-        if (const auto trouble = name == "auto" && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
-            log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, "), and runs on ", info.backend));
     });
+    if (warn_of_idle && node.is_root() && !chosen.idle.empty())
+        log::warning(cat("devices left idle on the node of rank ", world.rank(), ": ", join(chosen.idle),
+                         "; a rank drives one device, so start one rank for each, or ask for fewer with device.ids"));
     // Only now has every rank's context taken its part of a shared device.
     const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
     world.together([&] {
@@ -56,35 +115,100 @@ Devices open_devices(const Communicator& world, const Config& config) {
         devices.allowance.memory_bytes =
             limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
     });
-    devices.allowance.threads = config.device.threads.value_or(share_of_cores(node));
 
+    struct Figures {
+        Allowance allowance;
+        double pixels_per_s;
+        bool on_host;
+        int index;
+        int sharers;
+    };
+    const bool on_host = info.identity == "host";
     const auto kinds = world.all_gather(info.backend);
     const auto names = world.all_gather(info.name);
-    const auto allowances = world.all_gather(devices.allowance);
-    const bool on_host = info.identity == "host";
-    const auto hosts = world.all_gather(int{on_host});
-    const auto speeds =
-        world.all_gather(info.pixels_per_s * (on_host ? devices.allowance.threads : 1 / static_cast<double>(sharing)));
-    for (int rank = 0; rank < world.size(); ++rank)
-        devices.ranks.push_back({kinds[rank], names[rank], allowances[rank], speeds[rank], hosts[rank] != 0});
+    const auto figures =
+        world.all_gather(Figures{devices.allowance, share_of_speed(info.pixels_per_s, on_host, threads, sharing),
+                                 on_host, chosen.index, static_cast<int>(sharing)});
+    for (int rank = 0; rank < world.size(); ++rank) {
+        const Figures& its = figures[rank];
+        devices.ranks.push_back(
+            {kinds[rank], names[rank], its.allowance, its.pixels_per_s, its.on_host, its.index, its.sharers});
+    }
+    world.together([&] { state_speeds(config.device, devices.ranks); });
     return devices;
 }
 
-std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks) {
+/// A rank on a back end that this process has not opened, and need not have.
+RankDevice imagined_device(const std::string& backend, Allowance allowance) {
+    constexpr double absent_gpu_pixels_per_s = 5e9;
+    const DeviceView view = backends::visible(backend);
+    if (view.empty()) return {backend, "a device of the job", allowance, absent_gpu_pixels_per_s, false};
+    const bool on_host = view.front().identity == "host";
+    return {backend, view.front().name, allowance,
+            share_of_speed(view.front().pixels_per_s, on_host, allowance.threads, 1), on_host};
+}
+
+}  // namespace
+
+std::size_t rounded_down_coarsely(std::size_t bytes) {
+    const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 1);
+    return bytes / step * step;
+}
+
+int rank_threads(const Communicator& world, const Config& config) {
+    return config.device.threads ? *config.device.threads : share_of_cores(world.node());
+}
+
+std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine) {
+    const auto letters = [](const std::string& text) { return std::vector(text.begin(), text.end()); };
+    Packer pack;
+    pack(mine.size());
+    for (const backends::Visible& one : mine)
+        pack(letters(one.name), letters(one.identity), one.index, one.total_bytes, one.used_bytes, one.busy_percent,
+             one.pixels_per_s);
+    std::vector<DeviceView> views;
+    for (const auto& bytes : node.all_gather(pack.bytes)) {
+        Unpacker unpack(bytes);
+        std::size_t count = 0;
+        unpack(count);
+        for (backends::Visible& one : views.emplace_back(count)) {
+            std::vector<char> name;
+            std::vector<char> identity;
+            unpack(name, identity, one.index, one.total_bytes, one.used_bytes, one.busy_percent, one.pixels_per_s);
+            one.name.assign(name.begin(), name.end());
+            one.identity.assign(identity.begin(), identity.end());
+        }
+    }
+    return views;
+}
+
+Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work) {
+    return open_ranks(world, config, work, true);
+}
+
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+                                       std::optional<Workload> work) {
     const Config::Device given = config.device;
     // A stated memory needs no device, so a login node can plan for GPUs that it does not have.
     const bool queried = std::ranges::any_of(given.memory_limit, std::logical_not{});
-    config.device.backend = {queried || given.backend.front() == "auto" ? given.backend.front() : "cpu"};
+    config.device.backend = {queried ? given.backend.front() : "cpu"};
+    if (config.device.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0)
+        config.device.backend = {"auto"};
     config.device.memory_limit = {std::nullopt};
-    const RankDevice here = open_devices(world, config).ranks.front();
+    config.device.speed = {std::nullopt};
+    if (work) work->pixels *= static_cast<double>(world.size()) / ranks;
+    const RankDevice here = open_ranks(world, config, work, false).ranks.front();
     std::vector<RankDevice> all(ranks, here);
     world.together([&] {
+        std::map<std::string, RankDevice> kinds{{"auto", here}, {here.backend, here}};
         for (int rank = 0; rank < ranks; ++rank) {
             const std::string& name = for_rank(given.backend, rank, ranks, "device.backend");
-            if (name != "auto" && name != here.backend) all[rank] = {name, "a device of the job", here.allowance};
+            if (!kinds.contains(name)) kinds[name] = imagined_device(name, here.allowance);
+            all[rank] = kinds[name];
             const auto limit = for_rank(given.memory_limit, rank, ranks, "device.memory_limit");
             all[rank].allowance.memory_bytes = limit.value_or(here.allowance.memory_bytes);
         }
+        state_speeds(given, all);
     });
     return all;
 }
@@ -112,9 +236,10 @@ std::string backend_names(const std::vector<RankDevice>& ranks) {
 
 std::vector<std::string> describe(const std::vector<RankDevice>& ranks) {
     const auto text = [&](std::size_t rank) {
-        const auto& [backend, name, allowance, speed, on_host] = ranks[rank];
-        return cat(backend, " on ", name, ", ", bytes_text(allowance.memory_bytes), ", ", allowance.threads,
-                   allowance.threads == 1 ? " thread" : " threads");
+        const RankDevice& its = ranks[rank];
+        return cat(its.backend, " on ", its.name, its.on_host ? "" : cat(" (device ", its.index, ")"), ", ",
+                   bytes_text(its.allowance.memory_bytes), ", ", its.allowance.threads,
+                   its.allowance.threads == 1 ? " thread" : " threads");
     };
     std::vector<std::string> lines;
     for (std::size_t first = 0, end = 1; first < ranks.size(); first = end++) {

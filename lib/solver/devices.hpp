@@ -1,12 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "config/config.hpp"
 #include "core/backend.hpp"
 #include "parallel/communicator.hpp"
 #include "partition/plan.hpp"
+#include "solver/device_choice.hpp"
+#include "solver/payoff.hpp"
 
 namespace ptycho {
 
@@ -16,6 +20,8 @@ struct RankDevice {
     Allowance allowance;
     double pixels_per_s = 0;  ///< this rank's share of its device's rough speed, or as device.speed states
     bool on_host = true;      ///< whether the device's memory is the host's
+    int index = 0;            ///< among the devices that the rank sees
+    int sharers = 1;          ///< the ranks that divide the device's memory
 };
 
 /// This rank's device, and what every rank has told the others of its own.
@@ -29,11 +35,19 @@ struct Devices {
     }
 };
 
-/// Opens each rank's device and queries its memory. Ranks that share memory or cores share them evenly. Collective.
-Devices open_devices(const Communicator& world, const Config& config);
+/// device.threads, or this rank's share of the cores. Collective.
+int rank_threads(const Communicator& world, const Config& config);
+
+/// Every rank's view, by rank. Collective.
+std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine);
+
+/// Chooses and opens each rank's device, and queries its memory. Ranks that share memory or cores share them evenly.
+/// With no workload, "auto" takes a GPU wherever there is one. Collective.
+Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work = {});
 
 /// The devices of a job of `ranks` ranks, each like the one that this process would get, for planning. Collective.
-std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks);
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+                                       std::optional<Workload> work = {});
 
 std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks);
 PlanSettings plan_settings(const Config& config);

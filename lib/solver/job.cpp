@@ -55,10 +55,22 @@ std::vector<float> Job::read(std::span<const std::uint32_t> frames, std::optiona
     return counts;
 }
 
-Job open_job(const Communicator& world, const Config& config) {
-    Job job{world, config, open_devices(world, config), {}};
+std::optional<Workload> find_workload(const Communicator& world, const Config& config) {
+    if (config.input.file.empty() || std::ranges::count(config.device.backend, "auto") == 0) return std::nullopt;
+    Workload work;
     world.on_root([&] {
-        job.scan = open_scan(config, {.threads = job.devices.allowance.threads});
+        const Scan scan = open_scan(config, {.may_read_frames = false});
+        work = workload_of(config, scan.kept.size(), scan.geometry.frame);
+    });
+    world.broadcast(work);
+    return work;
+}
+
+Job open_job(const Communicator& world, const Config& config) {
+    Job job{world, config, {}, {}};
+    const int threads = rank_threads(world, config);
+    world.on_root([&] {
+        job.scan = open_scan(config, {.threads = threads});
         const Notes& notes = job.scan.notes;
         for (const std::string& warning : notes.warnings) log::warning(warning);
         if (!notes.obstacles.empty()) throw Error(ExitStatus::bad_input, notes.obstacles);
@@ -67,6 +79,7 @@ Job open_job(const Communicator& world, const Config& config) {
     world.broadcast(job.scan.stored_frames);
     world.broadcast(job.scan.kept);
     world.broadcast(job.scan.positions_px);
+    job.devices = open_devices(world, config, workload_of(config, job.scan.kept.size(), job.scan.geometry.frame));
     world.together([&] {
         if (!world.is_root() && !config.input.read_on_root)
             job.scan.reader = open_reader(config, job.scan.geometry.beam_px);

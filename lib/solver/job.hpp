@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "config/config.hpp"
@@ -29,7 +30,11 @@ struct Job {
     [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames, std::optional<int> threads = {}) const;
 };
 
-/// Opens the devices and the scan. Collective.
+/// The workload that open_job would choose the devices by, without reading a frame. None if there is no scan, or
+/// every back end is named. Collective.
+std::optional<Workload> find_workload(const Communicator& world, const Config& config);
+
+/// Opens the scan, and then the devices that suit it. Collective.
 Job open_job(const Communicator& world, const Config& config);
 
 }  // namespace ptycho

@@ -3,8 +3,8 @@
 #include "backends/backends.hpp"
 #include "catch.hpp"
 #include "gpu/batching.hpp"
-#include "reference/comparison.hpp"
 #include "unit/backend_under_test.hpp"
+#include "verify/comparison.hpp"
 
 namespace ptycho {
 namespace {

@@ -37,7 +37,8 @@ TEST_CASE("values out of range or of the wrong kind are refused") {
     for (const std::string bad :
          {"probe.modes=0", "probe.modes=1.5", "probe.modes=1e99", "solver.steps=[]", "version=2",
           R"(solver.steps=[{"algorithm":"dm"}])", "device.memory_limit=16 furlongs", "device.memory_limit=-1",
-          "device.backend=[]", "geometry.distance_m=nan"})
+          "device.backend=[]", "device.speed=0", R"(device.speed=[1,"auto"])", "device.ids=0",
+          "geometry.distance_m=nan"})
         CHECK(mentions(error_of([&] { parsed("{}", {bad}); }), bad.substr(0, bad.find('=')) + " is "));
 }
 

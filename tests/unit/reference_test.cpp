@@ -1,5 +1,5 @@
 // Cases worked by hand, which pin the reference that every back end is compared with.
-#include "reference/reference.hpp"
+#include "verify/reference.hpp"
 
 #include "catch.hpp"
 

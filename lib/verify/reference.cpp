@@ -1,4 +1,4 @@
-#include "reference/reference.hpp"
+#include "verify/reference.hpp"
 
 #include <algorithm>
 #include <array>
@@ -218,5 +218,21 @@ private:
 }  // namespace
 
 std::unique_ptr<Stages> make_stages(const Layout& layout) { return std::make_unique<Reference>(layout); }
+
+std::vector<float> modelled_amplitudes(const Layout& layout, const Model& model) {
+    std::vector<float> amplitudes;
+    for (const Window& at : layout.windows) {
+        Image<double> counts(layout.wave.frame);
+        for (const auto& mode : model.probe) {
+            Field wave = shift(converted<Value>(mode), at.shift_row, at.shift_column);
+            for_each_pixel(wave.shape,
+                           [&](int r, int c) { wave(r, c) *= Value(model.object(at.row + r, at.column + c)); });
+            wave = transform(wave, -1);
+            for_each_pixel(wave.shape, [&](int r, int c) { counts(r, c) += std::norm(wave(r, c)); });
+        }
+        for (const double count : counts.values) amplitudes.push_back(static_cast<float>(std::sqrt(count)));
+    }
+    return amplitudes;
+}
 
 }  // namespace ptycho::reference

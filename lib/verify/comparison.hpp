@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "verify/trace.hpp"
 
 namespace ptycho::reference {
 
@@ -20,19 +21,17 @@ struct Problem {
     Model model;
 
     Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes);
-    /// Sets the amplitudes, in pieces that straddle any batches, and the model.
+    /// Sets the amplitudes, in pieces that straddle any batches, the model and the windows.
     void load(Stages& stages) const;
 };
 
 /// Odd, prime and oblong frames; one and several modes; whole and fractional positions; part-filled batches.
 std::vector<Problem> awkward_problems();
 
-struct Difference {
-    std::string stage;
-    double relative = 0;  ///< infinite if either side is not finite
-};
+/// Loads the problem and goes through every stage, with each kind of update.
+Trace trace_stages(Stages& stages, const Problem& problem);
 
-/// Takes the back end and the reference through every stage, and returns the largest difference after any of them.
+/// How the back end's trace differs from the reference's.
 Difference compare(Backend& backend, const Problem& problem);
 
 }  // namespace ptycho::reference

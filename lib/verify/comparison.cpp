@@ -1,0 +1,106 @@
+#include "verify/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/random.hpp"
+#include "verify/reference.hpp"
+
+namespace ptycho::reference {
+namespace {
+
+Snapshot fit_terms(Stages& stages) {
+    std::vector<float> sides;
+    std::vector<float> matrices;
+    for (const ShiftFit& fit : stages.shift_fits()) {
+        sides.insert(sides.end(), {fit.row, fit.column});
+        matrices.insert(matrices.end(), {fit.row_row, fit.row_column, fit.column_column});
+    }
+    Snapshot terms{"shift_fits"};
+    terms.add(sides);
+    terms.add(matrices);
+    return terms;
+}
+
+/// Corners anywhere within the margin, its ends included, and remainders past half a pixel.
+std::vector<Window> moved_windows(const Layout& layout) {
+    Random random(5);
+    const auto move = [&] { return static_cast<int>(random.below(2 * layout.wave.margin + 1)) - layout.wave.margin; };
+    std::vector<Window> windows = layout.windows;
+    for (Window& at : windows) at = {at.row + move(), at.column + move(), 3 * at.shift_row, -at.shift_column};
+    return windows;
+}
+
+}  // namespace
+
+Problem::Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes)
+    : name(std::move(title)), allowance{memory_bytes, 3}, amplitudes(frames * wave.frame.size()) {
+    Random random(frames);
+    std::vector<Point> positions(frames);
+    for (Point& at : positions)
+        at = {random.between(0, 2.5 * wave.frame.rows), random.between(0, 1.5 * wave.frame.columns)};
+    layout = lay_out(wave, positions, first_frames(frames));
+    for (float& amplitude : amplitudes) {
+        const double kind = random.uniform();
+        amplitude = kind < 0.1 ? -1 : static_cast<float>(kind > 0.2 ? random.between(0, 3) : 0);
+    }
+    std::fill_n(amplitudes.begin(), wave.frame.size(), 0);
+    const auto noise = [&](Shape shape) {
+        Image<Complex> image(shape);
+        for (Complex& value : image.values)
+            value = Complex(std::polar(random.between(0.3, 1.5), random.between(0, 6.3)));
+        return image;
+    };
+    model.object = noise(layout.object.shape);
+    for (int m = 0; m < wave.modes; ++m) model.probe.push_back(noise(wave.frame));
+}
+
+void Problem::load(Stages& stages) const {
+    const std::size_t pixels = layout.wave.frame.size();
+    for (std::size_t first = 0; first < layout.windows.size(); first += 7) {
+        const std::size_t count = std::min<std::size_t>(7, layout.windows.size() - first);
+        stages.set_amplitudes(first, std::span(amplitudes).subspan(first * pixels, count * pixels));
+    }
+    stages.set_model(model);
+    if (layout.wave.margin > 0) stages.move_windows(layout.windows);
+}
+
+std::vector<Problem> awkward_problems() {
+    return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
+            {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},
+            {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
+            {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
+}
+
+Trace trace_stages(Stages& stages, const Problem& problem) {
+    const bool moving = problem.layout.wave.margin > 0;
+    Trace trace;
+    const auto iteration = [&](WaveUpdate update, const Limits& limits) {
+        update.fit_shifts = moving;
+        stages.update_exit_waves(update);
+        trace.push_back(snapshot("update_exit_waves", stages));
+        if (moving) trace.push_back(fit_terms(stages));
+        stages.update_object(limits);
+        trace.push_back(snapshot("update_object", stages));
+        stages.update_probe(limits);
+        trace.push_back(snapshot("update_probe", stages));
+        stages.extrapolate(0.3F);
+        trace.push_back(snapshot("extrapolate", stages));
+    };
+    problem.load(stages);
+    for (const float reflection : {0.0F, 1.0F, 0.9F}) iteration({.reflection = reflection}, {});
+
+    stages.set_model(problem.model);
+    if (moving) stages.move_windows(moved_windows(problem.layout));
+    iteration({.reflection = 0.5F, .relaxation = 0.75F}, {});
+    iteration({.poisson_floor = 0.2F}, {0.5F, 1.1F, 0.1F, 0.125F});
+    return trace;
+}
+
+Difference compare(Backend& backend, const Problem& problem) {
+    return difference(trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem),
+                      trace_stages(*make_stages(problem.layout), problem), tolerance);
+}
+
+}  // namespace ptycho::reference

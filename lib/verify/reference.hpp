@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/stages.hpp"
+
+namespace ptycho::reference {
+
+/// The equations of core/stages.hpp as plain, serial loops in double precision. It shares no numerics with a back end.
+std::unique_ptr<Stages> make_stages(const Layout& layout);
+
+/// The sqrt(counts) that a model gives without noise, as Stages::set_amplitudes takes them.
+std::vector<float> modelled_amplitudes(const Layout& layout, const Model& model);
+
+}  // namespace ptycho::reference

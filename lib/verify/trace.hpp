@@ -1,0 +1,38 @@
+#pragma once
+
+#include <complex>
+#include <string>
+#include <vector>
+
+#include "core/stages.hpp"
+
+namespace ptycho::reference {
+
+/// What could be read back after a stage.
+struct Snapshot {
+    std::string stage;
+    std::vector<std::vector<std::complex<double>>> arrays{};
+
+    template <class T>
+    void add(const std::vector<T>& values) {
+        arrays.emplace_back(values.begin(), values.end());
+    }
+    bool operator==(const Snapshot&) const = default;
+};
+
+/// The snapshots of one run, in order.
+using Trace = std::vector<Snapshot>;
+
+/// The object, each probe mode, the illumination, and the residuals not yet taken.
+Snapshot snapshot(std::string stage, Stages& stages);
+
+struct Difference {
+    std::string stage;
+    double relative = 0;  ///< infinite if either side is not finite
+};
+
+/// The first difference above `limit`, as later stages inherit it, or else the largest. Both traces are of the same
+/// steps.
+Difference difference(const Trace& found, const Trace& expected, double limit);
+
+}  // namespace ptycho::reference
