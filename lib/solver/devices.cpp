@@ -217,9 +217,10 @@ std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {
     std::vector<RankBudget> all;
     all.reserve(ranks.size());
     for (const RankDevice& rank : ranks)
-        all.push_back({rank.allowance.memory_bytes, [rank](const ProblemSize& size) {
-                           return backends::footprint(rank.backend, size, rank.allowance);
-                       }});
+        all.push_back(
+            {rank.allowance.memory_bytes,
+             [rank](const ProblemSize& size) { return backends::footprint(rank.backend, size, rank.allowance); },
+             rank.pixels_per_s});
     return all;
 }
 
