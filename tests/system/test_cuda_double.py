@@ -34,3 +34,11 @@ def test_ranks_take_the_least_loaded_device_first_and_divide_a_shared_one(progra
     ranks = json.loads(done.stdout)["ranks"]
     assert [(rank["device"], rank["ranks_on_device"]) for rank in ranks] == [(1, 2), (0, 1), (1, 2)]
     assert ranks[0]["memory_bytes"] == ranks[2]["memory_bytes"] <= 20 << 30 < ranks[1]["memory_bytes"]
+
+
+def test_a_refused_allocation_leads_to_a_plan_with_smaller_subsets(program, small):
+    settings = {**small.brief, "device.backend": "cuda"}
+    needed = program.inspect(small.path, settings)["plan"]["subsets"][0]["device_bytes"]
+    result = program.reconstruct(small.path, settings, env={"CUDA_DOUBLE_REFUSE_KIB": str(needed // 2048)})
+    assert result.summary["subsets"] > 1
+    assert any("ran out of memory" in warning for warning in result.summary["warnings"])
