@@ -120,6 +120,7 @@ struct Config {
     } solver;
 
     struct Partition {
+        bool coupled = false;
         std::optional<int> subsets;
         double overlap = 0;
         double memory_divisor = 0;

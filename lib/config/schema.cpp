@@ -219,6 +219,9 @@ const std::vector<Key>& schema() {
          "How far refinement may move a position along each axis. Auto is an eighth of the frame.",
          [](Value v, Config& c) { c.solver.max_correction_px = unless_auto(v, whole, 1, 4096); }},
 
+        {"partition.mode", R"("stitch")", R"("stitch" or "coupled")",
+         "Whether subsets are solved apart and then joined, or all ranks make one solve together.",
+         [](Value v, Config& c) { c.partition.coupled = choice(v, {"stitch", "coupled"}) == "coupled"; }},
         {"partition.subsets", R"("auto")", R"(a whole number from 1 to 1e5, or "auto")",
          "Auto is the fewest that fit and leave no rank idle, unless the scan is too small for that.",
          [](Value v, Config& c) { c.partition.subsets = unless_auto(v, whole, 1, 100'000); }},

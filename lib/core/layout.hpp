@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "core/coupling.hpp"
 
 namespace ptycho {
 
@@ -32,6 +33,22 @@ struct ProblemSize {
     WaveForm wave;
     std::size_t frames = 0;
     Shape object;
+    std::size_t border_pixels = 0;
+    /// Whether a GPU leaves the frames and exit waves in the host's memory, and passes them through its own.
+    bool streamed = false;
+};
+
+/// Where a rank's part of a coupled solve meets the others'.
+struct Border {
+    std::vector<Region> regions;   ///< one per neighbour, within the layout's object
+    std::size_t frames = 0;        ///< only this many windows, the layout's first, can touch them
+    Coupling* coupling = nullptr;  ///< null for a solve that stands alone
+
+    [[nodiscard]] std::size_t pixels() const {
+        std::size_t sum = 0;
+        for (const Region& region : regions) sum += region.shape.size();
+        return sum;
+    }
 };
 
 /// The frames of one solve, placed on its own piece of the object.
@@ -39,8 +56,10 @@ struct Layout {
     WaveForm wave;
     Region object;                ///< within the whole object
     std::vector<Window> windows;  ///< within `object`
+    Border border{};
+    bool streamed = false;
 
-    [[nodiscard]] ProblemSize size() const { return {wave, windows.size(), object.shape}; }
+    [[nodiscard]] ProblemSize size() const { return {wave, windows.size(), object.shape, border.pixels(), streamed}; }
 };
 
 /// The least rectangle that holds some points.

@@ -71,6 +71,12 @@ struct ShiftFit {
 /// The Difference Map (Thibault et al., Science 321, 379, 2008) over one subset's frames j, in steps that each cover
 /// all the frames. The state stays in the back end's memory. O_j is the object in window j and P_j the probe, shifted
 /// by the window's remainder. Transforms are unitary. The same calls give the same bits, whatever the thread count.
+///
+/// With a coupling in the layout, the sums over j and the peak cover all ranks' frames. update_exit_waves takes the
+/// border's frames, sends the border's sums, takes the other frames, and adds what it receives. update_object asks for
+/// the largest peak. update_probe adds up one array: the upper sum as [mode][row][column] complex values, then W before
+/// any 3 x 3 step. That upper sum is of conj(O_j) psi_j or, with sub-pixel shifts, the correction times the frame's
+/// pixels. Residuals and fits stay the rank's own.
 class Stages {
 public:
     virtual ~Stages() = default;

@@ -16,6 +16,7 @@ struct RankBudget {
     std::size_t memory_bytes = 0;
     std::function<std::size_t(const ProblemSize&)> footprint;
     double speed = 1;  ///< relative to the other ranks'
+    bool can_stream = false;
 };
 
 struct PlanSettings {
@@ -31,6 +32,7 @@ struct Subset {
     int rank = 0;
     int wave = 0;
     std::size_t device_bytes = 0;
+    bool streamed = false;  ///< only in a coupled plan
 };
 
 struct Plan {

@@ -220,7 +220,7 @@ std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {
         all.push_back(
             {rank.allowance.memory_bytes,
              [rank](const ProblemSize& size) { return backends::footprint(rank.backend, size, rank.allowance); },
-             rank.pixels_per_s});
+             rank.pixels_per_s, rank.backend != "cpu"});
     return all;
 }
 

@@ -1,0 +1,63 @@
+#include "partition/coupled_plan.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "partition/kmeans.hpp"
+
+namespace ptycho {
+namespace {
+
+/// Every rank gets a few frames, however slow it is.
+std::vector<double> coupled_shares(std::span<const RankBudget> ranks, std::size_t frames) {
+    constexpr std::size_t least_frames = 4;
+    if (frames < least_frames * ranks.size())
+        throw InputError("partition.mode is coupled, but ", frames, " frames are too few for ", ranks.size(),
+                         " ranks; start at most ", frames / least_frames);
+    double total = 0;
+    for (const RankBudget& rank : ranks) total += rank.speed;
+    std::vector<double> shares;
+    for (const RankBudget& rank : ranks)
+        shares.push_back(least_frames + static_cast<double>(frames - least_frames * ranks.size()) * rank.speed / total);
+    return shares;
+}
+
+}  // namespace
+
+Plan make_coupled_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
+                       const PlanSettings& settings) {
+    if (settings.subsets && *settings.subsets != std::ssize(ranks))
+        throw InputError("partition.subsets is ", *settings.subsets, ", but a coupled solve has one for each of its ",
+                         ranks.size(), " ranks; set it to \"auto\"");
+    Plan plan{{}, most_frames(wave, ranks, settings.memory_divisor)};
+    for (const FrameList& own : sized_clusters(positions_px, coupled_shares(ranks, positions_px.size()), settings.seed))
+        plan.subsets.push_back({own, own, static_cast<int>(plan.subsets.size())});
+
+    const auto neighbours = find_neighbours(plan, wave, positions_px);
+    for (Subset& subset : plan.subsets) {
+        const RankBudget& rank = ranks[subset.rank];
+        ProblemSize size{wave, subset.frames.size(), region_of(wave, positions_px, subset.frames).shape};
+        for (const Neighbour& other : neighbours[subset.rank]) size.border_pixels += other.region.shape.size();
+        subset.streamed = size.streamed = rank.can_stream && rank.footprint(size) > rank.memory_bytes;
+        subset.device_bytes = rank.footprint(size);
+        if (subset.device_bytes > rank.memory_bytes)
+            throw DeviceError("rank ", subset.rank, " needs ", bytes_text(subset.device_bytes), " of memory for its ",
+                              size.frames, " frames of a coupled solve, but has ", bytes_text(rank.memory_bytes),
+                              "; start more ranks, or set partition.mode=stitch, which will fit");
+    }
+    return plan;
+}
+
+std::vector<std::vector<Neighbour>> find_neighbours(const Plan& plan, WaveForm wave,
+                                                    std::span<const Point> positions_px) {
+    std::vector<Region> regions;
+    for (const Subset& subset : plan.subsets) regions.push_back(region_of(wave, positions_px, subset.frames));
+    std::vector<std::vector<Neighbour>> neighbours(regions.size());
+    for (int a = 0; a < std::ssize(regions); ++a)
+        for (int b = 0; b < std::ssize(regions); ++b)
+            if (const Region shared = intersection(regions[a], regions[b]); a != b && shared.shape.size() > 0)
+                neighbours[a].push_back({b, shared});
+    return neighbours;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "solver/job.hpp"
+#include "solver/outcome.hpp"
+
+namespace ptycho {
+
+/// Makes the outcome's whole, normalised and ready to save, of tiles that already agree, as those of one coupled solve
+/// do. It asks for each tile once, in order. For rank 0.
+void join_agreeing(const Job& job, std::size_t count, const std::function<Tile(std::size_t)>& tile, Outcome& outcome);
+
+}  // namespace ptycho
