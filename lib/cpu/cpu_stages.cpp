@@ -152,24 +152,18 @@ public:
         transform_probe();
         object_sum_.clear();
         illumination_.clear();
-        double residual = 0;
-        parallel_for(
-            groups_.size(), threads_,
-            [&](std::size_t g, int worker) {
-                for (const auto j : groups_[g].frames) update_frame(j, update, groups_[g].patch, scratch_[worker]);
-            },
-            [&](std::size_t g, int worker) {
-                const Region patch = groups_[g].patch;
-                Scratch& mine = scratch_[worker];
-                drain(patch.shape, mine.object_sum.plane(0), object_sum_.from(patch.row, patch.column));
-                drain(patch.shape, mine.illumination.plane(0), illumination_.from(patch.row, patch.column));
-                residual += std::exchange(mine.residual, 0);
-            });
-        residuals_.push_back(residual);
+        residuals_.push_back(0);
+        const auto interior =
+            std::ranges::find_if(groups_, [&](const Group& g) { return g.frames.front() >= layout_.border.frames; });
+        update_groups({groups_.begin(), interior}, update);
+        if (coupling() != nullptr) coupling()->send_sums(border_sums());
+        update_groups({interior, groups_.end()}, update);
+        if (coupling() != nullptr) add_border_sums(coupling()->receive_sums());
     }
 
     void update_object(const Limits& limits) override {
-        const float inertia = object_inertia * std::ranges::max(illumination_.values());
+        const float peak = std::ranges::max(illumination_.values());
+        const float inertia = object_inertia * (coupling() != nullptr ? coupling()->largest(peak) : peak);
         const Shape shape = layout_.object.shape;
         parallel_for(shape.rows, threads_, [&](std::size_t row, int /*worker*/) {
             const auto r = static_cast<int>(row);
@@ -196,6 +190,8 @@ public:
                     drain(frame_, scratch_[worker].probe_sum.plane(m), probe_sum_.plane(m));
                 drain(frame_, scratch_[worker].probe_weight.plane(0), probe_weight_.plane(0));
             });
+        for (int m = 0; m < modes_ && layout_.wave.subpixel; ++m) fft_.inverse(probe_sum_.plane(m).start);
+        if (coupling() != nullptr) add_up_probe_sums();
         for (int m = 0; m < modes_; ++m) {
             const Out mode = probe_.plane(m);
             correct_probe(probe_sum_.plane(m), mode);
@@ -229,6 +225,57 @@ public:
     }
 
 private:
+    [[nodiscard]] Coupling* coupling() const { return layout_.border.coupling; }
+
+    void update_groups(std::span<const Group> groups, WaveUpdate update) {
+        parallel_for(
+            groups.size(), threads_,
+            [&](std::size_t g, int worker) {
+                for (const auto j : groups[g].frames) update_frame(j, update, groups[g].patch, scratch_[worker]);
+                if (coupling() != nullptr) coupling()->poll();
+            },
+            [&](std::size_t g, int worker) {
+                const Region patch = groups[g].patch;
+                Scratch& mine = scratch_[worker];
+                drain(patch.shape, mine.object_sum.plane(0), object_sum_.from(patch.row, patch.column));
+                drain(patch.shape, mine.illumination.plane(0), illumination_.from(patch.row, patch.column));
+                residuals_.back() += std::exchange(mine.residual, 0);
+            });
+    }
+
+    std::vector<float> border_sums() {
+        std::vector<float> sums;
+        sums.reserve(3 * layout_.border.pixels());
+        for (const Region region : layout_.border.regions)
+            for_each_pixel_in(region, [&](int r, int c) {
+                const Complex sum = object_sum_.plane(0)[r][c];
+                sums.insert(sums.end(), {sum.real(), sum.imag(), illumination_.plane(0)[r][c]});
+            });
+        return sums;
+    }
+
+    void add_border_sums(std::span<const float> sums) {
+        for (const Region region : layout_.border.regions)
+            for_each_pixel_in(region, [&](int r, int c) {
+                object_sum_.plane(0)[r][c] += Complex(sums[0], sums[1]);
+                illumination_.plane(0)[r][c] += sums[2];
+                sums = sums.subspan(3);
+            });
+    }
+
+    void add_up_probe_sums() {
+        std::vector<float> all(2 * layout_.wave.size() + frame_.size());
+        const auto mode = [&](int m) {
+            return Out{reinterpret_cast<Complex*>(all.data()) + m * frame_.size(), 1UL * frame_.columns};
+        };
+        const auto weights = std::span(all).last(frame_.size());
+        for (int m = 0; m < modes_; ++m) copy<Complex>(frame_, probe_sum_.plane(m), mode(m));
+        std::ranges::copy(probe_weight_.values(), weights.begin());
+        coupling()->add_up(all);
+        for (int m = 0; m < modes_; ++m) copy<Complex>(frame_, mode(m), probe_sum_.plane(m));
+        std::ranges::copy(weights, probe_weight_.values().begin());
+    }
+
     /// The spectrum is scaled so that its bare inverse transform is the probe.
     void transform_probe() {
         if (!layout_.wave.subpixel) return;
@@ -299,7 +346,6 @@ private:
             });
             return;
         }
-        fft_.inverse(sum.start);
         for_each_pixel(frame_, [&](int r, int c) {
             float most = 0;
             for (int y = std::max(r - 1, 0); y <= std::min(r + 1, frame_.rows - 1); ++y)
@@ -339,7 +385,7 @@ std::size_t footprint(const ProblemSize& size, Allowance allowance) {
     const Shape frame = size.wave.frame;
     const std::size_t per_frame = 8 * size.wave.size() + 4 * frame.size() + index_bytes_per_frame;
     const std::size_t probes = 32 * Fft::padded(frame).size() * size.wave.modes + 4 * frame.size();
-    return size.frames * per_frame + 28 * size.object.size() + probes +
+    return size.frames * per_frame + 28 * size.object.size() + 36 * size.border_pixels + probes +
            useful_threads(size, allowance) * Scratch::bytes(size);
 }
 

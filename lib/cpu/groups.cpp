@@ -20,9 +20,11 @@ std::vector<Group> make_groups(const Layout& layout) {
 
     FrameList order = first_frames(corners.size());
     std::vector<Group> groups;
-    for (std::vector<std::span<std::uint32_t>> pending{order}; !pending.empty();) {
+    const std::size_t border = layout.border.frames;
+    for (std::vector pending{std::span(order).subspan(border), std::span(order).first(border)}; !pending.empty();) {
         const auto frames = pending.back();
         pending.pop_back();
+        if (frames.empty()) continue;
         const Region patch = region_of(layout.wave, corners, frames);
         if (frames.size() <= most && patch.shape.rows <= limit.rows && patch.shape.columns <= limit.columns) {
             std::ranges::sort(frames);

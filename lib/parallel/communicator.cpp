@@ -1,7 +1,5 @@
 #include "parallel/communicator.hpp"
 
-#include <mpi.h>
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -9,24 +7,10 @@
 #include <optional>
 #include <thread>
 
+#include "parallel/mpi_calls.hpp"
+
 namespace ptycho {
 namespace {
-
-void check(int status, const char* call) {
-    if (status == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> text{};
-    int length = 0;
-    MPI_Error_string(status, text.data(), &length);
-    throw RunError(call, " failed: ", text.data());
-}
-
-/// MPI counts in int.
-template <class Byte, class Transfer>
-void in_pieces(std::span<Byte> bytes, Transfer transfer) {
-    constexpr std::size_t most = std::size_t{1} << 30U;
-    for (std::size_t at = 0; at < bytes.size(); at += most)
-        transfer(bytes.data() + at, static_cast<int>(std::min(most, bytes.size() - at)));
-}
 
 /// Thrown through a rank's work when another rank has failed.
 struct Interrupted {};
@@ -93,17 +77,6 @@ MpiSession::MpiSession() {
 }
 
 MpiSession::~MpiSession() { MPI_Finalize(); }
-
-struct Communicator::Handle {
-    MPI_Comm id = MPI_COMM_WORLD;
-
-    Handle() = default;
-    Handle(const Handle&) = delete;
-    Handle& operator=(const Handle&) = delete;
-    ~Handle() {
-        if (id != MPI_COMM_WORLD) MPI_Comm_free(&id);
-    }
-};
 
 Communicator::Communicator() : Communicator(std::make_shared<Handle>()) {}
 

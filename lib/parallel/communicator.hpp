@@ -93,6 +93,7 @@ public:
     [[noreturn]] void abort(ExitStatus status) const;
 
 private:
+    friend class RankCoupling;
     struct Handle;
     explicit Communicator(std::shared_ptr<Handle> handle);
 

@@ -10,18 +10,6 @@ namespace {
 
 enum class Topic { seed, frames, solution, progress };
 
-template <class Archive>
-void serialise(Archive& archive, Seed& seed) {
-    archive(seed.object, seed.probe, seed.positions_px);
-}
-
-template <class Archive>
-void serialise(Archive& archive, Solution& solution) {
-    Tile& tile = solution.tile;
-    archive(tile.region, tile.model.object, tile.model.probe, tile.illumination, tile.frames, tile.positions_px,
-            tile.evidence, solution.error, solution.quality);
-}
-
 template <class... Parts>
 Packer packed(const Parts&... parts) {
     Packer packer;

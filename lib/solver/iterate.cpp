@@ -65,7 +65,7 @@ bool converged(const Phase& phase, std::span<const double> residuals) {
 }  // namespace
 
 std::vector<double> iterate(Stages& stages, const Recipe& recipe, Refiner* refiner,
-                            const std::function<void(int)>& after_each) {
+                            const std::function<void(int)>& after_each, Coupling* coupling) {
     std::vector<double> residuals;
     int done = 0;
     for (const Phase& phase : recipe.phases) {
@@ -73,7 +73,8 @@ std::vector<double> iterate(Stages& stages, const Recipe& recipe, Refiner* refin
             advance(stages, recipe, refiner, phase.step.algorithm, i++, done++);
             after_each(done);
             if (i % iterations_between_waits != 0 && i != phase.step.iterations) continue;
-            const auto latest = stages.take_residuals();
+            auto latest = stages.take_residuals();
+            if (coupling != nullptr) coupling->add_up(latest);
             residuals.insert(residuals.end(), latest.begin(), latest.end());
             if (!std::isfinite(residuals.back())) return residuals;
             if (converged(phase, std::span(residuals).last(i))) break;

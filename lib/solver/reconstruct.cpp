@@ -5,6 +5,7 @@
 #include "cpu/host.hpp"
 #include "log/log.hpp"
 #include "partition/scan_step.hpp"
+#include "solver/coupled_solve.hpp"
 #include "solver/output.hpp"
 #include "solver/stitched_solve.hpp"
 #include "solver/waves.hpp"
@@ -21,7 +22,9 @@ void log_job(const Job& job) {
 }
 
 void log_plan(const Job& job, const Plan& plan) {
-    log::info(describe(plan));
+    log::info(job.config.partition.coupled
+                  ? cat("one coupled solve, in which rank 0 has ", plan.subsets.front().frames.size(), " of the frames")
+                  : describe(plan));
     if (const auto idle = job.world.size() - std::ranges::count(plan.subsets, 0, &Subset::wave); idle > 0)
         log::warning(cat(idle, " of the ", job.world.size(),
                          " ranks get no subset; fewer ranks with more threads would be as fast"));
@@ -73,6 +76,7 @@ Plan checked_plan(const Job& job, Outcome& outcome) {
         log_plan(job, plan);
         require_room_to_stitch(job, plan);
     });
+    if (job.config.partition.coupled) require_host_memory(job, plan);
     outcome.clock("plan");
     return plan;
 }
@@ -107,7 +111,7 @@ void reconstruct(const Communicator& world, const Config& config) {
 
     for (int plans_left = 6;; plan = checked_plan(job, outcome)) {
         try {
-            solve_and_stitch(job, plan, start, outcome);
+            (config.partition.coupled ? solve_coupled : solve_and_stitch)(job, plan, start, outcome);
             break;
         } catch (const JobError&) {
             if (--plans_left == 0 || !lower_memory(job, plan, outcome)) throw;

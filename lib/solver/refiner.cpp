@@ -1,7 +1,9 @@
 #include "solver/refiner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace ptycho {
@@ -35,6 +37,7 @@ Point within_margin(Point position_px, Point recorded_px, int margin) {
 Refiner::Refiner(const Layout& layout, std::vector<Point> recorded_px, std::vector<Point> start_px)
     : region_(layout.object),
       margin_(layout.wave.margin),
+      coupling_(layout.border.coupling),
       recorded_(std::move(recorded_px)),
       windows_(layout.windows),
       now_(start_px.empty() ? recorded_ : std::move(start_px)) {
@@ -45,8 +48,10 @@ Refiner::Refiner(const Layout& layout, std::vector<Point> recorded_px, std::vect
 void Refiner::step(std::span<const ShiftFit> fits, double gain) {
     std::vector<Point> moves(fits.size());
     std::ranges::transform(fits, moves.begin(), [&](const ShiftFit& fit) { return best_move(fit, gain); });
-    Point mean;
-    for (const Point one : moves) mean = mean + one * (1 / static_cast<double>(moves.size()));
+    const Point sum = std::accumulate(moves.begin(), moves.end(), Point{});
+    std::array totals{sum.row, sum.column, static_cast<double>(moves.size())};
+    if (coupling_ != nullptr) coupling_->add_up(totals);
+    const Point mean = Point{totals[0], totals[1]} * (1 / totals[2]);
     for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - mean);
 }
 

@@ -30,6 +30,7 @@ private:
 
     Region region_;
     int margin_;
+    Coupling* coupling_;
     std::vector<Point> recorded_;
     std::vector<Window> windows_;
     std::vector<Point> now_;

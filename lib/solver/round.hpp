@@ -24,6 +24,19 @@ struct Solution {
     Quality quality;            ///< of the final tile, on the subset's frames
 };
 
+/// For a Packer or an Unpacker.
+template <class Archive>
+void serialise(Archive& archive, Seed& seed) {
+    archive(seed.object, seed.probe, seed.positions_px);
+}
+
+template <class Archive>
+void serialise(Archive& archive, Solution& solution) {
+    Tile& tile = solution.tile;
+    archive(tile.region, tile.model.object, tile.model.probe, tile.illumination, tile.frames, tile.positions_px,
+            tile.evidence, solution.error, solution.quality);
+}
+
 /// One pass over some of a plan's subsets.
 struct Round {
     std::string activity;

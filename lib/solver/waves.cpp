@@ -4,6 +4,7 @@
 
 #include "core/trace.hpp"
 #include "cpu/host.hpp"
+#include "partition/coupled_plan.hpp"
 #include "solver/desk.hpp"
 #include "solver/feed.hpp"
 #include "solver/solver_thread.hpp"
@@ -99,7 +100,8 @@ Plan share_plan(const Job& job) {
     const Communicator& world = job.world;
     Plan plan;
     world.on_root([&] {
-        plan = make_plan(job.wave(), job.scan.positions_px, budgets(job.devices.ranks), plan_settings(job.config));
+        plan = (job.config.partition.coupled ? make_coupled_plan : make_plan)(
+            job.wave(), job.scan.positions_px, budgets(job.devices.ranks), plan_settings(job.config));
     });
     std::size_t count = plan.subsets.size();
     world.broadcast(count);
@@ -112,6 +114,7 @@ Plan share_plan(const Job& job) {
         world.broadcast(subset.rank);
         world.broadcast(subset.wave);
         world.broadcast(subset.device_bytes);
+        world.broadcast(subset.streamed);
     }
     return plan;
 }
