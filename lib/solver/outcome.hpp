@@ -26,6 +26,7 @@ struct Outcome {
     std::optional<double> defocus_m;
     std::vector<std::string> warnings;
     std::vector<std::size_t> peak_device_bytes;  ///< by rank
+    std::size_t exchanged_bytes = 0;             ///< sent by all ranks in one iteration of a coupled solve
     Usage usage;                                 ///< this rank's, on every rank
     std::vector<Usage> usages;                   ///< by rank
     std::vector<Usage> first_usages;             ///< by rank, until every subset had been solved once

@@ -35,7 +35,7 @@ std::string resolved_config(const Job& job, const Plan& plan, const Outcome& out
     Config config = job.config;
     if (plan.tailored)
         resolve_ranks(config, job.devices.ranks);
-    else
+    else if (!config.partition.coupled)
         resolve(config, "partition.subsets", cat(plan.subsets.size()));
     if (outcome.defocus_m) resolve(config, "probe.defocus_m", json_number(*outcome.defocus_m));
     const Point beam = job.scan.geometry.beam_px;
@@ -91,6 +91,7 @@ void log_figures(const Job& job, const Outcome& outcome) {
 std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
     Json all{{"version", program_version},
              {"backend", backend_names(job.devices.ranks)},
+             {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
              {"ranks", job.world.size()},
              {"subsets", plan.subsets.size()},
              {"waves", plan.waves()},
@@ -102,6 +103,7 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"correction_px", rms_correction_px(job, outcome.whole)},
              {"solved_again", Json::array()},
              {"resumed", false}};
+    if (job.config.partition.coupled) all["bytes_per_iteration"] = outcome.exchanged_bytes;
     for (std::size_t k = 0; k < outcome.subsets.size(); ++k) {
         all["subset_misfits"].push_back(outcome.subsets[k].quality.misfit());
         if (outcome.subsets[k].solved_again) all["solved_again"].push_back(k);
@@ -117,6 +119,8 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"threads", device.allowance.threads},
              {"planned_bytes", planned_bytes(plan, job.wave(), rank, device.allowance.memory_bytes)},
              {"peak_bytes", outcome.peak_device_bytes[rank]},
+             {"streamed",
+              std::ranges::any_of(plan.subsets, [&](const Subset& one) { return one.rank == rank && one.streamed; })},
              {"busy_s", usage.busy_s},
              {"busy_share", usage.busy_s / usage.elapsed_s},
              {"first_round_s", {{"reading", first.reading_s}, {"busy", first.busy_s}, {"elapsed", first.elapsed_s}}}});

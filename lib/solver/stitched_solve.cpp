@@ -5,8 +5,8 @@
 
 #include "core/trace.hpp"
 #include "log/log.hpp"
-#include "solver/refiner.hpp"
 #include "solver/waves.hpp"
+#include "solver/whole.hpp"
 #include "stitch/align.hpp"
 #include "stitch/modes.hpp"
 #include "stitch/stitch.hpp"
@@ -58,7 +58,7 @@ public:
         }
         job_.world.on_root([&] {
             warn_of_failures();
-            finish();
+            finish_whole(job_, outcome_);
         });
         // Added subset by subset, so that the sums do not depend on the number of ranks.
         std::vector<Quality> parts(all_.size());
@@ -169,19 +169,7 @@ private:
         require_finite(all_);
         outcome_.whole = std::move(tiles_.front());
         outcome_.quality = outcome_.subsets.front().quality;
-        finish();
-    }
-
-    void finish() {
-        Tile& whole = outcome_.whole;
-        // A fixed probe or bounds on the amplitude leave no scale free.
-        normalise(whole, job_.config.probe.update && !limits_.bounds_object());
-        if (job_.config.probe.update) orthogonalise(whole.model.probe);
-        if (limits_.bounds_object())
-            for (Complex& value : whole.model.object.values) value = limits_.bounded(value);
-        for (std::size_t j = 0; j < whole.positions_px.size(); ++j)
-            whole.positions_px[j] = within_margin(whole.positions_px[j], job_.scan.positions_px[j], job_.wave().margin);
-        outcome_.clock("stitch");
+        finish_whole(job_, outcome_);
     }
 
     const Job& job_;

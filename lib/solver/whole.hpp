@@ -7,6 +7,9 @@
 
 namespace ptycho {
 
+/// Normalises the outcome's whole, and imposes the job's limits on it. For rank 0.
+void finish_whole(const Job& job, Outcome& outcome);
+
 /// Makes the outcome's whole, normalised and ready to save, of tiles that already agree, as those of one coupled solve
 /// do. It asks for each tile once, in order. For rank 0.
 void join_agreeing(const Job& job, std::size_t count, const std::function<Tile(std::size_t)>& tile, Outcome& outcome);

@@ -56,11 +56,16 @@ void blend_positions(const std::vector<Tile>& tiles, double peak, Tile& whole) {
 Stitched stitch(std::vector<Tile> tiles, const Probe& common, Region whole) {
     for (Tile& tile : tiles)
         if (tile.model.probe != common) align(tile, common);
-    Stitched stitched{{whole, {Image<Complex>(whole.shape), common}, Image<float>(whole.shape)}, reconcile(tiles)};
+    auto overlaps = reconcile(tiles);
+    return {blend(tiles, common, whole), std::move(overlaps)};
+}
+
+Tile blend(const std::vector<Tile>& tiles, const Probe& common, Region region) {
+    Tile whole{region, {Image<Complex>(region.shape), common}, Image<float>(region.shape)};
     const double peak = peak_illumination(tiles);
-    blend_objects(tiles, peak, stitched.whole);
-    if (!tiles.front().positions_px.empty()) blend_positions(tiles, peak, stitched.whole);
-    return stitched;
+    blend_objects(tiles, peak, whole);
+    if (!tiles.front().positions_px.empty()) blend_positions(tiles, peak, whole);
+    return whole;
 }
 
 void normalise(Tile& tile, bool rescale) {
