@@ -40,6 +40,19 @@ typedef struct {  // NOLINT(modernize-use-using)
     int end;
 } Tile;
 
+// A region that the object shares with a neighbour. Its pixels are those from `first` on in the border's sums.
+typedef struct {  // NOLINT(modernize-use-using)
+    int row;
+    int column;
+    int columns;
+    int pixels;
+    int object_columns;
+    int first;
+} Overlap;
+
+// The floats that a pixel has in the border's sums: the object's sum and the illumination.
+enum { BORDER_TERMS = 3 };
+
 #define PTYCHO_KERNELS(X) \
     X(clear_values)       \
     X(copy_scaled)        \
@@ -51,6 +64,8 @@ typedef struct {  // NOLINT(modernize-use-using)
     X(fit_shifts)         \
     X(sum_residual)       \
     X(gather_object)      \
+    X(pack_border)        \
+    X(add_border)         \
     X(peak_illumination)  \
     X(divide_object)      \
     X(probe_gradient)     \

@@ -23,6 +23,15 @@ FUNCTION float2 shift_factor(Batch b, Place place, int pixel) {
     return COMPLEX(COSPI(half_turns), SINPI(half_turns));
 }
 
+// reflection (psi - P O). With no reflection psi is not read, so it need not be on the device.
+FUNCTION float2 reflected(GLOBAL const float2* psi, float2 model, float reflection) {
+    return reflection != 0.0f ? scaled(minus(*psi, model), reflection) : COMPLEX(0.0f, 0.0f);
+}
+
+FUNCTION size_t overlap_index(Overlap o, int pixel) {
+    return (size_t)(o.row + pixel / o.columns) * o.object_columns + o.column + pixel % o.columns;
+}
+
 // Over values.
 KERNEL void clear_values(GLOBAL float* values, int count) {
     if (THREAD_X < count) values[THREAD_X] = 0.0f;
@@ -65,7 +74,7 @@ KERNEL void reflect_waves(Batch b, GLOBAL const Place* places, GLOBAL const floa
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
-        waves[i] = minus(model, scaled(minus(psi[i], model), reflection));
+        waves[i] = minus(model, reflected(psi + i, model, reflection));
     }
 }
 
@@ -109,7 +118,7 @@ KERNEL void finish_waves(Batch b, GLOBAL const Place* places, GLOBAL const float
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
-        const float2 mapped = plus(scaled(minus(psi[i], model), reflection), waves[i]);
+        const float2 mapped = plus(reflected(psi + i, model, reflection), waves[i]);
         psi[i] = plus(scaled(mapped, relaxation), scaled(model, 1.0f - relaxation));
     }
 }
@@ -180,6 +189,27 @@ KERNEL void gather_object(Batch b, GLOBAL const Place* places, GLOBAL const Tile
     }
     sums[at] = sum;
     illumination[at] = weight;
+}
+
+// Over an overlap's pixels.
+KERNEL void pack_border(Overlap o, GLOBAL const float2* sums, GLOBAL const float* illumination, GLOBAL float* border) {
+    const int pixel = THREAD_X;
+    if (pixel >= o.pixels) return;
+    const size_t at = overlap_index(o, pixel);
+    GLOBAL float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
+    terms[0] = sums[at].x;
+    terms[1] = sums[at].y;
+    terms[2] = illumination[at];
+}
+
+// Over an overlap's pixels. Overlaps may share pixels, so each has a launch of its own.
+KERNEL void add_border(Overlap o, GLOBAL const float* border, GLOBAL float2* sums, GLOBAL float* illumination) {
+    const int pixel = THREAD_X;
+    if (pixel >= o.pixels) return;
+    const size_t at = overlap_index(o, pixel);
+    GLOBAL const float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
+    sums[at] = plus(sums[at], COMPLEX(terms[0], terms[1]));
+    illumination[at] += terms[2];
 }
 
 // GROUP_SIZE groups, each of which finds the peak of its share.

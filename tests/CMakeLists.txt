@@ -5,7 +5,7 @@ if(PTYCHO_GPU_CHECK_ONLY)
 endif()
 
 find_package(Catch2 REQUIRED)
-add_library(ptycho_catch STATIC catch_runner.cpp)
+add_library(ptycho_catch STATIC catch_runner.cpp split_stages.cpp)
 target_link_libraries(ptycho_catch PUBLIC Catch2::Catch2 ptycho_verify)
 target_include_directories(ptycho_catch PUBLIC .)
 target_compile_definitions(ptycho_catch PUBLIC PTYCHO_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

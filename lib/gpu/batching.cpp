@@ -43,18 +43,20 @@ int probe_slices(const ProblemSize& size) {
 
 std::size_t footprint(const ProblemSize& size, Allowance allowance) {
     // Kernels count an array's floats in an int, so a larger one fits no device.
-    if (std::max(size.object.size(), size.wave.size() * probe_slices(size)) > 1'000'000'000)
+    if (std::max({size.object.size(), size.border_pixels, size.wave.size() * probe_slices(size)}) > 1'000'000'000)
         return std::size_t{1} << 50U;
     const WaveForm wave = size.wave;
     const Shape reach = Region{0, 0, wave.frame}.grown(wave.margin).shape;
     const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
-    const std::size_t per_frame = 8 * wave.size() + 4 * wave.frame.size() + sizeof(Place) +
-                                  tiles_per_frame * (sizeof(Tile) + sizeof(int)) +
+    const std::size_t per_frame = sizeof(Place) + tiles_per_frame * (sizeof(Tile) + sizeof(int)) +
                                   (wave.margin > 0 ? FIT_GROUPS * sizeof(ShiftFit) : 0);
     const std::size_t probes = 8 * wave.size() * (3 + fft_work_factor(wave.frame)) +
                                probe_slices(size) * (8 * wave.size() + 4 * wave.frame.size());
-    return size.frames * per_frame + 28 * size.object.size() + probes +
-           batch_frames(size, allowance) * bytes_per_slot(wave) + sizeof(float) * (history_length + MOST_GROUP_SIZE);
+    const std::size_t batch = batch_frames(size, allowance);
+    const std::size_t held_frames = size.streamed ? std::min(size.frames, streamed_batches * batch) : size.frames;
+    return held_frames * (8 * wave.size() + 4 * wave.frame.size()) + size.frames * per_frame + 28 * size.object.size() +
+           probes + batch * bytes_per_slot(wave) +
+           sizeof(float) * (BORDER_TERMS * size.border_pixels + history_length + MOST_GROUP_SIZE);
 }
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch) {

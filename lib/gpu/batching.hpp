@@ -10,7 +10,10 @@ namespace ptycho::gpu {
 /// How many residuals the device keeps before the host has to fetch them.
 inline constexpr int history_length = 256;
 
-/// The frames that go through the FFT at once.
+/// The batches of a streamed subset that the device holds: one arriving, one being worked on, and one leaving.
+inline constexpr std::size_t streamed_batches = 3;
+
+/// The frames that go through the FFT at once. Streaming does not change them, nor therefore the residuals' bits.
 int batch_frames(const ProblemSize& size, Allowance allowance);
 
 /// The partial sums that a probe update keeps. They do not depend on the memory, so neither do the result's bits.

@@ -61,8 +61,25 @@ public:
     virtual void run(const Buffer& data, Direction direction) = 0;
 };
 
-/// Buffers, kernel launches and FFTs, all in one in-order queue. It knows no ptychography. Any thread may use it and
-/// what it makes, but only one at a time.
+/// A device's in-order queues. Copies have one for each direction, as the bus carries both at once.
+enum class Lane { work, uploads, downloads };
+inline constexpr std::size_t lane_count = 3;
+
+/// A place in a lane. Until it is first recorded, it counts as reached.
+class Event {
+public:
+    virtual ~Event() = default;
+
+    /// Moves it to the end of what the lane holds now. That does not affect earlier calls of `precede`.
+    virtual void record(Lane lane) = 0;
+    /// Makes the lane's later work wait for it. The host does not wait.
+    virtual void precede(Lane lane) = 0;
+    [[nodiscard]] virtual bool reached() = 0;
+    virtual void wait() = 0;
+};
+
+/// Buffers, copies, kernel launches and FFTs, all in the work lane unless stated. It knows no ptychography. Any thread
+/// may use it and what it makes, but only one at a time.
 class Device {
 public:
     virtual ~Device() = default;
@@ -77,10 +94,16 @@ public:
     [[nodiscard]] virtual PinnedFloats pinned(std::size_t /*count*/) const { return {nullptr, nullptr}; }
     /// Follows all earlier work. The host memory may be reused on return.
     virtual void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
-    /// Copies in a second queue and waits for that alone, so no queued work may touch the buffer.
+    /// Copies in the uploads' lane and waits for that alone, so no queued work may touch the buffer.
     virtual void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
     /// Waits for all earlier work.
     virtual void download(const Buffer& from, void* to, std::size_t bytes) = 0;
+    /// These two queue a copy in its direction's lane. The host memory is in use until that lane has passed it.
+    virtual void start_upload(const Buffer& to, const void* from, std::size_t bytes) = 0;
+    virtual void start_download(const Buffer& from, void* to, std::size_t bytes) = 0;
+    /// Waits for all lanes. A failure is left for the next call to report.
+    virtual void drain() noexcept = 0;
+    [[nodiscard]] virtual std::unique_ptr<Event> make_event() = 0;
     [[nodiscard]] virtual std::unique_ptr<FftPlan> plan_fft(FftSize size) = 0;
 
     template <class... Values>
@@ -96,7 +119,8 @@ private:
     static void* plain(const Buffer& buffer) { return buffer.handle(); }
     template <class T>
     static T plain(const T& value) {
-        static_assert(std::is_same_v<T, int> || std::is_same_v<T, float> || std::is_same_v<T, Batch>);
+        static_assert(std::is_same_v<T, int> || std::is_same_v<T, float> || std::is_same_v<T, Batch> ||
+                      std::is_same_v<T, Overlap>);
         return value;
     }
     template <class... Values>

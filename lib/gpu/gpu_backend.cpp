@@ -2,6 +2,7 @@
 
 #include "core/benchmark.hpp"
 #include "gpu/batching.hpp"
+#include "gpu/buffers.hpp"
 #include "gpu/gpu_stages.hpp"
 
 namespace ptycho::gpu {
@@ -18,11 +19,7 @@ public:
     [[nodiscard]] std::size_t free_bytes() const override { return device_->free_bytes(); }
     [[nodiscard]] const Ledger& ledger() const override { return device_->ledger(); }
 
-    /// Ordinary memory does as well, only slower, when no more can be locked.
-    PinnedFloats pinned(std::size_t count) override {
-        PinnedFloats locked = device_->pinned(count);
-        return locked ? std::move(locked) : Backend::pinned(count);
-    }
+    PinnedFloats pinned(std::size_t count) override { return host_floats(*device_, count); }
 
     std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) override {
         return gpu::make_stages(layout, allowance, *device_);

@@ -1,24 +1,20 @@
 #include "gpu/gpu_stages.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "gpu/batching.hpp"
+#include "gpu/border_exchange.hpp"
+#include "gpu/buffers.hpp"
+#include "gpu/frame_store.hpp"
 
 namespace ptycho::gpu {
 namespace {
 
 static_assert(sizeof(Place) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
-
-Grid over(const Device& device, std::size_t threads, int layers = 1) {
-    return {static_cast<int>(divide_up<std::size_t>(threads, device.group_size())), layers};
-}
-
-void clear(Device& device, const Buffer& buffer) {
-    const std::size_t count = buffer.bytes() / sizeof(float);
-    device.launch(Kernel::clear_values, over(device, count), buffer, static_cast<int>(count));
-}
 
 template <class T>
 Buffer copy_of(Device& device, const std::vector<T>& values) {
@@ -27,17 +23,14 @@ Buffer copy_of(Device& device, const std::vector<T>& values) {
     return buffer;
 }
 
-/// A batch's frames have buffers of their own, since OpenCL may hold one buffer to a quarter of the memory.
-struct StoredBatch {
+struct TiledBatch {
     Batch batch;
-    Buffer amplitudes;  ///< no kernel writes it, not even to clear it, as it is filled from another queue
-    Buffer exit_waves;  ///< exists from the first set_model on
     int first_tile;
     int tiles;
 };
 
-/// The updates and the extrapolation are launches alone; they move no data and do not wait. Nor does
-/// making one wait for the kernels of another.
+/// Unless the solve is coupled, the updates and the extrapolation only queue work, and do not wait. Nor does making
+/// one wait for the kernels of another.
 class GpuStages final : public Stages {
 public:
     GpuStages(const Layout& layout, Allowance allowance, Device& device)
@@ -59,23 +52,24 @@ public:
           waves_(zeroed(device, 2 * wave_.size() * slots_)),
           residuals_(zeroed(device, static_cast<std::size_t>(pixels(1).x) * slots_)),
           history_(zeroed(device, history_length)),
-          batch_fft_(device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_})) {
+          batch_fft_(device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_})),
+          frames_(make_frame_store(layout.size(), slots_, device)),
+          border_batches_(divide_up<std::size_t>(layout.border.frames, slots_)) {
         if (wave_.subpixel) {
             probe_spectrum_ = zeroed(device, 2 * wave_.size());
             shifted_probes_ = zeroed(device, 2 * wave_.size() * slots_);
             probe_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes});
         }
         if (wave_.margin > 0) fits_ = zeroed(device, layout.windows.size() * FIT_GROUPS * FIT_TERMS);
-        store_batches(layout);
+        if (layout.border.coupling != nullptr) exchange_.emplace(layout, device);
+        index_batches(layout);
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
-        const auto upload = amplitudes_in_use_ ? &Device::upload : &Device::upload_aside;
         const std::size_t per_batch = wave_.frame.size() * slots_;
         for (std::size_t at = first * wave_.frame.size(); !amplitudes.empty();) {
             const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
-            (device_.*upload)(batches_.at(at / per_batch).amplitudes, at % per_batch * sizeof(float), amplitudes.data(),
-                              count * sizeof(float));
+            frames_->set_amplitudes(at / per_batch, at % per_batch, amplitudes.first(count));
             amplitudes = amplitudes.subspan(count);
             at += count;
         }
@@ -87,11 +81,7 @@ public:
         for (const Buffer* to : {&object_, &last_object_})
             device_.upload(*to, 0, model.object.values.data(), to->bytes());
         for (const Buffer* to : {&probe_, &last_probe_}) device_.upload(*to, 0, modes.data(), to->bytes());
-        for (StoredBatch& stored : batches_) {
-            if (stored.exit_waves.bytes() == 0)
-                stored.exit_waves = device_.allocate(sizeof(Complex) * wave_.size() * stored.batch.count);
-            clear(device_, stored.exit_waves);
-        }
+        frames_->zero_exit_waves();
     }
 
     void move_windows(std::span<const Window> windows) override {
@@ -100,34 +90,27 @@ public:
 
     void update_exit_waves(WaveUpdate update) override {
         if (recorded_ == history_length) fetch_history();
-        amplitudes_in_use_ = true;
         transform_probe();
         clear(device_, object_sum_);
         clear(device_, illumination_);
-        for (const StoredBatch& stored : batches_) {
-            const Batch& batch = stored.batch;
-            const Buffer& psi = stored.exit_waves;
-            const Buffer& probes = probes_for(batch);
-            device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
-                           update.reflection);
-            batch_fft_->run(waves_, Direction::forward);
-            device_.launch(Kernel::project_modulus, pixels(batch.count), batch, stored.amplitudes, waves_, residuals_,
-                           update.poisson_floor);
-            batch_fft_->run(waves_, Direction::inverse);
-            device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
-                           update.reflection, update.relaxation);
-            if (update.fit_shifts)
-                device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi,
-                               fits_);
-            device_.launch(Kernel::gather_object, {stored.tiles, TILE_SIZE / device_.group_size()}, batch, places_,
-                           tiles_, stored.first_tile, tile_slots_, probes, psi, object_sum_, illumination_);
+        const FrameUse use{.reads_amplitudes = true, .reads_waves = update.reflection != 0, .writes_waves = true};
+        const auto update_batch = [&](std::size_t b) {
+            frames_->with_batch(b, use, [&](const FrameBuffers& frames) { update_waves(batches_[b], frames, update); });
+        };
+        for (std::size_t b = 0; b < border_batches_; ++b) update_batch(b);
+        if (exchange_) exchange_->start(object_sum_, illumination_);
+        for (std::size_t b = border_batches_; b < batches_.size(); ++b) {
+            update_batch(b);
+            if (exchange_) exchange_->advance();
         }
+        if (exchange_) exchange_->finish(object_sum_, illumination_);
         device_.launch(Kernel::sum_residual, {}, residuals_, pixels(1).x * slots_, history_, recorded_++);
     }
 
     void update_object(const Limits& limits) override {
         const auto count = static_cast<int>(object_shape_.size());
         device_.launch(Kernel::peak_illumination, {device_.group_size(), 1}, illumination_, count, peaks_);
+        if (exchange_) exchange_->share_peak(peaks_);
         device_.launch(Kernel::divide_object, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
                        object_inertia, limits.least_amplitude, limits.most_amplitude);
     }
@@ -136,19 +119,14 @@ public:
         transform_probe();
         clear(device_, probe_sums_);
         clear(device_, probe_weights_);
-        for (const StoredBatch& stored : batches_) {
-            const Batch& batch = stored.batch;
-            if (wave_.subpixel) {
-                device_.launch(Kernel::probe_gradient, pixels(batch.count), batch, places_, object_, stored.exit_waves,
-                               probes_for(batch));
-                batch_fft_->run(shifted_probes_, Direction::forward);
-            }
-            device_.launch(Kernel::gather_probe, pixels(slices_), batch, places_, object_,
-                           wave_.subpixel ? shifted_probes_ : stored.exit_waves, slices_, probe_sums_, probe_weights_);
-        }
+        for (std::size_t b = 0; b < batches_.size(); ++b)
+            frames_->with_batch(b, {.reads_waves = true}, [&](const FrameBuffers& frames) {
+                add_to_probe_sums(batches_[b].batch, frames.exit_waves);
+            });
         const Batch& any = batches_.front().batch;
         device_.launch(Kernel::merge_probe_slices, pixels(1), any, slices_, probe_sums_, probe_weights_);
         if (wave_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
+        if (exchange_) exchange_->add_up_probe(probe_sums_, probe_weights_);
         device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_,
                        limits.support_per_row, limits.support_per_column);
     }
@@ -192,7 +170,7 @@ public:
 private:
     [[nodiscard]] Grid pixels(int layers) const { return over(device_, wave_.frame.size(), layers); }
 
-    void store_batches(const Layout& layout) {
+    void index_batches(const Layout& layout) {
         const TileIndex index = index_tiles(layout, slots_);
         tiles_ = copy_of(device_, index.tiles);
         tile_slots_ = copy_of(device_, index.slots);
@@ -207,9 +185,37 @@ private:
                               .first = first,
                               .count = std::min(slots_, frames - first),
                               .subpixel = wave_.subpixel ? 1 : 0};
-            batches_.push_back({batch, device_.allocate(sizeof(float) * wave_.frame.size() * batch.count), Buffer(),
-                                index.first_tile[b], index.first_tile[b + 1] - index.first_tile[b]});
+            batches_.push_back({batch, index.first_tile[b], index.first_tile[b + 1] - index.first_tile[b]});
         }
+    }
+
+    /// Updates a batch's exit waves, and adds them to the object's sums.
+    void update_waves(const TiledBatch& tiled, const FrameBuffers& frames, WaveUpdate update) {
+        const Batch& batch = tiled.batch;
+        const Buffer& psi = frames.exit_waves;
+        const Buffer& probes = probes_for(batch);
+        device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
+                       update.reflection);
+        batch_fft_->run(waves_, Direction::forward);
+        device_.launch(Kernel::project_modulus, pixels(batch.count), batch, frames.amplitudes, waves_, residuals_,
+                       update.poisson_floor);
+        batch_fft_->run(waves_, Direction::inverse);
+        device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
+                       update.reflection, update.relaxation);
+        if (update.fit_shifts)
+            device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi, fits_);
+        device_.launch(Kernel::gather_object, {tiled.tiles, TILE_SIZE / device_.group_size()}, batch, places_, tiles_,
+                       tiled.first_tile, tile_slots_, probes, psi, object_sum_, illumination_);
+    }
+
+    void add_to_probe_sums(const Batch& batch, const Buffer& psi) {
+        if (wave_.subpixel) {
+            device_.launch(Kernel::probe_gradient, pixels(batch.count), batch, places_, object_, psi,
+                           probes_for(batch));
+            batch_fft_->run(shifted_probes_, Direction::forward);
+        }
+        device_.launch(Kernel::gather_probe, pixels(slices_), batch, places_, object_,
+                       wave_.subpixel ? shifted_probes_ : psi, slices_, probe_sums_, probe_weights_);
     }
 
     /// The spectrum is scaled so that its bare inverse transform is the probe.
@@ -258,19 +264,15 @@ private:
     Buffer fits_;  ///< exists only with a margin
     Buffer tiles_;
     Buffer tile_slots_;
-    std::vector<StoredBatch> batches_;
-    bool amplitudes_in_use_ = false;
+    std::vector<TiledBatch> batches_;
+    std::unique_ptr<FrameStore> frames_;
+    std::size_t border_batches_;  ///< the first ones, which hold the border's frames
+    std::optional<BorderExchange> exchange_;
     int recorded_ = 0;
     std::vector<double> fetched_;
 };
 
 }  // namespace
-
-Buffer zeroed(Device& device, std::size_t count) {
-    Buffer buffer = device.allocate(count * sizeof(float));
-    clear(device, buffer);
-    return buffer;
-}
 
 std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device) {
     return std::make_unique<GpuStages>(layout, allowance, device);

@@ -9,7 +9,4 @@ namespace ptycho::gpu {
 
 std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device);
 
-/// A buffer of `count` floats, all zero.
-Buffer zeroed(Device& device, std::size_t count);
-
 }  // namespace ptycho::gpu

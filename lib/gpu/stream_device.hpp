@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -27,13 +29,13 @@ template <class Runtime>
 class StreamDevice final : public Device {
 public:
     StreamDevice(int index, Card card)
-        : index_(index), card_(std::move(card)), work_(make_stream()), copies_(make_stream()), kernels_(index) {}
+        : index_(index),
+          card_(std::move(card)),
+          streams_{make_stream(), make_stream(), make_stream()},
+          kernels_(index) {}
     StreamDevice(const StreamDevice&) = delete;
     StreamDevice& operator=(const StreamDevice&) = delete;
-    ~StreamDevice() override {
-        static_cast<void>(Runtime::set_device(index_));
-        static_cast<void>(Runtime::synchronize(work_.get()));
-    }
+    ~StreamDevice() override { drain(); }
 
     [[nodiscard]] Card card() const override { return card_; }
     [[nodiscard]] int group_size() const override { return GROUP_WAVEFRONTS * Runtime::wavefront; }
@@ -70,20 +72,35 @@ public:
     }
 
     void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, work_);
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Lane::work);
     }
 
     void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, copies_);
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Lane::uploads);
     }
 
     void download(const Buffer& from, void* to, std::size_t bytes) override {
-        copy(to, from.handle(), bytes, Runtime::to_host, work_);
+        copy(to, from.handle(), bytes, Runtime::to_host, Lane::work);
     }
+
+    void start_upload(const Buffer& to, const void* from, std::size_t bytes) override {
+        start_copy(to.handle(), from, bytes, Runtime::to_device, Lane::uploads);
+    }
+
+    void start_download(const Buffer& from, void* to, std::size_t bytes) override {
+        start_copy(to, from.handle(), bytes, Runtime::to_host, Lane::downloads);
+    }
+
+    void drain() noexcept override {
+        static_cast<void>(Runtime::set_device(index_));
+        for (const OwnedStream& stream : streams_) static_cast<void>(Runtime::synchronize(stream.get()));
+    }
+
+    std::unique_ptr<Event> make_event() override { return std::make_unique<StreamEvent>(*this); }
 
     std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
         select();
-        return std::make_unique<SelectingPlan>(index_, Runtime::plan_fft(*this, index_, work_.get(), size));
+        return std::make_unique<SelectingPlan>(index_, Runtime::plan_fft(*this, index_, stream_of(Lane::work), size));
     }
 
 private:
@@ -105,6 +122,49 @@ private:
     private:
         int index_;
         std::unique_ptr<FftPlan> plan_;
+    };
+
+    class StreamEvent final : public Event {
+    public:
+        explicit StreamEvent(const StreamDevice& device) : device_(device) {
+            device_.select();
+            check(Runtime::create_event(&event_, Runtime::untimed), "EventCreateWithFlags");
+        }
+        StreamEvent(const StreamEvent&) = delete;
+        StreamEvent& operator=(const StreamEvent&) = delete;
+        ~StreamEvent() override {
+            static_cast<void>(Runtime::set_device(device_.index_));
+            static_cast<void>(Runtime::destroy_event(event_));
+        }
+
+        void record(Lane lane) override {
+            device_.select();
+            check(Runtime::record_event(event_, device_.stream_of(lane)), "EventRecord");
+        }
+
+        void precede(Lane lane) override {
+            device_.select();
+            check(Runtime::wait_in_stream(device_.stream_of(lane), event_, 0), "StreamWaitEvent");
+        }
+
+        bool reached() override {
+            device_.select();
+            const auto status = Runtime::query_event(event_);
+            if (status == Runtime::not_ready)
+                static_cast<void>(Runtime::take_last_error());  // some runtimes keep it as one
+            else
+                check(status, "EventQuery");
+            return status == Runtime::success;
+        }
+
+        void wait() override {
+            device_.select();
+            check(Runtime::wait_for_event(event_), "EventSynchronize");
+        }
+
+    private:
+        const StreamDevice& device_;
+        typename Runtime::EventHandle event_ = nullptr;
     };
 
     /// The floats ahead of a pinned block, where its deleter finds the device's index. They keep the alignment.
@@ -132,26 +192,30 @@ private:
                           "); run one rank per GPU, or choose others with device.ids");
     }
 
-    void copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind,
-              const OwnedStream& stream) {
+    [[nodiscard]] Stream stream_of(Lane lane) const { return streams_.at(static_cast<std::size_t>(lane)).get(); }
+
+    void start_copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Lane lane) {
         select();
-        check(Runtime::copy(to, from, bytes, kind, stream.get()), "MemcpyAsync");
-        check(Runtime::synchronize(stream.get()), "StreamSynchronize");
+        check(Runtime::copy(to, from, bytes, kind, stream_of(lane)), "MemcpyAsync");
+    }
+
+    void copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Lane lane) {
+        start_copy(to, from, bytes, kind, lane);
+        check(Runtime::synchronize(stream_of(lane)), "StreamSynchronize");
     }
 
     void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
         select();
         addresses_.clear();
         for (const Argument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
-        const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), work_.get());
+        const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), stream_of(Lane::work));
         if (status != Runtime::success)
             check(status, cat("LaunchKernel of ", kernel_names.at(static_cast<int>(kernel))).c_str());
     }
 
     int index_;
     Card card_;
-    OwnedStream work_;
-    OwnedStream copies_;
+    std::array<OwnedStream, lane_count> streams_;
     typename Runtime::Kernels kernels_;
     std::vector<void*> addresses_;
 };

@@ -67,9 +67,12 @@ void Problem::load(Stages& stages) const {
 }
 
 std::vector<Problem> awkward_problems() {
+    Problem streamed("32 x 32, streamed, several batches", {{32, 32}, 1, true}, 38, 2'000'000);
+    streamed.layout.streamed = true;
     return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
             {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
+            streamed,
             {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
 }
 

@@ -25,7 +25,8 @@ struct Problem {
     void load(Stages& stages) const;
 };
 
-/// Odd, prime and oblong frames; one and several modes; whole and fractional positions; part-filled batches.
+/// Odd, prime and oblong frames; one and several modes; whole and fractional positions; part-filled batches;
+/// resident and streamed frames.
 std::vector<Problem> awkward_problems();
 
 /// Loads the problem and goes through every stage, with each kind of update.

@@ -4,15 +4,21 @@
 #include <algorithm>
 #include <cstdlib>
 #include <future>
+#include <memory>
 #include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "backends/backends.hpp"
 #include "catch.hpp"
 #include "catch_runner.hpp"
 #include "core/trace.hpp"
 #include "double/state.hpp"
+#include "echo.hpp"
+#include "split_stages.hpp"
 #include "verify/comparison.hpp"
+#include "verify/reference.hpp"
 
 namespace ptycho {
 namespace {
@@ -29,9 +35,12 @@ struct Node {
     Node(const Node&) = delete;
     Node& operator=(const Node&) = delete;
     ~Node() {
-        for (const char* name : {"CUDA_DOUBLE_REFUSE_KIB", "CUDA_DOUBLE_FAIL_LAUNCH", "CUDA_DOUBLE_NO_PINNING"})
+        for (const char* name : {"CUDA_DOUBLE_REFUSE_KIB", "CUDA_DOUBLE_FAIL_LAUNCH", "CUDA_DOUBLE_NO_PINNING",
+                                 "CUDA_DOUBLE_EAGER_COPIES"})
             unsetenv(name);
-        CHECK(state().blocks.size() + state().pinned.size() + state().streams.size() + state().plans == 0);
+        CHECK(state().blocks.size() + state().pinned.size() + state().streams.size() + state().events.size() +
+                  state().plans ==
+              0);
     }
 
     [[nodiscard]] std::unique_ptr<Stages> loaded(Backend& backend) const {
@@ -114,6 +123,7 @@ TEST_CASE_METHOD(Node, "the ledger misses nothing, and nothing leaks between wav
 
 TEST_CASE_METHOD(Node, "running out of memory at any point leaves the device usable") {
     const auto backend = backends::open("cuda", 1);
+    problem.layout.streamed = GENERATE(false, true);
     const auto expected = solved(*backend);
     for (std::size_t kib = 0; kib << 10U < backend->ledger().peak_bytes(); ++kib) {
         setenv("CUDA_DOUBLE_REFUSE_KIB", std::to_string(kib).c_str(), 1);
@@ -173,6 +183,7 @@ TEST_CASE_METHOD(Node, "the next subset's frames are stored while kernels are qu
 }
 
 TEST_CASE_METHOD(Node, "new frames do not overtake the kernels that read the old ones") {
+    problem.layout.streamed = GENERATE(false, true);
     const auto backend = backends::open("cuda", 1);
     std::vector<std::vector<double>> residuals;
     for (const bool replace : {false, true}) {
@@ -182,6 +193,94 @@ TEST_CASE_METHOD(Node, "new frames do not overtake the kernels that read the old
         residuals.push_back(stages->take_residuals());
     }
     CHECK(residuals[0] == residuals[1]);
+}
+
+/// Six batches, the last part-filled, which take each of a streamed subset's berths twice.
+struct SmallNode : Node {
+    SmallNode() { problem.allowance.memory_bytes = 150'000; }
+
+    [[nodiscard]] reference::Trace traced(Backend& backend) const {
+        return reference::trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem);
+    }
+};
+
+TEST_CASE_METHOD(SmallNode, "streaming changes no bit, whether copies run as late or as early as they may") {
+    const auto backend = backends::open("cuda", 1);
+    const reference::Trace resident = traced(*backend);
+    problem.layout.streamed = true;
+    CHECK((traced(*backend) == resident));
+    for (const char* setting : {"CUDA_DOUBLE_EAGER_COPIES", "CUDA_DOUBLE_NO_PINNING"}) {
+        INFO(setting);
+        setenv(setting, "1", 1);
+        CHECK((traced(*backend) == resident));
+    }
+}
+
+TEST_CASE_METHOD(SmallNode, "streamed frames are pinned, and only what is needed is copied, apart from the kernels") {
+    problem.layout.streamed = true;
+    const auto backend = backends::open("cuda", 1);
+    const auto stages = loaded(*backend);
+    const std::size_t amplitudes = 4 * problem.amplitudes.size();
+    const std::size_t waves = 2 * problem.layout.wave.modes * amplitudes;
+    std::size_t pinned = 0;
+    for (const auto& [start, block] : state().pinned) pinned += block.bytes.size();
+    CHECK(pinned >= amplitudes + waves);
+
+    const auto copied_by = [](auto step) {
+        for (auto& [handle, stream] : state().streams) stream.uploaded_bytes = stream.downloaded_bytes = 0;
+        const std::size_t queued = state().queued_work();
+        step();
+        CHECK(state().queued_work() > queued);
+        std::vector<std::size_t> bytes(2);
+        for (const auto& [handle, stream] : state().streams) {
+            CHECK(std::ranges::count(std::vector{stream.launches, stream.uploaded_bytes, stream.downloaded_bytes},
+                                     0U) >= 2);
+            bytes[0] += stream.uploaded_bytes;
+            bytes[1] += stream.downloaded_bytes;
+        }
+        return bytes;
+    };
+    CHECK(copied_by([&] { stages->update_exit_waves({}); }) == std::vector{amplitudes, waves});
+    CHECK(copied_by([&] { stages->update_exit_waves({.reflection = 1}); }) == std::vector{amplitudes + waves, waves});
+    CHECK(copied_by([&] { stages->update_probe({}); }) == std::vector<std::size_t>{waves, 0});
+}
+
+TEST_CASE_METHOD(Node, "a coupled solve is the solve of the whole, whenever its copies run") {
+    problem = {"coupled", problem.layout.wave, 30, 150'000};
+    std::vector<std::unique_ptr<Backend>> parts(3);
+    for (int device = 0; device < 3; ++device) parts[device] = backends::open("cuda", device);
+    const auto expected = reference::trace_stages(*reference::make_stages(problem.layout), problem);
+    for (const bool eager : {false, true}) {
+        if (eager) setenv("CUDA_DOUBLE_EAGER_COPIES", "1", 1);
+        for (const bool streamed : {false, true}) {
+            problem.layout.streamed = streamed;
+            const auto found =
+                reference::trace_stages(*split_stages(problem.layout, problem.allowance, parts), problem);
+            CHECK(reference::difference(found, expected, reference::tolerance).relative <= reference::tolerance);
+        }
+    }
+}
+
+TEST_CASE_METHOD(SmallNode, "the border's sums travel while the interior's kernels are queued, within the footprint") {
+    struct Watcher final : Echo {
+        std::span<const float> receive_sums() override {
+            queued = state().queued_work();
+            return Echo::receive_sums();
+        }
+        void poll() override { ++polls; }
+
+        std::size_t queued = 0;
+        int polls = 0;
+    } watcher;
+    problem.layout.border = {std::vector(20, Region{0, 0, problem.layout.object.shape}), 3, &watcher};
+    const auto backend = backends::open("cuda", 1);
+    loaded(*backend)->update_exit_waves({});
+    CHECK(watcher.queued >= 4 * 8);  // four batches of eight launches
+    CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", problem.layout.size(), problem.allowance));
+
+    setenv("CUDA_DOUBLE_EAGER_COPIES", "1", 1);
+    loaded(*backend)->update_exit_waves({});
+    CHECK(watcher.polls == 3);  // the first of the four batches sends
 }
 
 TEST_CASE_METHOD(Node, "opening a device sends trace ranges to NVTX, which needs no profiler") {

@@ -1,10 +1,16 @@
 #include <malloc.h>
 
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "backends/backends.hpp"
 #include "catch.hpp"
 #include "gpu/batching.hpp"
+#include "split_stages.hpp"
 #include "unit/backend_under_test.hpp"
 #include "verify/comparison.hpp"
+#include "verify/reference.hpp"
 
 namespace ptycho {
 namespace {
@@ -17,12 +23,65 @@ void iterate(Stages& stages, int iterations) {
     }
 }
 
+/// Compares a solve in parts, one on each back end named, with the reference of the whole.
+void check_coupled(const reference::Problem& problem, const std::vector<std::string>& names) {
+    std::vector<std::unique_ptr<Backend>> parts;
+    parts.reserve(names.size());
+    for (const std::string& name : names) parts.push_back(backends::open(name));
+    // With no memory to spare, a batch is one frame, and so needs no FFT that the probe does not.
+    const auto difference = reference::difference(
+        reference::trace_stages(*split_stages(problem.layout, {1, 2}, parts), problem),
+        reference::trace_stages(*reference::make_stages(problem.layout), problem), reference::tolerance);
+    INFO(problem.name << ", after " << difference.stage);
+    CHECK(difference.relative <= reference::tolerance);
+}
+
+std::vector<reference::Problem> coupled_problems() {
+    std::vector<reference::Problem> problems{{"2 modes, moving", {{19, 15}, 2, true, 3}, 25, 1},
+                                             {"2 modes, whole pixels, streamed", {{19, 15}, 2, false}, 25, 1}};
+    problems.back().layout.streamed = true;
+    return problems;
+}
+
 TEST_CASE("every stage agrees with the reference", "[backend]") {
     const auto backend = backends::open(backend_under_test());
     for (const auto& problem : reference::awkward_problems()) {
         const auto difference = reference::compare(*backend, problem);
         INFO(problem.name << ", after " << difference.stage);
         CHECK(difference.relative <= reference::tolerance);
+    }
+}
+
+TEST_CASE("a coupled solve in three parts is the solve of the whole", "[backend][coupled]") {
+    for (const auto& problem : coupled_problems())
+        check_coupled(problem, std::vector<std::string>(3, backend_under_test()));
+}
+
+TEST_CASE("a part can be coupled to one on the CPU", "[backend][coupled]") {
+    for (const auto& problem : coupled_problems()) check_coupled(problem, {backend_under_test(), "cpu"});
+}
+
+TEST_CASE("a coupled part needs no neighbour", "[backend][coupled]") {
+    check_coupled(coupled_problems().back(), {backend_under_test()});
+}
+
+TEST_CASE("streaming changes no bit", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    auto problem = reference::awkward_problems().back();
+    std::vector<reference::Trace> traces;
+    for (const bool streamed : {false, true}) {
+        problem.layout.streamed = streamed;
+        traces.push_back(reference::trace_stages(*backend->make_stages(problem.layout, {1, 2}), problem));
+    }
+    CHECK((traces[0] == traces[1]));
+}
+
+TEST_CASE("a GPU streams 50 MB of frames and exit waves through 16 MB") {
+    for (const bool subpixel : {false, true}) {
+        ProblemSize size{{{64, 64}, 1, subpixel}, 1024, {320, 320}};
+        CHECK(gpu::footprint(size, {16'000'000}) > 50'000'000);
+        size.streamed = true;
+        CHECK(gpu::footprint(size, {16'000'000}) <= 16'000'000);
     }
 }
 
@@ -47,7 +106,7 @@ TEST_CASE("allocations stay within the planned footprint, and are all released",
         const std::size_t peak = backend->ledger().peak_bytes();
         CHECK(peak == before);
         CHECK(peak <= backends::footprint(backend_under_test(), problem.layout.size(), problem.allowance));
-        CHECK(peak >= problem.amplitudes.size() * (4 + 8 * problem.layout.wave.modes));
+        if (!problem.layout.streamed) CHECK(peak >= problem.amplitudes.size() * (4 + 8 * problem.layout.wave.modes));
         CHECK(backend->ledger().held_bytes() == 0);
     }
 }

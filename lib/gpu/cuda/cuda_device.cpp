@@ -44,15 +44,18 @@ struct Cufft {
 struct CudaRuntime {
     using Status = cudaError_t;
     using Stream = cudaStream_t;
+    using EventHandle = cudaEvent_t;
     using CopyKind = cudaMemcpyKind;
 
     static constexpr auto prefix = "cuda";
     static constexpr int wavefront = warp_size;
     static constexpr Status success = cudaSuccess;
     static constexpr Status out_of_memory = cudaErrorMemoryAllocation;
+    static constexpr Status not_ready = cudaErrorNotReady;
     static constexpr CopyKind to_device = cudaMemcpyHostToDevice;
     static constexpr CopyKind to_host = cudaMemcpyDeviceToHost;
     static constexpr unsigned non_blocking = cudaStreamNonBlocking;
+    static constexpr unsigned untimed = cudaEventDisableTiming;
 
     static constexpr auto error_text = cudaGetErrorString;
     static constexpr auto take_last_error = cudaGetLastError;
@@ -61,6 +64,12 @@ struct CudaRuntime {
     static constexpr auto create_stream = cudaStreamCreateWithFlags;
     static constexpr auto destroy_stream = cudaStreamDestroy;
     static constexpr auto synchronize = cudaStreamSynchronize;
+    static constexpr auto create_event = cudaEventCreateWithFlags;
+    static constexpr auto destroy_event = cudaEventDestroy;
+    static constexpr auto record_event = cudaEventRecord;
+    static constexpr auto query_event = cudaEventQuery;
+    static constexpr auto wait_for_event = cudaEventSynchronize;
+    static constexpr auto wait_in_stream = cudaStreamWaitEvent;
     static constexpr auto copy = cudaMemcpyAsync;
     static constexpr auto release = cudaFree;
     static constexpr auto release_host = cudaFreeHost;

@@ -16,15 +16,18 @@ namespace {
 struct HipRuntime {
     using Status = hipError_t;
     using Stream = hipStream_t;
+    using EventHandle = hipEvent_t;
     using CopyKind = hipMemcpyKind;
 
     static constexpr auto prefix = "hip";
     static constexpr int wavefront = PTYCHO_HIP_WAVEFRONT;
     static constexpr Status success = hipSuccess;
     static constexpr Status out_of_memory = hipErrorOutOfMemory;
+    static constexpr Status not_ready = hipErrorNotReady;
     static constexpr CopyKind to_device = hipMemcpyHostToDevice;
     static constexpr CopyKind to_host = hipMemcpyDeviceToHost;
     static constexpr unsigned non_blocking = hipStreamNonBlocking;
+    static constexpr unsigned untimed = hipEventDisableTiming;
 
     static constexpr auto error_text = hipGetErrorString;
     static constexpr auto take_last_error = hipGetLastError;
@@ -33,6 +36,12 @@ struct HipRuntime {
     static constexpr auto create_stream = hipStreamCreateWithFlags;
     static constexpr auto destroy_stream = hipStreamDestroy;
     static constexpr auto synchronize = hipStreamSynchronize;
+    static constexpr auto create_event = hipEventCreateWithFlags;
+    static constexpr auto destroy_event = hipEventDestroy;
+    static constexpr auto record_event = hipEventRecord;
+    static constexpr auto query_event = hipEventQuery;
+    static constexpr auto wait_for_event = hipEventSynchronize;
+    static constexpr auto wait_in_stream = hipStreamWaitEvent;
     static constexpr auto copy = hipMemcpyAsync;
     static constexpr auto release = hipFree;
     static constexpr auto release_host = hipHostFree;

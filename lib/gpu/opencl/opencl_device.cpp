@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -84,6 +85,45 @@ int wavefront_of(cl_device_id device) {
     return property<cl_uint>(device, amd ? amd_wavefront : nv_warp_size) == 32U ? 32 : 64;
 }
 
+using Lanes = std::vector<Owned<cl_command_queue>>;
+
+cl_command_queue queue_of(const Lanes& lanes, Lane lane) { return lanes.at(static_cast<std::size_t>(lane)).get(); }
+
+class Marker final : public Event {
+public:
+    explicit Marker(const Lanes& lanes) : lanes_(lanes) {}
+
+    void record(Lane lane) override {
+        cl_event event = nullptr;
+        check(clEnqueueMarkerWithWaitList(queue_of(lanes_, lane), 0, nullptr, &event), "clEnqueueMarkerWithWaitList");
+        event_.reset(event);
+        check(clFlush(queue_of(lanes_, lane)), "clFlush");  // or another queue might wait for it forever
+    }
+
+    void precede(Lane lane) override {
+        if (cl_event event = event_.get())
+            check(clEnqueueBarrierWithWaitList(queue_of(lanes_, lane), 1, &event, nullptr),
+                  "clEnqueueBarrierWithWaitList");
+    }
+
+    bool reached() override {
+        cl_int progress = CL_COMPLETE;
+        if (event_)
+            check(clGetEventInfo(event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress, &progress, nullptr),
+                  "clGetEventInfo");
+        if (progress < 0) check(progress, "a queued command");
+        return progress == CL_COMPLETE;
+    }
+
+    void wait() override {
+        if (cl_event event = event_.get()) check(clWaitForEvents(1, &event), "clWaitForEvents");
+    }
+
+private:
+    const Lanes& lanes_;
+    Owned<cl_event> event_{nullptr, clReleaseEvent};
+};
+
 class OpenclDevice final : public Device {
 public:
     explicit OpenclDevice(int index) : index_(index), device_(devices().at(index)), wavefront_(wavefront_of(device_)) {
@@ -93,14 +133,14 @@ public:
         cl_int status = CL_SUCCESS;
         context_.reset(clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status));
         check(status, "clCreateContext");
-        for (Owned<cl_command_queue>* queue : {&queue_, &copies_}) {
-            queue->reset(clCreateCommandQueue(context_.get(), device_, 0, &status));
+        while (lanes_.size() < lane_count) {
+            lanes_.emplace_back(clCreateCommandQueue(context_.get(), device_, 0, &status), clReleaseCommandQueue);
             check(status, "clCreateCommandQueue");
         }
     }
     OpenclDevice(const OpenclDevice&) = delete;
     OpenclDevice& operator=(const OpenclDevice&) = delete;
-    ~OpenclDevice() override { clFinish(queue_.get()); }
+    ~OpenclDevice() override { drain(); }
 
     [[nodiscard]] Card card() const override { return opencl::card(index_); }
     [[nodiscard]] int group_size() const override { return GROUP_WAVEFRONTS * wavefront_; }
@@ -120,31 +160,51 @@ public:
     }
 
     void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        check(clEnqueueWriteBuffer(queue_.get(), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from, 0,
+        check(clEnqueueWriteBuffer(queue(Lane::work), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from, 0,
                                    nullptr, nullptr),
               "clEnqueueWriteBuffer");
     }
 
     void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        check(clFlush(queue_.get()), "clFlush");  // a driver may hold queued kernels back until then
-        check(clEnqueueWriteBuffer(copies_.get(), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from, 0,
-                                   nullptr, nullptr),
+        check(clFlush(queue(Lane::work)), "clFlush");  // a driver may hold queued kernels back until then
+        check(clEnqueueWriteBuffer(queue(Lane::uploads), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from,
+                                   0, nullptr, nullptr),
               "clEnqueueWriteBuffer");
         // A blocking write promises only that the host memory may be reused, not that another queue sees the data.
-        check(clFinish(copies_.get()), "clFinish");
+        check(clFinish(queue(Lane::uploads)), "clFinish");
     }
 
     void download(const Buffer& from, void* to, std::size_t bytes) override {
-        check(clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0, nullptr,
-                                  nullptr),
+        check(clEnqueueReadBuffer(queue(Lane::work), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0,
+                                  nullptr, nullptr),
               "clEnqueueReadBuffer");
     }
 
+    void start_upload(const Buffer& to, const void* from, std::size_t bytes) override {
+        check(clEnqueueWriteBuffer(queue(Lane::uploads), static_cast<cl_mem>(to.handle()), CL_FALSE, 0, bytes, from, 0,
+                                   nullptr, nullptr),
+              "clEnqueueWriteBuffer");
+    }
+
+    void start_download(const Buffer& from, void* to, std::size_t bytes) override {
+        check(clEnqueueReadBuffer(queue(Lane::downloads), static_cast<cl_mem>(from.handle()), CL_FALSE, 0, bytes, to, 0,
+                                  nullptr, nullptr),
+              "clEnqueueReadBuffer");
+    }
+
+    void drain() noexcept override {
+        for (const auto& lane : lanes_) clFinish(lane.get());
+    }
+
+    std::unique_ptr<Event> make_event() override { return std::make_unique<Marker>(lanes_); }
+
     std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
-        return plan_vkfft({device_, context_.get(), queue_.get()}, size, ledger());
+        return plan_vkfft({device_, context_.get(), queue(Lane::work)}, size, ledger());
     }
 
 private:
+    [[nodiscard]] cl_command_queue queue(Lane lane) const { return queue_of(lanes_, lane); }
+
     void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
         if (kernels_.empty()) compile();
         cl_kernel compiled = kernels_[static_cast<int>(kernel)].get();
@@ -153,7 +213,8 @@ private:
             check(clSetKernelArg(compiled, place++, argument.bytes, argument.value), "clSetKernelArg");
         const std::array<std::size_t, 2> group{static_cast<std::size_t>(group_size()), 1};
         const std::array<std::size_t, 2> all{group[0] * grid.x, group[1] * grid.y};
-        check(clEnqueueNDRangeKernel(queue_.get(), compiled, 2, nullptr, all.data(), group.data(), 0, nullptr, nullptr),
+        check(clEnqueueNDRangeKernel(queue(Lane::work), compiled, 2, nullptr, all.data(), group.data(), 0, nullptr,
+                                     nullptr),
               "clEnqueueNDRangeKernel");
     }
 
@@ -180,8 +241,7 @@ private:
     cl_device_id device_;
     int wavefront_;
     Owned<cl_context> context_{nullptr, clReleaseContext};
-    Owned<cl_command_queue> queue_{nullptr, clReleaseCommandQueue};
-    Owned<cl_command_queue> copies_{nullptr, clReleaseCommandQueue};
+    Lanes lanes_;
     std::vector<Owned<cl_kernel>> kernels_;
 };
 

@@ -29,9 +29,28 @@ cudaError_t in_context(Call call) {
     return noted(state().faulted.contains(current_device) ? cudaErrorLaunchFailure : status);
 }
 
+void run_next(Stream& stream) {
+    const auto work = std::move(stream.queued.front());
+    stream.queued.pop_front();
+    if (!state().faulted.contains(stream.device)) work();
+    ++stream.done;
+}
+
 void drain(Stream& stream) {
-    for (const auto& work : std::exchange(stream.queued, {}))
-        if (!state().faulted.contains(stream.device)) work();
+    while (!stream.queued.empty()) run_next(stream);
+}
+
+bool reached(Mark mark) { return mark.stream == nullptr || state().streams.at(mark.stream).done >= mark.done; }
+
+void run_to(Mark mark) {
+    while (!reached(mark)) run_next(state().streams.at(mark.stream));
+}
+
+template <class Call>
+cudaError_t with_event(cudaEvent_t event, Call call) {
+    return in_context([&](State& all) {
+        return all.events.contains(event) ? call(all.events.at(event)) : cudaErrorInvalidResourceHandle;
+    });
 }
 
 cudaError_t add_block(std::map<const void*, Block>& blocks, void** memory, std::size_t bytes) {
@@ -197,12 +216,60 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     });
 }
 
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+    return in_context([&](State& all) {
+        if (all.faulted.contains(current_device)) return cudaErrorLaunchFailure;
+        *event = reinterpret_cast<cudaEvent_t>(new char);
+        all.events[*event] = {};
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+    return in_context([&](State& all) {
+        if (all.events.erase(event) == 0) return cudaErrorInvalidResourceHandle;
+        delete reinterpret_cast<char*>(event);
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return with_event(event, [&](Mark& mark) {
+        const Stream* found = state().stream_here(stream);
+        if (found == nullptr) return cudaErrorInvalidResourceHandle;
+        mark = {stream, found->done + found->queued.size()};
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+    return with_event(event, [](Mark mark) { return reached(mark) ? cudaSuccess : cudaErrorNotReady; });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+    return with_event(event, [](Mark mark) {
+        run_to(mark);
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+    return with_event(event, [&](Mark mark) {
+        Stream* found = state().stream_here(stream);
+        if (found == nullptr) return cudaErrorInvalidResourceHandle;
+        found->queued.emplace_back([mark] { run_to(mark); });
+        return cudaSuccess;
+    });
+}
+
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
     return in_context([&](State& all) {
         Stream* found = all.stream_here(stream);
         if (found == nullptr) return cudaErrorInvalidResourceHandle;
         if (!all.owns(kind == cudaMemcpyHostToDevice ? to : from, bytes)) return cudaErrorInvalidValue;
         found->queued.emplace_back([=] { std::memcpy(to, from, bytes); });
+        (kind == cudaMemcpyHostToDevice ? found->uploaded_bytes : found->downloaded_bytes) += bytes;
+        if (!setting("CUDA_DOUBLE_EAGER_COPIES").empty()) drain(*found);
         return cudaSuccess;
     });
 }
@@ -220,6 +287,7 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 group, void**
         if (!work || setting("CUDA_DOUBLE_FAIL_LAUNCH") == kernel.name)
             work = [device = current_device] { state().faulted.insert(device); };
         found->queued.push_back(std::move(work));
+        ++found->launches;
         return cudaSuccess;
     });
 }

@@ -20,6 +20,16 @@ struct Block {
 struct Stream {
     int device;
     std::deque<std::function<void()>> queued;
+    std::size_t done = 0;  ///< how much has left the queue
+    std::size_t launches = 0;
+    std::size_t uploaded_bytes = 0;
+    std::size_t downloaded_bytes = 0;
+};
+
+/// Reached once the stream has done that much.
+struct Mark {
+    const void* stream = nullptr;
+    std::size_t done = 0;
 };
 
 struct State {
@@ -27,6 +37,7 @@ struct State {
     std::map<const void*, Block> blocks;
     std::map<const void*, Block> pinned;
     std::map<const void*, Stream> streams;
+    std::map<const void*, Mark> events;
     std::set<int> contexts;  ///< the devices that a call has made one on
     std::set<int> faulted;
     std::size_t plans = 0;

@@ -1,0 +1,87 @@
+#include "gpu/border_exchange.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "gpu/buffers.hpp"
+
+namespace ptycho::gpu {
+
+BorderExchange::BorderExchange(const Layout& layout, Device& device)
+    : device_(device),
+      coupling_(*layout.border.coupling),
+      wave_(layout.wave),
+      floats_(BORDER_TERMS * layout.border.pixels()),
+      downloaded_(device.make_event()),
+      queued_(device.make_event()) {
+    int first = 0;
+    for (const Region& region : layout.border.regions) {
+        const auto pixels = static_cast<int>(region.shape.size());
+        if (pixels > 0)
+            overlaps_.push_back(
+                {region.row, region.column, region.shape.columns, pixels, layout.object.shape.columns, first});
+        first += pixels;
+    }
+    if (floats_ == 0) return;
+    packed_ = device.allocate(sizeof(float) * floats_);
+    own_ = host_floats(device, floats_);
+}
+
+BorderExchange::~BorderExchange() {
+    if (unsent_) device_.drain();
+}
+
+void BorderExchange::start(const Buffer& object_sum, const Buffer& illumination) {
+    unsent_ = true;
+    if (floats_ == 0) return;
+    for (const Overlap& overlap : overlaps_)
+        device_.launch(Kernel::pack_border, over(device_, overlap.pixels), overlap, object_sum, illumination, packed_);
+    queued_->record(Lane::work);
+    queued_->precede(Lane::downloads);
+    device_.start_download(packed_, own_.get(), packed_.bytes());
+    downloaded_->record(Lane::downloads);
+}
+
+void BorderExchange::advance() {
+    if (!unsent_)
+        coupling_.poll();
+    else if (downloaded_->reached())
+        send();
+}
+
+void BorderExchange::finish(const Buffer& object_sum, const Buffer& illumination) {
+    // A driver may hold the interior's kernels back until an event follows them.
+    queued_->record(Lane::work);
+    if (unsent_) send();
+    const std::span<const float> received = coupling_.receive_sums();
+    if (floats_ == 0) return;
+    device_.upload_aside(packed_, 0, received.data(), packed_.bytes());
+    for (const Overlap& overlap : overlaps_)
+        device_.launch(Kernel::add_border, over(device_, overlap.pixels), overlap, packed_, object_sum, illumination);
+}
+
+void BorderExchange::share_peak(const Buffer& peaks) {
+    std::vector<float> own(peaks.bytes() / sizeof(float));
+    device_.download(peaks, own.data(), peaks.bytes());
+    const float peak = coupling_.largest(std::ranges::max(own));
+    device_.upload(peaks, 0, &peak, sizeof peak);
+}
+
+void BorderExchange::add_up_probe(const Buffer& sums, const Buffer& weights) {
+    std::vector<float> both(2 * wave_.size() + wave_.frame.size());
+    const auto upper = std::span(both).first(2 * wave_.size());
+    const auto lower = std::span(both).last(wave_.frame.size());
+    device_.download(sums, upper.data(), upper.size_bytes());
+    device_.download(weights, lower.data(), lower.size_bytes());
+    coupling_.add_up(std::span(both));
+    device_.upload(sums, 0, upper.data(), upper.size_bytes());
+    device_.upload(weights, 0, lower.data(), lower.size_bytes());
+}
+
+void BorderExchange::send() {
+    downloaded_->wait();
+    unsent_ = false;
+    coupling_.send_sums({own_.get(), floats_});
+}
+
+}  // namespace ptycho::gpu

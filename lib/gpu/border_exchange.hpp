@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "gpu/device.hpp"
+
+namespace ptycho::gpu {
+
+/// Carries the sums of a coupled solve between the device and the layout's Coupling, which must not be null.
+class BorderExchange {
+public:
+    BorderExchange(const Layout& layout, Device& device);
+    BorderExchange(const BorderExchange&) = delete;
+    BorderExchange& operator=(const BorderExchange&) = delete;
+    ~BorderExchange();
+
+    /// Queues the download of the border's sums, as the kernels queued so far leave them. Later kernels overlap it.
+    void start(const Buffer& object_sum, const Buffer& illumination);
+    /// Sends the sums if they have arrived, and from then on lets the messages advance. It does not wait.
+    void advance();
+    /// Waits for the neighbours' sums while the queued kernels run, and queues their addition.
+    void finish(const Buffer& object_sum, const Buffer& illumination);
+
+    /// Makes the largest of the peaks that of all ranks.
+    void share_peak(const Buffer& peaks);
+    /// Adds up the first slice of each over all ranks.
+    void add_up_probe(const Buffer& sums, const Buffer& weights);
+
+private:
+    void send();
+
+    Device& device_;
+    Coupling& coupling_;
+    WaveForm wave_;
+    std::vector<Overlap> overlaps_;
+    std::size_t floats_;
+    Buffer packed_;  ///< first the own sums, then the neighbours'
+    PinnedFloats own_{nullptr, nullptr};
+    std::unique_ptr<Event> downloaded_;
+    std::unique_ptr<Event> queued_;  ///< in the work lane
+    bool unsent_ = false;
+};
+
+}  // namespace ptycho::gpu
