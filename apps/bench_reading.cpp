@@ -1,29 +1,19 @@
-#include <sys/resource.h>
-
 #include <iostream>
 #include <limits>
 
 #include "commands.hpp"
 #include "core/stopwatch.hpp"
+#include "cpu/host.hpp"
 #include "report.hpp"
 #include "scan/scan.hpp"
 #include "solver/devices.hpp"
 
 namespace ptycho::commands {
-namespace {
-
-std::size_t peak_resident_bytes() {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss * 1024;
-}
-
-}  // namespace
 
 void bench_reading(const Communicator& world, const Config& config, bool json) {
     const int threads = rank_threads(world, config);
     world.on_root([&] {
-        const std::size_t before = peak_resident_bytes();
+        const std::size_t before = cpu::peak_resident_bytes();
         const Scan scan = open_scan(config, {.threads = threads});
         FrameReader& reader = *scan.reader;
         const std::size_t block = 16UL * threads;
@@ -36,7 +26,7 @@ void bench_reading(const Communicator& world, const Config& config, bool json) {
             for (std::size_t first = 0; first < scan.kept.size(); first += block)
                 reader.read(block_of(std::span(scan.kept), first, block), counts, threads);
             own_s = std::min(own_s, watch.lap_s());
-            if (round == 0) added_bytes = peak_resident_bytes() - before;
+            if (round == 0) added_bytes = cpu::peak_resident_bytes() - before;
             reader.stack().read_plainly(scan.kept, reader.stored_region());
             plain_s = std::min(plain_s, watch.lap_s());
         }

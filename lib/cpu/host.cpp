@@ -67,6 +67,8 @@ std::size_t available_memory_bytes(const fs::path& root) {
     return least;
 }
 
+std::size_t peak_resident_bytes() { return number_after("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
 std::vector<int> allowed_cores() {
     cpu_set_t mask;
     if (sched_getaffinity(0, sizeof mask, &mask) != 0) return {0};

@@ -12,6 +12,9 @@ namespace ptycho::cpu {
 /// `root` is the folder that holds proc and sys.
 std::size_t available_memory_bytes(const std::filesystem::path& root = "/");
 
+/// The most memory that this process has had resident.
+std::size_t peak_resident_bytes();
+
 /// The cores in the affinity mask.
 std::vector<int> allowed_cores();
 

@@ -19,6 +19,18 @@ void describe_image(h5::Writer& file, const std::string& group, Point pixel_m) {
     file.quantity(group + "/x_pixel_size", pixel_m.column, "m");
 }
 
+void write_object(h5::Writer& file, const Result& result) {
+    const std::string data = "/entry_1/object/data";
+    const std::string light = "/entry_1/object/illumination";
+    const h5::Extent shape{1UL * result.object_shape.rows, 1UL * result.object_shape.columns};
+    file.create<Complex>(data, shape);
+    file.create<float>(light, shape);
+    result.give_object([&](int row, const Image<Complex>& object, const Image<float>& illumination) {
+        file.write_slice(data, row, object.values.data(), object.shape.rows);
+        file.write_slice(light, row, illumination.values.data(), illumination.shape.rows);
+    });
+}
+
 void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
     std::size_t longest = 0;
     for (const SubsetRecord& subset : subsets) longest = std::max(longest, subset.error.size());
@@ -55,12 +67,11 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.integer("/cxi_version", 160);
     file.integer("/number_of_entries", 1);
 
-    file.image("/entry_1/object/data", result.model.object);
-    file.image("/entry_1/object/illumination", result.illumination);
+    write_object(file, result);
     file.quantity("/entry_1/object/y_origin", result.origin_m.row, "m");
     file.quantity("/entry_1/object/x_origin", result.origin_m.column, "m");
     describe_image(file, "/entry_1/object", result.pixel_m);
-    file.probe("/entry_1/probe/data", result.model.probe);
+    file.probe("/entry_1/probe/data", result.probe);
     file.write("/entry_1/probe/mode_powers", result.mode_powers.data(), {result.mode_powers.size()});
     file.quantity("/entry_1/probe/wavelength", result.wavelength_m, "m");
     describe_image(file, "/entry_1/probe", result.pixel_m);

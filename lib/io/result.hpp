@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,13 @@ struct SubsetRecord {
     std::vector<double> error;  ///< per iteration
 };
 
+/// Takes whole rows of the object and of its illumination, from `row` on.
+using BandSink = std::function<void(int row, const Image<Complex>& object, const Image<float>& illumination)>;
+
 struct Result {
-    Model model;
-    Image<float> illumination;
+    Shape object_shape;
+    std::function<void(const BandSink&)> give_object;  ///< hands each row to the sink once
+    Probe probe;
     std::vector<double> mode_powers;
     std::vector<Point> positions_px;    ///< in input order; NaN for a dropped frame
     std::vector<Point> corrections_px;  ///< likewise; empty unless the positions were refined

@@ -66,14 +66,14 @@ void Writer::create(const std::string& path, const Extent& shape) {
 }
 
 template <class T>
-void Writer::write_slice(const std::string& path, std::size_t index, const T* values) {
+void Writer::write_slice(const std::string& path, std::size_t index, const T* values, std::size_t slices) {
     Handle dataset(checked(H5Dopen2(file_.get(), path.c_str(), H5P_DEFAULT)));
     const Handle space(H5Dget_space(dataset.get()));
     std::vector<hsize_t> count(checked(H5Sget_simple_extent_ndims(space.get())));
     std::vector<hsize_t> start(count.size());
     checked(H5Sget_simple_extent_dims(space.get(), count.data(), nullptr));
     start.at(0) = index;
-    count.at(0) = 1;
+    count.at(0) = slices;
     checked(H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
     const Handle slice = space_of({count.begin(), count.end()});
     const Handle type = type_of<T>();
@@ -87,7 +87,11 @@ template void Writer::write(const std::string&, const Complex*, const Extent&);
 template void Writer::write(const std::string&, const std::uint32_t*, const Extent&);
 template void Writer::write(const std::string&, const std::int64_t*, const Extent&);
 template void Writer::create<std::uint32_t>(const std::string&, const Extent&);
-template void Writer::write_slice(const std::string&, std::size_t, const std::uint32_t*);
+template void Writer::create<float>(const std::string&, const Extent&);
+template void Writer::create<Complex>(const std::string&, const Extent&);
+template void Writer::write_slice(const std::string&, std::size_t, const std::uint32_t*, std::size_t);
+template void Writer::write_slice(const std::string&, std::size_t, const float*, std::size_t);
+template void Writer::write_slice(const std::string&, std::size_t, const Complex*, std::size_t);
 
 void Writer::probe(const std::string& path, const Probe& probe) {
     const Shape frame = probe.front().shape;

@@ -21,7 +21,7 @@ public:
     template <class T>
     void create(const std::string& path, const Extent& shape);
     template <class T>
-    void write_slice(const std::string& path, std::size_t index, const T* values);
+    void write_slice(const std::string& path, std::size_t index, const T* values, std::size_t slices = 1);
 
     template <class T>
     void image(const std::string& path, const Image<T>& image) {

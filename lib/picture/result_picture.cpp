@@ -44,25 +44,45 @@ Panel probe_panel(const Probe& probe, Point pixel_m) {
     return panel;
 }
 
+struct ReducedObject {
+    Image<float> amplitude;
+    Image<float> phase;
+};
+
+/// Means over bins, of which there are no more along an axis than a panel has dots.
+ReducedObject reduced(const Mosaic& whole, Region region) {
+    const Shape bins{std::min(region.shape.rows, panel_side), std::min(region.shape.columns, panel_side)};
+    ReducedObject means{Image<float>(bins), Image<float>(bins)};
+    Image<float> counts(bins);
+    whole.for_each_band(region, [&](const Patch& band) {
+        for_each_pixel(band.region.shape, [&](int r, int c) {
+            const long row = band.region.row - region.row + r;
+            const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows),
+                                             static_cast<int>(1L * c * bins.columns / region.shape.columns));
+            const float share = 1 / ++counts.values[i];
+            means.amplitude.values[i] += share * (std::abs(band.object(r, c)) - means.amplitude.values[i]);
+            means.phase.values[i] += share * (std::arg(band.object(r, c)) - means.phase.values[i]);
+        });
+    });
+    return means;
+}
+
 }  // namespace
 
-Canvas draw_result(const Model& model, const Bounds& corners_px, Point pixel_m, const std::vector<Panel>& more) {
+Canvas draw_result(const Mosaic& whole, const Bounds& corners_px, Point pixel_m, const std::vector<Panel>& more) {
     // The middle eighth of each window; further out than that, the object is barely lit.
-    const Shape frame = model.probe.front().shape;
+    const Shape frame = whole.probe.front().shape;
     const Shape middle{divide_up(frame.rows, 8), divide_up(frame.columns, 8)};
     Region scanned = corners_px.covered(middle);
     scanned.row += (frame.rows - middle.rows) / 2;
     scanned.column += (frame.columns - middle.columns) / 2;
 
-    const auto panel = [&](const char* title, float (*part)(const Complex&)) {
-        Image<float> values(scanned.shape);
-        for_each_pixel(scanned.shape,
-                       [&](int r, int c) { values(r, c) = part(model.object(scanned.row + r, scanned.column + c)); });
-        return grey_panel(title, values, pixel_m, 0.005);
-    };
-    std::vector panels{panel("amplitude", [](const Complex& value) { return std::abs(value); }),
-                       panel("phase in rad", [](const Complex& value) { return std::arg(value); }),
-                       probe_panel(model.probe, pixel_m)};
+    const ReducedObject object = reduced(whole, scanned);
+    const Shape shape = object.amplitude.shape;
+    const Point bin_m{pixel_m.row * scanned.shape.rows / shape.rows,
+                      pixel_m.column * scanned.shape.columns / shape.columns};
+    std::vector panels{grey_panel("amplitude", object.amplitude, bin_m, 0.005),
+                       grey_panel("phase in rad", object.phase, bin_m, 0.005), probe_panel(whole.probe, pixel_m)};
     panels.insert(panels.end(), more.begin(), more.end());
     return arrange(panels);
 }

@@ -5,9 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "core/overlap.hpp"
 #include "core/stopwatch.hpp"
 #include "solver/round.hpp"
-#include "stitch/overlaps.hpp"
+#include "stitch/mosaic.hpp"
 
 namespace ptycho {
 
@@ -19,13 +20,14 @@ struct SubsetOutcome {
 
 /// What rank 0 knows when the solving is over.
 struct Outcome {
-    Tile whole;
+    Mosaic whole;
     Quality quality;
     std::vector<SubsetOutcome> subsets;
     std::vector<Overlap> overlaps;
     std::optional<double> defocus_m;
     std::vector<std::string> warnings;
     std::vector<std::size_t> peak_device_bytes;  ///< by rank
+    std::vector<std::size_t> peak_host_bytes;    ///< by rank
     std::size_t exchanged_bytes = 0;             ///< sent by all ranks in one iteration of a coupled solve
     Usage usage;                                 ///< this rank's, on every rank
     std::vector<Usage> usages;                   ///< by rank

@@ -63,7 +63,7 @@ double worst_disagreement(const Outcome& outcome) {
 }
 
 /// Along each axis.
-double rms_correction_px(const Job& job, const Tile& whole) {
+double rms_correction_px(const Job& job, const Mosaic& whole) {
     double sum = 0;
     for (std::size_t j = 0; j < whole.positions_px.size(); ++j)
         sum += (whole.positions_px[j] - job.scan.positions_px[j]).squared();
@@ -75,10 +75,10 @@ void log_figures(const Job& job, const Outcome& outcome) {
     for (const Usage& usage : outcome.usages)
         busy.push_back(cat(std::lround(100 * usage.busy_s / usage.elapsed_s), "%"));
     log::info("the share of the waves' time in which each rank's device was solving: " + join(busy));
-    const Tile& whole = outcome.whole;
-    if (whole.model.probe.size() > 1) {
+    const Mosaic& whole = outcome.whole;
+    if (whole.probe.size() > 1) {
         std::vector<std::string> shares;
-        for (const double share : mode_shares(whole.model.probe)) shares.push_back(rounded(100 * share) + "%");
+        for (const double share : mode_shares(whole.probe)) shares.push_back(rounded(100 * share) + "%");
         log::info("the probe's modes hold " + join(shares) + " of its power");
     }
     if (!whole.positions_px.empty())
@@ -98,7 +98,7 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"frames", job.scan.kept.size()},
              {"iterations", most_iterations(outcome)},
              {"misfit", outcome.quality.misfit()},
-             {"mode_powers", mode_shares(outcome.whole.model.probe)},
+             {"mode_powers", mode_shares(outcome.whole.probe)},
              {"worst_disagreement", worst_disagreement(outcome)},
              {"correction_px", rms_correction_px(job, outcome.whole)},
              {"solved_again", Json::array()},
@@ -119,6 +119,7 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"threads", device.allowance.threads},
              {"planned_bytes", planned_bytes(plan, job.wave(), rank, device.allowance.memory_bytes)},
              {"peak_bytes", outcome.peak_device_bytes[rank]},
+             {"peak_host_bytes", outcome.peak_host_bytes[rank]},
              {"streamed",
               std::ranges::any_of(plan.subsets, [&](const Subset& one) { return one.rank == rank && one.streamed; })},
              {"busy_s", usage.busy_s},
@@ -133,21 +134,29 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
     return all.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
+const std::vector<Point>& final_positions_px(const Job& job, const Mosaic& whole) {
+    return whole.positions_px.empty() ? job.scan.positions_px : whole.positions_px;
+}
+
 /// The object is cut to the windows as they have come to lie.
 Result assemble(const Job& job, const Plan& plan, const Outcome& outcome) {
     const ScanGeometry& geometry = job.scan.geometry;
-    const Tile& whole = outcome.whole;
+    const Mosaic& whole = outcome.whole;
     const bool refined = !whole.positions_px.empty();
-    const std::vector<Point>& positions_px = refined ? whole.positions_px : job.scan.positions_px;
+    const std::vector<Point>& positions_px = final_positions_px(job, whole);
     const Region covered = Bounds(positions_px).covered(geometry.frame);
-    const Region kept{covered.row - whole.region.row, covered.column - whole.region.column, covered.shape};
     const Point corner{1.0 * covered.row, 1.0 * covered.column};
     const Shape centre{geometry.frame.rows / 2, geometry.frame.columns / 2};
     constexpr double dropped = std::numeric_limits<double>::quiet_NaN();
+    const auto give_object = [&whole, covered](const BandSink& sink) {
+        whole.for_each_band(
+            covered, [&](const Patch& band) { sink(band.region.row - covered.row, band.object, band.illumination); });
+    };
     Result result{
-        .model = {cropped(whole.model.object, kept), whole.model.probe},
-        .illumination = cropped(whole.illumination, kept),
-        .mode_powers = mode_shares(whole.model.probe),
+        .object_shape = covered.shape,
+        .give_object = give_object,
+        .probe = whole.probe,
+        .mode_powers = mode_shares(whole.probe),
         .positions_px = std::vector(job.scan.stored_frames, Point{dropped, dropped}),
         .corrections_px = std::vector(refined ? job.scan.stored_frames : 0, Point{dropped, dropped}),
         .pixel_m = geometry.pixel_m,
@@ -196,7 +205,7 @@ void save(const Job& job, const Plan& plan, const Outcome& outcome) {
         if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
             more.push_back(corrections_panel(job.scan.positions_px, refined_px, result.pixel_m));
         write_png(picture_path(file),
-                  draw_result(result.model, Bounds(result.positions_px, job.scan.kept), result.pixel_m, more));
+                  draw_result(outcome.whole, Bounds(final_positions_px(job, outcome.whole)), result.pixel_m, more));
         log::info("wrote " + picture_path(file).string());
     } catch (const std::exception& error) {
         log::warning(cat("the result is whole, but has no picture: ", error.what()));

@@ -6,6 +6,7 @@
 #include "log/log.hpp"
 #include "partition/scan_step.hpp"
 #include "solver/output.hpp"
+#include "solver/room.hpp"
 #include "solver/stitched_solve.hpp"
 #include "solver/waves.hpp"
 #include "stitch/modes.hpp"
@@ -27,21 +28,9 @@ void log_plan(const Job& job, const Plan& plan) {
                          " ranks get no subset; fewer ranks with more threads would be as fast"));
 }
 
-/// Finding this out after the solve would lose it.
-void require_room_to_stitch(const Job& job, const Plan& plan) {
-    const Shape whole = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
-    std::size_t bytes = 16 * whole.size();
-    for (const Subset& subset : plan.subsets)
-        bytes += 12 * region_of(job.wave(), job.scan.positions_px, subset.frames).shape.size() + 8 * job.wave().size();
-    if (const std::size_t available = cpu::available_memory_bytes(); bytes > available)
-        throw DeviceError("rank 0 needs ", bytes_text(bytes), " of host memory to stitch an object of ", whole,
-                          ", but has ", bytes_text(available),
-                          "; give the job more, crop the frames, or solve a part with input.range");
-}
-
 /// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means nothing.
 void warn_of_small_probe(const Job& job, Outcome& outcome) {
-    const Image<Complex> amplitude = total_amplitude(outcome.whole.model.probe);
+    const Image<Complex> amplitude = total_amplitude(outcome.whole.probe);
     double squares = 0;
     for (const Complex value : amplitude.values) squares += std::pow(std::norm(value), 2.0);
     const double width_px = power(amplitude) / std::sqrt(squares);
@@ -114,6 +103,7 @@ void reconstruct(const Communicator& world, const Config& config) {
         }
     }
     outcome.peak_device_bytes = world.all_gather(job.devices.backend->ledger().peak_bytes());
+    outcome.peak_host_bytes = world.all_gather(cpu::peak_resident_bytes());
     outcome.usages = world.all_gather(outcome.usage);
     world.on_root([&] {
         judge(job, outcome);

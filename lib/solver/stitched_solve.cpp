@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/trace.hpp"
 #include "log/log.hpp"
+#include "solver/room.hpp"
 #include "solver/waves.hpp"
 #include "solver/whole.hpp"
 #include "stitch/align.hpp"
@@ -32,7 +34,9 @@ public:
           all_(first_frames(plan.subsets.size())),
           limits_(limits_of(job.config, job.scan.geometry.pixel_m)),
           probe_(start.probe),
-          tiles_(plan.subsets.size()) {
+          room_(tile_room(job)),
+          tiles_(plan.subsets.size(), room_) {
+        outcome.whole = {};
         outcome.subsets.assign(plan.subsets.size(), {});
         if (job.config.probe.update) keep_within_support(probe_, limits_);
     }
@@ -80,11 +84,8 @@ private:
 
     [[nodiscard]] std::function<Seed(const FrameList&)> from_whole() const {
         return [this](const FrameList& frames) {
-            const Tile& whole = outcome_.whole;
-            Region region = region_of(job_.wave(), job_.scan.positions_px, frames);
-            region.row -= whole.region.row;
-            region.column -= whole.region.column;
-            return Seed{cropped(whole.model.object, region), whole.model.probe,
+            const Mosaic& whole = outcome_.whole;
+            return Seed{whole.patch(region_of(job_.wave(), job_.scan.positions_px, frames)).object, whole.probe,
                         whole.positions_px.empty() ? std::vector<Point>{} : picked(whole.positions_px, frames)};
         };
     }
@@ -95,7 +96,7 @@ private:
             SubsetOutcome& subset = outcome_.subsets[k];
             subset.error.insert(subset.error.end(), solution.error.begin(), solution.error.end());
             subset.quality = solution.quality;
-            tiles_[k] = std::move(solution.tile);
+            tiles_.put(k, std::move(solution.tile));
         };
         run_round(job_, plan_, {activity, subsets, recipe, seed, keep}, outcome_.usage);
         outcome_.clock("solve");
@@ -135,10 +136,11 @@ private:
 
     Numbers find_failures() {
         // With the probe fixed, or with no subset to take one from, a second solve would repeat the first.
-        if (!job_.config.probe.update || std::ranges::max_element(tiles_, {}, &Tile::evidence)->evidence <= 0)
+        if (!job_.config.probe.update ||
+            std::ranges::none_of(all_, [&](std::uint32_t k) { return tiles_[k].evidence > 0; }))
             return {};
         const Numbers poor = poor_fits();
-        for (const auto k : poor) tiles_[k].evidence = 0;
+        for (const auto k : poor) tiles_.drop_evidence(k);
         Numbers failed = agree_on_probe();
         for (const auto k : failed) outcome_.subsets[k].solved_again = true;
         if (!failed.empty())
@@ -157,8 +159,7 @@ private:
     void join_tiles() {
         const TraceRange range("stitch");
         require_finite(all_);
-        const Region region = region_of(job_.wave(), job_.scan.positions_px, first_frames(job_.scan.kept.size()));
-        Stitched stitched = stitch(std::exchange(tiles_, std::vector<Tile>(all_.size())), probe_, region);
+        Stitched stitched = stitch(std::exchange(tiles_, TileStore(all_.size(), room_)), probe_);
         outcome_.whole = std::move(stitched.whole);
         outcome_.overlaps = std::move(stitched.overlaps);
         outcome_.clock("stitch");
@@ -167,7 +168,8 @@ private:
     /// One subset's own misfit is already that of the whole, and spares reading the frames again.
     void take_only_tile() {
         require_finite(all_);
-        outcome_.whole = std::move(tiles_.front());
+        Probe probe = tiles_.probe(0);
+        outcome_.whole = Mosaic(std::move(tiles_), std::move(probe));
         outcome_.quality = outcome_.subsets.front().quality;
         finish_whole(job_, outcome_);
     }
@@ -179,7 +181,8 @@ private:
     Numbers all_;
     Limits limits_;
     Probe probe_;
-    std::vector<Tile> tiles_;
+    TileRoom room_;
+    TileStore tiles_;
 };
 
 }  // namespace

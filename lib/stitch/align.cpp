@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -42,50 +43,82 @@ Gauge match(Probe& probe, const Probe& common) {
     return gauge;
 }
 
-/// The weighted mean of the probes that lie near the target, at their own mean shift, ramp and power: the target's
-/// ramp would tilt the whole object.
-Consensus gather_around(const std::vector<Tile>& tiles, const Probe& target) {
-    Consensus found{Probe(target.size(), Image<Complex>(target.front().shape)),
-                    std::vector(tiles.size(), std::numeric_limits<double>::infinity())};
-    std::vector<Probe> probes(tiles.size());
-    std::vector<Gauge> gauges(tiles.size());
-    std::vector<double> weights(tiles.size());
-    for (std::size_t k = 0; k < tiles.size(); ++k) {
-        weights[k] = tiles[k].evidence;
-        if (weights[k] <= 0) continue;
-        gauges[k] = match(probes[k] = tiles[k].model.probe, target);
-        found.distances[k] = distance(probes[k], target);
-    }
-    found.outlier_distance = std::max(0.2, 2.5 * weighted_median(found.distances, weights));
-    for (std::size_t k = 0; k < tiles.size(); ++k)
-        if (!(found.distances[k] <= found.outlier_distance)) weights[k] = 0;
+/// Matched probes and their gauges, added up with weights.
+struct ProbeSum {
+    Probe probe;
+    Gauge gauge{.shift_px = {}, .ramp_cycles_per_px = {}, .scale = 0};
+    double weight = 0;
 
-    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-    Gauge mean{.shift_px = {}, .ramp_cycles_per_px = {}, .scale = 0};
-    for (std::size_t k = 0; k < tiles.size(); ++k) {
-        if (weights[k] <= 0) continue;
-        const double share = weights[k] / total;
-        for (std::size_t m = 0; m < target.size(); ++m) add(found.probe[m], probes[k][m], static_cast<float>(share));
-        mean = {mean.shift_px + gauges[k].shift_px * share,
-                mean.ramp_cycles_per_px + gauges[k].ramp_cycles_per_px * share,
-                mean.scale + gauges[k].scale * static_cast<float>(share)};
+    void include(const Probe& matched, const Gauge& by, double share) {
+        for (std::size_t m = 0; m < probe.size(); ++m) add(probe[m], matched[m], static_cast<float>(share));
+        gauge = {gauge.shift_px + by.shift_px * share, gauge.ramp_cycles_per_px + by.ramp_cycles_per_px * share,
+                 gauge.scale + by.scale * static_cast<float>(share)};
+        weight += share;
     }
-    for (auto& mode : found.probe) {
-        apply_ramp(mode, mean.ramp_cycles_per_px * -1, {});
-        mode = shifted(mode, mean.shift_px * -1);
+
+    /// At the probes' own mean shift, ramp and power: the target's ramp would tilt the whole object.
+    [[nodiscard]] Probe mean(double target_power) const {
+        Probe made = probe;
+        for (auto& mode : made) {
+            apply_ramp(mode, gauge.ramp_cycles_per_px * (-1 / weight), {});
+            mode = shifted(mode, gauge.shift_px * (-1 / weight));
+        }
+        scale(made, static_cast<float>(std::sqrt(target_power / power(made)) * weight / gauge.scale));
+        orthogonalise(made);
+        return made;
     }
-    scale(found.probe, static_cast<float>(std::sqrt(power(target) / power(found.probe))) / mean.scale);
-    orthogonalise(found.probe);
-    return found;
+};
+
+/// The weighted mean of the probes that lie near the target. Only one is held at a time, so those that are not
+/// plainly near are matched again once the median is known.
+Consensus gather_around(const TileStore& tiles, const std::vector<double>& weights, const Probe& target) {
+    constexpr double plainly_near = 0.2;
+    std::vector distances(tiles.size(), std::numeric_limits<double>::infinity());
+    ProbeSum sum{Probe(target.size(), Image<Complex>(target.front().shape))};
+    const auto include_within = [&](std::size_t k, double most) {
+        Probe probe = tiles.probe(k);
+        const Gauge gauge = match(probe, target);
+        distances[k] = distance(probe, target);
+        if (distances[k] <= most) sum.include(probe, gauge, weights[k]);
+    };
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        if (weights[k] > 0) include_within(k, plainly_near);
+    const double outlier_distance = std::max(plainly_near, 2.5 * weighted_median(distances, weights));
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        if (distances[k] > plainly_near && distances[k] <= outlier_distance) include_within(k, outlier_distance);
+    return {sum.mean(power(target)), distances, outlier_distance};
+}
+
+/// Of the three weightiest probes, the one nearest to the others. An outlier as the target would pass for near.
+Probe first_target(const TileStore& tiles, const std::vector<double>& weights) {
+    FrameList best = first_frames(tiles.size());
+    std::erase_if(best, [&](std::uint32_t k) { return weights[k] <= 0; });
+    std::ranges::stable_sort(best, std::greater{}, [&](std::uint32_t k) { return weights[k]; });
+    best.resize(best.size() < 3 ? 1 : 3);
+    std::vector<Probe> probes;
+    std::vector<double> remoteness(best.size());
+    for (std::size_t i = 0; i < best.size(); ++i) {
+        orthogonalise(probes.emplace_back(tiles.probe(best[i])));
+        for (std::size_t j = 0; j < i; ++j) {
+            Probe matched = probes[i];
+            match(matched, probes[j]);
+            const double apart = distance(matched, probes[j]);
+            remoteness[i] += weights[best[j]] * apart;
+            remoteness[j] += weights[best[i]] * apart;
+        }
+    }
+    return probes[std::ranges::min_element(remoteness) - remoteness.begin()];
 }
 
 }  // namespace
 
-Consensus common_probe(const std::vector<Tile>& tiles) {
-    Probe best = std::ranges::max_element(tiles, {}, &Tile::evidence)->model.probe;
-    orthogonalise(best);
+Consensus common_probe(const TileStore& tiles) {
+    std::vector<double> weights(tiles.size());
+    for (std::size_t k = 0; k < tiles.size(); ++k) weights[k] = tiles[k].evidence;
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (double& weight : weights) weight /= total;
     // A first mean is a steadier target than any one probe.
-    return gather_around(tiles, gather_around(tiles, best).probe);
+    return gather_around(tiles, weights, gather_around(tiles, weights, first_target(tiles, weights)).probe);
 }
 
 void align(Tile& tile, const Probe& common) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "stitch/tile.hpp"
+#include "stitch/tile_store.hpp"
 
 /// A solve leaves a shift, a phase ramp and a scale free, each shared or mirrored by its probe, and also the mixture
 /// of its modes. All tiles saw the same beam, so matching their probes brings them to common values.
@@ -15,7 +15,7 @@ struct Consensus {
 };
 
 /// The mean of the tiles' matched probes, weighted by their evidence, which one at least must have.
-Consensus common_probe(const std::vector<Tile>& tiles);
+Consensus common_probe(const TileStore& tiles);
 
 /// Changes the tile so that its probe matches the common one, and it still gives the frames that it gave before.
 void align(Tile& tile, const Probe& common);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "fourier/shift.hpp"
 #include "stitch/modes.hpp"
 #include "stitch/network.hpp"
+#include "stitch/region_index.hpp"
 
 namespace ptycho {
 namespace {
@@ -15,28 +17,35 @@ namespace {
 using Precise = std::complex<double>;
 using Neighbours = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
-Neighbours neighbours(const std::vector<Tile>& tiles) {
+Neighbours neighbours(const TileStore& tiles) {
+    const RegionIndex index(tiles.regions());
     Neighbours pairs;
     for (std::uint32_t a = 0; a < tiles.size(); ++a)
-        for (std::uint32_t b = a + 1; b < tiles.size(); ++b)
-            if (intersection(tiles[a].region, tiles[b].region).shape.size() > 0) pairs.emplace_back(a, b);
+        for (const auto b : index.meeting(tiles[a].region))
+            if (b > a) pairs.emplace_back(a, b);
     return pairs;
+}
+
+/// What `measure` makes of the parts that two tiles have in common.
+template <class Measure>
+auto on_overlap(const TileStore& tiles, std::size_t a, std::size_t b, double peak, Measure measure) {
+    const Region shared = intersection(tiles[a].region, tiles[b].region);
+    return measure(tiles.patch(a, shared), tiles.patch(b, shared), peak);
 }
 
 /// Calls visit(weight, row, column, a's value, b's value) for each shared pixel that both tiles lit.
 template <class Visit>
-void for_each_shared(const Tile& a, const Tile& b, double peak, Visit&& visit) {
+void for_each_shared(const Patch& a, const Patch& b, double peak, Visit&& visit) {
     for_each_pixel_in(intersection(a.region, b.region).grown(-1), [&](int r, int c) {
         const std::size_t i = a.region.index(r, c);
         const std::size_t j = b.region.index(r, c);
         const double light = std::min(a.illumination.values[i], b.illumination.values[j]) / peak;
-        if (light > 1e-2)
-            visit(trust(light), r, c, Precise(a.model.object.values[i]), Precise(b.model.object.values[j]));
+        if (light > 1e-2) visit(trust(light), r, c, Precise(a.object.values[i]), Precise(b.object.values[j]));
     });
 }
 
 /// The weighted sums of conj(a) b and of the mean of |a|^2 and |b|^2.
-std::pair<Precise, double> correlation(const Tile& a, const Tile& b, double peak) {
+std::pair<Precise, double> correlation(const Patch& a, const Patch& b, double peak) {
     Precise sum = 0;
     double squares = 0;
     for_each_shared(a, b, peak, [&](double weight, int /*row*/, int /*column*/, Precise x, Precise y) {
@@ -62,7 +71,7 @@ struct Slope {
 using Slopes = std::array<Slope, 2>;
 
 /// The small ramp, in cycles per pixel, that a needs to become b.
-Slopes ramp_between(const Tile& a, const Tile& b, double peak) {
+Slopes ramp_between(const Patch& a, const Patch& b, double peak) {
     Point centre;
     double total = 0;
     for_each_shared(a, b, peak, [&](double weight, int r, int c, Precise x, Precise /*y*/) {
@@ -81,9 +90,9 @@ Slopes ramp_between(const Tile& a, const Tile& b, double peak) {
 }
 
 /// The small shift that a needs to become b.
-Slopes shift_between(const Tile& a, const Tile& b, double peak) {
+Slopes shift_between(const Patch& a, const Patch& b, double peak) {
     const Precise back = std::polar(1.0, -std::arg(correlation(a, b, peak).first));
-    const auto at = [&](int r, int c) { return Precise(a.model.object.values[a.region.index(r, c)]); };
+    const auto at = [&](int r, int c) { return Precise(a.object.values[a.region.index(r, c)]); };
     Slopes slopes;
     for_each_shared(a, b, peak, [&](double weight, int r, int c, Precise x, Precise y) {
         slopes[0].add(weight, (at(r - 1, c) - at(r + 1, c)) / 2.0, y * back - x);
@@ -93,7 +102,7 @@ Slopes shift_between(const Tile& a, const Tile& b, double peak) {
 }
 
 /// For each frame that both tiles refined, the way from a's position to b's.
-std::vector<Point> gaps_between(const Tile& a, const Tile& b) {
+std::vector<Point> gaps_between(const TileFacts& a, const TileFacts& b) {
     std::vector<Point> gaps;
     for (std::size_t i = 0; i < a.positions_px.size(); ++i)
         if (const auto same = std::ranges::lower_bound(b.frames, a.frames[i]);
@@ -102,7 +111,7 @@ std::vector<Point> gaps_between(const Tile& a, const Tile& b) {
     return gaps;
 }
 
-Slopes offset_between(const Tile& a, const Tile& b, double /*peak*/) {
+Slopes offset_between(const TileFacts& a, const TileFacts& b) {
     Slopes slopes;
     for (const Point gap : gaps_between(a, b)) {
         slopes[0].add(1, 1, gap.row);
@@ -112,11 +121,11 @@ Slopes offset_between(const Tile& a, const Tile& b, double /*peak*/) {
 }
 
 /// What each tile needs along both axes, given what each needs to become its neighbour.
-std::vector<Point> solve_both_axes(const std::vector<Tile>& tiles, double peak,
-                                   Slopes (*between)(const Tile&, const Tile&, double), double anchor) {
+std::vector<Point> solve_both_axes(const TileStore& tiles,
+                                   const std::function<Slopes(std::size_t, std::size_t)>& between, double anchor) {
     std::array<std::vector<Pairing>, 2> pairings;
     for (const auto& [a, b] : neighbours(tiles)) {
-        const Slopes slopes = between(tiles[a], tiles[b], peak);
+        const Slopes slopes = between(a, b);
         for (const int axis : {0, 1})
             if (slopes[axis].weight > 0) pairings[axis].push_back({a, b, slopes[axis].weight, slopes[axis].value()});
     }
@@ -127,39 +136,45 @@ std::vector<Point> solve_both_axes(const std::vector<Tile>& tiles, double peak,
     return needs;
 }
 
-void agree_on_shifts(std::vector<Tile>& tiles, double peak) {
+void agree_on_shifts(TileStore& tiles, double peak) {
     // A tile's object and refined positions can move together freely, and the shared frames show by how much.
     // Otherwise the probes have fixed the shifts well, and the overlaps only have a say.
-    const bool refined = !tiles.front().positions_px.empty();
-    const auto shifts =
-        refined ? solve_both_axes(tiles, peak, offset_between, 1e-9) : solve_both_axes(tiles, peak, shift_between, 1);
-    for (std::size_t k = 0; k < tiles.size(); ++k) {
-        shift_object(tiles[k], shifts[k]);
-        for (Point& at : tiles[k].positions_px) at = at + shifts[k];
-    }
+    const bool refined = !tiles[0].positions_px.empty();
+    const auto between = [&](std::size_t a, std::size_t b) {
+        return refined ? offset_between(tiles[a], tiles[b]) : on_overlap(tiles, a, b, peak, shift_between);
+    };
+    const auto shifts = solve_both_axes(tiles, between, refined ? 1e-9 : 1);
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        tiles.change(k, [&](Tile& tile) {
+            shift_object(tile, shifts[k]);
+            for (Point& at : tile.positions_px) at = at + shifts[k];
+        });
 }
 
-void agree_on_phases(std::vector<Tile>& tiles, double peak) {
-    const auto ramps = solve_both_axes(tiles, peak, ramp_between, 1);
-    for (std::size_t k = 0; k < tiles.size(); ++k) apply_ramp(tiles[k].model.object, ramps[k], {});
+void agree_on_phases(TileStore& tiles, double peak) {
+    const auto ramps = solve_both_axes(
+        tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); }, 1);
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.model.object, ramps[k], {}); });
     std::vector<Pairing> pairings;
     for (const auto& [a, b] : neighbours(tiles))
-        if (const Precise sum = correlation(tiles[a], tiles[b], peak).first; sum != 0.0)
+        if (const Precise sum = on_overlap(tiles, a, b, peak, correlation).first; sum != 0.0)
             pairings.push_back({a, b, std::abs(sum), std::arg(sum)});
     const auto angles = solve_angles(tiles.size(), pairings);
-    for (std::size_t k = 0; k < tiles.size(); ++k) scale(tiles[k].model.object, Complex(std::polar(1.0, angles[k])));
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        tiles.change(k, [&](Tile& tile) { scale(tile.model.object, Complex(std::polar(1.0, angles[k]))); });
 }
 
 }  // namespace
 
-std::vector<Overlap> reconcile(std::vector<Tile>& tiles) {
-    const double peak = peak_illumination(tiles);
+std::vector<Overlap> reconcile(TileStore& tiles) {
+    const double peak = tiles.peak_illumination();
     agree_on_shifts(tiles, peak);
     agree_on_phases(tiles, peak);
 
     std::vector<Overlap> overlaps;
     for (const auto& [a, b] : neighbours(tiles)) {
-        const auto [sum, squares] = correlation(tiles[a], tiles[b], peak);
+        const auto [sum, squares] = on_overlap(tiles, a, b, peak, correlation);
         if (squares < 1) continue;  // less than one well-lit pixel's worth
         Overlap& overlap = overlaps.emplace_back(Overlap{a, b, std::sqrt(std::max(2 - 2 * sum.real() / squares, 0.0))});
         const auto gaps = gaps_between(tiles[a], tiles[b]);
@@ -167,12 +182,6 @@ std::vector<Overlap> reconcile(std::vector<Tile>& tiles) {
         overlap.positions_px = std::sqrt(overlap.positions_px);
     }
     return overlaps;
-}
-
-double peak_illumination(const std::vector<Tile>& tiles) {
-    double peak = 0;
-    for (const Tile& tile : tiles) peak = std::max<double>(peak, std::ranges::max(tile.illumination.values));
-    return peak;
 }
 
 }  // namespace ptycho

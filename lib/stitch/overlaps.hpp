@@ -3,14 +3,12 @@
 #include <vector>
 
 #include "core/overlap.hpp"
-#include "stitch/tile.hpp"
+#include "stitch/tile_store.hpp"
 
 namespace ptycho {
 
 /// Finds the shifts, phase ramps and phases that make all overlaps agree best, for all tiles at once, and applies
-/// them. The tiles' probes must already match.
-std::vector<Overlap> reconcile(std::vector<Tile>& tiles);
-
-double peak_illumination(const std::vector<Tile>& tiles);
+/// them. The tiles' probes must already match. No more than two tiles are worked on at once.
+std::vector<Overlap> reconcile(TileStore& tiles);
 
 }  // namespace ptycho

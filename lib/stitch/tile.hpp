@@ -14,6 +14,13 @@ struct Tile {
     double evidence = 1;                ///< how much its probe counts among the others
 };
 
+/// A rectangle of an object, without the rest of a tile.
+struct Patch {
+    Region region;
+    Image<Complex> object;
+    Image<float> illumination;
+};
+
 /// How far a tile's pixel is believed, given its share of the peak illumination. A tile's rim is poor, so this falls
 /// steeply.
 inline double trust(double light) { return light * light * light * light; }

@@ -62,3 +62,16 @@ def test_a_rank_that_runs_out_of_memory_gets_smaller_subsets(program):
     summary = Result(output).summary
     assert summary["subsets"] > 1
     assert any("ran out of memory" in warning for warning in summary["warnings"])
+
+
+def test_answers_that_outgrow_rank_0s_memory_change_no_bit_and_leave_no_file(program, scan):
+    settings = {**scan.brief, "partition.subsets": 9, "partition.joint_rounds": 1, "solver.refine_positions": True}
+    limit = holding(250)
+    roomy = program.reconstruct(scan.path, settings)
+    tight = program.reconstruct(scan.path, {**settings, "device.memory_limit": limit}, ranks=2)
+    assert 12 * tight.object.size > limit / 16  # the share that one round's answers may take
+    assert tight.same_bits(roomy)
+    assert (tight.positions_px == roomy.positions_px).all()
+    assert not list(program.folder.glob(".*"))
+    assert tight.summary["mode"] == "stitch"
+    assert all(device["peak_host_bytes"] > 0 and not device["streamed"] for device in tight.summary["devices"])

@@ -1,6 +1,7 @@
 #include "stitch/stitch.hpp"
 
 #include <cmath>
+#include <filesystem>
 #include <limits>
 
 #include "catch.hpp"
@@ -83,6 +84,12 @@ std::vector<Tile> refined_pair(Point first_gap, Point second_gap) {
     return tiles;
 }
 
+TileStore stored(const std::vector<Tile>& tiles, std::size_t memory_bytes = 1U << 30U) {
+    TileStore store(tiles.size(), {memory_bytes, std::filesystem::temp_directory_path()});
+    for (std::size_t k = 0; k < tiles.size(); ++k) store.put(k, tiles[k]);
+    return store;
+}
+
 TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
     const int modes = GENERATE(1, 2);
     Random random(4);
@@ -97,11 +104,12 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
             tiles.push_back(solved({i / 3 * 50, i % 3 * 50, {100, 100}}, modes, shift * sign, ramp * sign, factor));
         }
     }
-    const Tile whole = stitch(tiles, common_probe(tiles).probe, {0, 0, {150, 200}}).whole;
+    const Mosaic whole = stitch(stored(tiles), common_probe(stored(tiles)).probe).whole;
+    const Image<Complex> object = whole.patch({0, 0, {150, 200}}).object;
     Image<Complex> ratio({110, 160});
     Complex level = 0;
     for_each_pixel(ratio.shape, [&](int r, int c) {
-        ratio(r, c) = whole.model.object(r + 20, c + 20) / sample_at({r + 20.0, c + 20.0});
+        ratio(r, c) = object(r + 20, c + 20) / sample_at({r + 20.0, c + 20.0});
         level += ratio(r, c) / static_cast<float>(ratio.values.size());
     });
     double error = 0;
@@ -110,15 +118,79 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
     CHECK(std::sqrt(error / static_cast<double>(ratio.values.size())) < 0.01);
     const Probe truth = beam(modes);
     for (int m = 0; m < modes; ++m)
-        CHECK(power(whole.model.probe.at(m)) * std::norm(level) == Approx(power(truth[m])).epsilon(0.01));
+        CHECK(power(whole.probe.at(m)) * std::norm(level) == Approx(power(truth[m])).epsilon(0.01));
+}
+
+TEST_CASE("the whole has the same bits whatever the memory, the order of arrival and the parts asked for") {
+    Random random(7);
+    std::vector<Tile> tiles;
+    for (int k = 0; k < 4; ++k)
+        tiles.push_back(solved({k / 2 * 40 - 9, k % 2 * 45 - 5, {80, 90}}, 2, {random.normal(), random.normal()}, {},
+                               Complex(std::polar(1.2, random.normal()))));
+    const Region region{-12, -8, {130, 300}};
+    const auto joined = [&](TileStore store) {
+        const Probe common = common_probe(store).probe;
+        Mosaic whole = stitch(std::move(store), common).whole;
+        whole.normalise(region, true, {});
+        return whole;
+    };
+    const Mosaic roomy = joined(stored(tiles));
+    const Patch expected = roomy.patch(region);
+
+    const std::size_t budget = GENERATE(0, 2) * stored_bytes({80, 90}, 2 * frame.size());
+    TileStore store(4, {budget, std::filesystem::temp_directory_path()});
+    store.put(1, solved({0, 0, {20, 20}}, 2, {}, {}, 1));
+    for (const int k : {3, 0, 2, 1}) store.put(k, tiles[k]);
+    CHECK(store.held_bytes() <= budget);
+    const Mosaic tight = joined(std::move(store));
+    CHECK((tight.probe == roomy.probe));
+    std::vector<Complex> object;
+    std::vector<float> illumination;
+    tight.for_each_band(region, [&](const Patch& band) {
+        CHECK(band.region.shape.rows < region.shape.rows);
+        object.insert(object.end(), band.object.values.begin(), band.object.values.end());
+        illumination.insert(illumination.end(), band.illumination.values.begin(), band.illumination.values.end());
+    });
+    CHECK((object == expected.object.values));
+    CHECK((illumination == expected.illumination.values));
+    CHECK((tight.patch({20, 30, {50, 40}}).object == cropped(expected.object, {32, 38, {50, 40}})));
+}
+
+TEST_CASE("a whole of more than 2^32 pixels gives any part of itself") {
+    const Region far{70'000, 70'000, {64, 64}};
+    const std::vector tiles{solved({0, 0, far.shape}, 1, {}, {}, 1), solved(far, 1, {}, {}, 1)};
+    const Patch row = Mosaic(stored(tiles, 0), beam(1)).patch({70'030, 0, {1, 70'064}});
+    CHECK(std::abs(row.object(0, 70'030) - sample_at({70'030, 70'030})) < 1e-6);
+    CHECK(row.object(0, 30) == Complex(1));
+}
+
+TEST_CASE("a store that cannot spill names its folder") {
+    TileStore store(1, {0, "/no/such/folder"});
+    CHECK_THROWS_WITH(store.put(0, row_of_tiles(1).front()),
+                      "the scratch file in /no/such/folder could not be made (No such file or directory); check the "
+                      "folder's free space, or put output.file on another disk");
+}
+
+TEST_CASE("the index finds exactly the regions that meet another") {
+    Random random(GENERATE(1, 2));
+    const auto number = [&](double least, double most) { return static_cast<int>(random.between(least, most)); };
+    std::vector<Region> regions(100);
+    for (Region& region : regions) region = {number(-200, 200), number(-200, 200), {number(1, 30), number(1, 150)}};
+    const RegionIndex index(regions);
+    for (const Region region : regions) {
+        FrameList expected = first_frames(regions.size());
+        std::erase_if(expected, [&](std::uint32_t k) { return intersection(regions[k], region).shape.size() == 0; });
+        CHECK(index.meeting(region) == expected);
+    }
 }
 
 TEST_CASE("tiles that do not touch are all kept") {
     const std::vector tiles{solved({0, 0, {64, 64}}, 1, {}, {}, 1), solved({0, 100, {64, 64}}, 1, {}, {}, 2)};
-    const auto [whole, overlaps] = stitch(tiles, common_probe(tiles).probe, {0, 0, {64, 164}});
+    const auto [whole, overlaps] = stitch(stored(tiles), common_probe(stored(tiles)).probe);
+    const Image<Complex> object = whole.patch({0, 0, {64, 164}}).object;
     CHECK(overlaps.empty());
-    CHECK(std::abs(whole.model.object(30, 130)) == Approx(std::abs(whole.model.object(30, 30))).epsilon(1e-3));
-    CHECK(whole.model.object(30, 80) == Complex(1));
+    CHECK(std::abs(object(30, 130)) == Approx(std::abs(object(30, 30))).epsilon(1e-3));
+    CHECK(object(30, 80) == Complex(1));
 }
 
 TEST_CASE("modes that were mixed by a unitary matrix are rotated back") {
@@ -148,19 +220,20 @@ TEST_CASE("the common probe is the beam, however each tile mixed its modes") {
     Random random(GENERATE(1, 2, 3));
     std::vector<Tile> tiles = row_of_tiles(3);
     for (Tile& tile : tiles) tile.model.probe = mixed_at_random(tile.model.probe, random);
-    const Consensus consensus = common_probe(tiles);
+    const Consensus consensus = common_probe(stored(tiles));
     CHECK(light_distance(consensus.probe, beam(3)) < 1e-2);
     CHECK(std::ranges::max(consensus.distances) < 1e-2);
     CHECK(std::ranges::is_sorted(consensus.probe, std::greater{}, [](const auto& mode) { return power(mode); }));
 }
 
 TEST_CASE("a probe unlike the others has no part in the common one") {
-    const std::size_t odd = GENERATE(0, 1, 4);
+    const std::size_t odd = GENERATE(0, 1, 2);
+    const std::size_t count = GENERATE(3, 5);
     Random random(5);
-    std::vector tiles(5, row_of_tiles(2).front());
+    std::vector tiles(count, row_of_tiles(2).front());
     for (auto& mode : tiles[odd].model.probe)
         for (Complex& value : mode.values) value *= Complex(std::polar(1.0, random.normal()));
-    const Consensus consensus = common_probe(tiles);
+    const Consensus consensus = common_probe(stored(tiles));
     CHECK(light_distance(consensus.probe, beam(2)) < 1e-2);
     for (std::size_t k = 0; k < tiles.size(); ++k)
         CHECK((consensus.distances[k] > consensus.outlier_distance) == (k == odd));
@@ -172,7 +245,7 @@ TEST_CASE("tiles with no evidence have no part in the common probe, even as a no
         tiles[k].evidence = 0;
         scale(tiles[k].model.probe, std::numeric_limits<float>::quiet_NaN());
     }
-    const Consensus consensus = common_probe(tiles);
+    const Consensus consensus = common_probe(stored(tiles));
     CHECK(light_distance(consensus.probe, beam(1)) < 1e-3);
     CHECK(std::isinf(consensus.distances[0]));
 }
@@ -188,7 +261,8 @@ TEST_CASE("an overlap reports the noise between its tiles, and not their phases"
     std::vector<Tile> tiles = row_of_tiles(1);
     for (Tile& tile : tiles) scale(tile.model.object, Complex(std::polar(1.0, random.between(0, 6.3))));
     for (Complex& value : tiles[2].model.object.values) value *= Complex(std::polar(1.0, 0.1 * random.normal()));
-    const auto overlaps = reconcile(tiles);
+    TileStore store = stored(tiles);
+    const auto overlaps = reconcile(store);
     REQUIRE(overlaps.size() == 2);
     CHECK(std::pair(overlaps[0].a, overlaps[0].b) == std::pair(0U, 1U));
     CHECK(std::pair(overlaps[1].a, overlaps[1].b) == std::pair(1U, 2U));
@@ -198,7 +272,8 @@ TEST_CASE("an overlap reports the noise between its tiles, and not their phases"
 
 TEST_CASE("an overlap reports how far its shared frames differ beyond a common offset") {
     std::vector<Tile> tiles = refined_pair({1.3, -2.4}, {0.7, -1.6});
-    const auto overlaps = reconcile(tiles);
+    TileStore store = stored(tiles);
+    const auto overlaps = reconcile(store);
     REQUIRE(overlaps.size() == 1);
     CHECK(overlaps[0].positions_px == Approx(0.5));  // the length of (0.3, 0.4)
 }
@@ -207,7 +282,7 @@ TEST_CASE("a tile that drifted with its positions is brought back to its neighbo
     const Point drift{0.6, -1.4};
     std::vector<Tile> tiles = refined_pair(drift, drift);
     tiles[1].model.object = solved(tiles[1].region, 1, drift, {}, 1).model.object;
-    const auto [whole, overlaps] = stitch(tiles, beam(1), {0, 0, {100, 150}});
+    const auto [whole, overlaps] = stitch(stored(tiles), beam(1));
     CHECK(overlaps.at(0).disagreement < 0.01);
     REQUIRE(whole.positions_px.size() == 4);
     // Each tile goes half of the way.

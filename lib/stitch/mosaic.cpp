@@ -1,0 +1,108 @@
+#include "stitch/mosaic.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "stitch/modes.hpp"
+
+namespace ptycho {
+namespace {
+
+/// Never quite zero, so that a pixel that one tile alone has is that tile's.
+float blend_weight(double light, double peak) { return static_cast<float>(trust(light / peak + 1e-7)); }
+
+}  // namespace
+
+Mosaic::Mosaic(TileStore tiles, Probe common)
+    : probe(std::move(common)), tiles_(std::move(tiles)), index_(tiles_.regions()), peak_(tiles_.peak_illumination()) {
+    if (!tiles_[0].positions_px.empty()) blend_positions();
+}
+
+Patch Mosaic::patch(Region region) const {
+    const bool lone = tiles_.size() == 1 && intersection(tiles_[0].region, region) == region;
+    Patch made = lone ? tiles_.patch(0, region) : blend(region);
+    if (finish_) finish_->apply(made);
+    return made;
+}
+
+void Mosaic::for_each_band(Region region, const std::function<void(const Patch&)>& visit) const {
+    const std::size_t pixels = std::clamp<std::size_t>(tiles_[0].region.shape.size(), 1 << 15, 1 << 24);
+    const auto rows = static_cast<int>(divide_up<std::size_t>(pixels, region.shape.columns));
+    for (int row = region.row; row < region.end_row(); row += rows)
+        visit(patch({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}}));
+}
+
+void Mosaic::normalise(Region region, bool rescale, const Limits& limits) {
+    std::complex<double> sum = 0;
+    double squares = 0;
+    double total = 0;
+    for_each_band(region, [&](const Patch& band) {
+        for (std::size_t i = 0; i < band.object.values.size(); ++i) {
+            const double light = band.illumination.values[i];
+            sum += light * std::complex<double>(band.object.values[i]);
+            squares += light * std::norm(band.object.values[i]);
+            total += light;
+        }
+    });
+    const auto level = static_cast<float>(rescale ? std::sqrt(squares / total) : 1);
+    finish_ = {Complex(std::polar(1.0 / level, -std::arg(sum))), level * level, limits};
+    if (rescale) scale(probe, level);
+}
+
+void Mosaic::Finish::apply(Patch& patch) const {
+    auto& object = patch.object.values;
+    auto& illumination = patch.illumination.values;
+    for (std::size_t i = 0; i < object.size(); ++i) {
+        object[i] = illumination[i] > 0 ? object[i] * object_factor : 1;
+        illumination[i] *= light_factor;
+    }
+    if (limits.bounds_object())
+        for (Complex& value : object) value = limits.bounded(value);
+}
+
+Patch Mosaic::blend(Region region) const {
+    Patch made{region, Image<Complex>(region.shape), Image<float>(region.shape)};
+    Image<float> weights(region.shape);
+    auto& object = made.object.values;
+    for (const auto k : index_.meeting(region)) {
+        const Patch part = tiles_.patch(k, intersection(region, tiles_[k].region));
+        for_each_pixel_in(part.region, [&](int r, int c) {
+            const std::size_t i = region.index(r, c);
+            const std::size_t j = part.region.index(r, c);
+            const float light = part.illumination.values[j];
+            const float weight = blend_weight(light, peak_);
+            object[i] += weight * part.object.values[j];
+            weights.values[i] += weight;
+            // Tiles share frames, so their light does not add up.
+            made.illumination.values[i] = std::max(made.illumination.values[i], light);
+        });
+    }
+    for (std::size_t i = 0; i < object.size(); ++i)
+        object[i] = weights.values[i] > 0 ? object[i] / weights.values[i] : 1;
+    return made;
+}
+
+// A shared frame's position is weighted as the object under the middle of its window is.
+void Mosaic::blend_positions() {
+    std::size_t count = 0;
+    for (std::size_t k = 0; k < tiles_.size(); ++k) count = std::max(count, tiles_[k].frames.back() + 1UL);
+    positions_px.resize(count);
+    std::vector<double> weights(count);
+    const Shape frame = probe.front().shape;
+    for (std::size_t k = 0; k < tiles_.size(); ++k) {
+        const TileFacts& tile = tiles_[k];
+        const Image<float> light = tiles_.patch(k, tile.region).illumination;
+        for (std::size_t j = 0; j < tile.frames.size(); ++j) {
+            const Window at = window_at(tile.positions_px[j], tile.region);
+            const double weight =
+                blend_weight(light(std::clamp(at.row + frame.rows / 2, 0, light.shape.rows - 1),
+                                   std::clamp(at.column + frame.columns / 2, 0, light.shape.columns - 1)),
+                             peak_);
+            Point& mean = positions_px[tile.frames[j]];
+            mean = mean + (tile.positions_px[j] - mean) * (weight / (weights[tile.frames[j]] += weight));
+        }
+    }
+}
+
+}  // namespace ptycho

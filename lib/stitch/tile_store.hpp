@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "stitch/scratch_file.hpp"
+#include "stitch/tile.hpp"
+
+namespace ptycho {
+
+/// Where a store may keep its tiles.
+struct TileRoom {
+    std::size_t memory_bytes = 0;
+    std::filesystem::path folder;  ///< for what goes beyond that
+};
+
+/// What a store always has in memory of a tile.
+struct TileFacts {
+    Region region;
+    FrameList frames;  ///< empty unless their positions were refined
+    std::vector<Point> positions_px;
+    double evidence = 0;
+    float peak_illumination = 0;
+};
+
+/// What the object, illumination and probe of one tile take in a store.
+inline std::size_t stored_bytes(Shape object, std::size_t probe_values) {
+    return (sizeof(Complex) + sizeof(float)) * object.size() + sizeof(Complex) * probe_values;
+}
+
+/// Numbered tiles, in memory while there is room and in a scratch file from then on. No caller can tell which.
+class TileStore {
+public:
+    TileStore() = default;
+    TileStore(std::size_t count, TileRoom room);
+
+    [[nodiscard]] std::size_t size() const { return slots_.size(); }
+    [[nodiscard]] const TileFacts& operator[](std::size_t k) const { return slots_[k].facts; }
+    [[nodiscard]] std::size_t held_bytes() const { return held_bytes_; }
+    [[nodiscard]] double peak_illumination() const;
+    [[nodiscard]] std::vector<Region> regions() const;
+    [[nodiscard]] Probe probe(std::size_t k) const;
+    /// `part` must lie within the tile's region.
+    [[nodiscard]] Patch patch(std::size_t k, Region part) const;
+
+    /// Replaces any earlier tile of that number.
+    void put(std::size_t k, Tile tile);
+    void change(std::size_t k, const std::function<void(Tile&)>& edit);
+    void drop_evidence(std::size_t k) { slots_[k].facts.evidence = 0; }
+
+private:
+    struct Slot {
+        TileFacts facts;
+        Model model;  ///< of a tile in the file, the images have shapes but no values
+        Image<float> illumination;
+        std::size_t bytes = 0;
+        std::optional<std::size_t> offset;  ///< in the file, of the object, which the illumination and probe follow
+    };
+
+    void spill(Slot& slot);
+
+    TileRoom room_;
+    std::vector<Slot> slots_;
+    std::size_t held_bytes_ = 0;
+    std::size_t file_bytes_ = 0;
+    std::unique_ptr<ScratchFile> file_;
+};
+
+}  // namespace ptycho
