@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 
+import numpy as np
 import pytest
 from program import Program, Result, Scan, steps
 
@@ -65,11 +66,13 @@ def test_a_rank_that_runs_out_of_memory_gets_smaller_subsets(program):
 
 
 def test_answers_that_outgrow_rank_0s_memory_change_no_bit_and_leave_no_file(program, scan):
-    settings = {**scan.brief, "partition.subsets": 9, "partition.joint_rounds": 1, "solver.refine_positions": True}
-    limit = holding(250)
+    settings = {**scan.brief, "partition.subsets": 12, "partition.joint_rounds": 1, "solver.refine_positions": True}
+    settings["device.threads"] = 1
+    limit = holding(200)
     roomy = program.reconstruct(scan.path, settings)
     tight = program.reconstruct(scan.path, {**settings, "device.memory_limit": limit}, ranks=2)
-    assert 12 * tight.object.size > limit / 16  # the share that one round's answers may take
+    pixels = sum(np.prod(np.ptp(scan.positions_px[frames], axis=0) + 32) for frames in tight.subsets)
+    assert 12 * pixels > limit / 16  # the share that one round's answers may take
     assert tight.same_bits(roomy)
     assert (tight.positions_px == roomy.positions_px).all()
     assert not list(program.folder.glob(".*"))
