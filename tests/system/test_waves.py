@@ -4,6 +4,7 @@ import json
 import resource
 import subprocess
 
+import numpy as np
 import pytest
 from program import Program, Result, Scan, steps
 
@@ -62,3 +63,18 @@ def test_a_rank_that_runs_out_of_memory_gets_smaller_subsets(program):
     summary = Result(output).summary
     assert summary["subsets"] > 1
     assert any("ran out of memory" in warning for warning in summary["warnings"])
+
+
+def test_answers_that_outgrow_rank_0s_memory_change_no_bit_and_leave_no_file(program, scan):
+    settings = {**scan.brief, "partition.subsets": 12, "partition.joint_rounds": 1, "solver.refine_positions": True}
+    settings["device.threads"] = 1
+    limit = holding(200)
+    roomy = program.reconstruct(scan.path, settings)
+    tight = program.reconstruct(scan.path, {**settings, "device.memory_limit": limit}, ranks=2)
+    pixels = sum(np.prod(np.ptp(scan.positions_px[frames], axis=0) + 32) for frames in tight.subsets)
+    assert 12 * pixels > limit / 16  # the share that one round's answers may take
+    assert tight.same_bits(roomy)
+    assert (tight.positions_px == roomy.positions_px).all()
+    assert not list(program.folder.glob(".*"))
+    assert tight.summary["mode"] == "stitch"
+    assert all(device["peak_host_bytes"] > 0 and not device["streamed"] for device in tight.summary["devices"])
