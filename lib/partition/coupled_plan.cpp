@@ -4,6 +4,7 @@
 
 #include "core/error.hpp"
 #include "partition/kmeans.hpp"
+#include "partition/nearest.hpp"
 
 namespace ptycho {
 namespace {
@@ -53,10 +54,27 @@ std::vector<std::vector<Neighbour>> find_neighbours(const Plan& plan, WaveForm w
     std::vector<Region> regions;
     for (const Subset& subset : plan.subsets) regions.push_back(region_of(wave, positions_px, subset.frames));
     std::vector<std::vector<Neighbour>> neighbours(regions.size());
-    for (int a = 0; a < std::ssize(regions); ++a)
-        for (int b = 0; b < std::ssize(regions); ++b)
-            if (const Region shared = intersection(regions[a], regions[b]); a != b && shared.shape.size() > 0)
-                neighbours[a].push_back({b, shared});
+    std::vector<Point> corners;
+    corners.reserve(regions.size());
+    for (const Region& region : regions) corners.push_back({1.0 * region.row, 1.0 * region.column});
+    const NearestPoint tree(corners);
+    // Of two regions that meet, the one with the longer side finds the other's corner near its own.
+    const auto size = [&](int rank) {
+        return std::pair(std::max(regions[rank].shape.rows, regions[rank].shape.columns), rank);
+    };
+    for (int a = 0; a < std::ssize(regions); ++a) {
+        const double side = size(a).first;
+        Bounds near(corners[a] - Point{side, side});
+        near.include(corners[a] + Point{side, side});
+        for (const auto number : tree.around(near, 0)) {
+            const auto b = static_cast<int>(number);
+            const Region shared = intersection(regions[a], regions[b]);
+            if (size(b) >= size(a) || shared.shape.size() == 0) continue;
+            neighbours[a].push_back({b, shared});
+            neighbours[b].push_back({a, shared});
+        }
+    }
+    for (auto& list : neighbours) std::ranges::sort(list, {}, &Neighbour::rank);
     return neighbours;
 }
 

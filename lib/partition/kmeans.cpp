@@ -8,10 +8,14 @@
 
 #include "core/layout.hpp"
 #include "core/random.hpp"
-#include "partition/scan_step.hpp"
+#include "partition/nearest.hpp"
 
 namespace ptycho {
 namespace {
+
+/// Plain k-means costs its sample times its centres. With more centres than this, each would also get too few of the
+/// sample to be well placed, and the clusters start from halving the scan instead.
+constexpr std::size_t most_plain_centres = 256;
 
 Point centroid(std::span<const Point> points, const FrameList& members) {
     Point sum;
@@ -39,7 +43,7 @@ std::vector<Point> first_centres(std::span<const Point> points, std::size_t coun
 
 /// Lloyd's rounds, on a sample of the points where they are many.
 std::vector<Point> plain_centres(std::span<const Point> all, std::size_t count, Random& random) {
-    const std::size_t sample = std::max<std::size_t>(20'000, 4 * count);
+    constexpr std::size_t sample = 20'000;
     std::vector<Point> points(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(std::min(sample, all.size())));
     if (all.size() > sample)
         for (Point& point : points) point = all[random.below(all.size())];
@@ -60,6 +64,25 @@ std::vector<Point> plain_centres(std::span<const Point> all, std::size_t count, 
     return centres;
 }
 
+/// How many of the frames go to the first half of the shares.
+std::size_t first_half(std::size_t frames, std::span<const double> shares) {
+    const auto sum = [](std::span<const double> some) { return std::accumulate(some.begin(), some.end(), 0.0); };
+    return static_cast<std::size_t>(static_cast<double>(frames) * sum(shares.first(shares.size() / 2)) / sum(shares));
+}
+
+/// Cuts the frames across their longer axis, again and again.
+void halve(std::span<const Point> points, std::span<std::uint32_t> frames, std::span<const double> shares,
+           std::vector<FrameList>& clusters) {
+    if (shares.size() == 1) {
+        clusters.emplace_back(frames.begin(), frames.end());
+        return;
+    }
+    const std::size_t share = first_half(frames.size(), shares);
+    bisect(points, frames, share);
+    halve(points, frames.first(share), shares.first(shares.size() / 2), clusters);
+    halve(points, frames.subspan(share), shares.subspan(shares.size() / 2), clusters);
+}
+
 /// Gives the centres their shares of the frames, by cutting both in two along the same axis, again and again.
 void deal(std::span<const Point> points, std::span<std::uint32_t> frames, std::span<Point> centres,
           std::span<const double> shares, std::vector<FrameList>& clusters) {
@@ -71,9 +94,7 @@ void deal(std::span<const Point> points, std::span<std::uint32_t> frames, std::s
     const auto axis = extent.row >= extent.column ? &Point::row : &Point::column;
     const auto other = extent.row >= extent.column ? &Point::column : &Point::row;
     const std::size_t half = centres.size() / 2;
-    const auto sum = [](std::span<const double> some) { return std::accumulate(some.begin(), some.end(), 0.0); };
-    const auto share =
-        static_cast<std::size_t>(static_cast<double>(frames.size()) * sum(shares.first(half)) / sum(shares));
+    const std::size_t share = first_half(frames.size(), shares);
     std::ranges::stable_sort(centres, {}, axis);
     std::ranges::nth_element(frames, frames.begin() + static_cast<std::ptrdiff_t>(share), {},
                              [&](std::uint32_t j) { return std::tuple(points[j].*axis, points[j].*other, j); });
@@ -81,18 +102,31 @@ void deal(std::span<const Point> points, std::span<std::uint32_t> frames, std::s
     deal(points, frames.subspan(share), centres.subspan(half), shares.subspan(half), clusters);
 }
 
+/// A frame with its position beside it, so that a pass over a cluster reads memory in order.
+struct Member {
+    Point at;
+    std::uint32_t frame;
+};
+using Members = std::vector<Member>;
+
 /// Swaps frames between two clusters, whose centres are `axis` apart, while that lowers the k-means cost.
-std::size_t exchange(std::span<const Point> points, FrameList& low, FrameList& high, Point axis) {
-    const auto key = [&](std::uint32_t j) { return std::pair(points[j].dot(axis), j); };
-    const double low_end = key(*std::ranges::max_element(low, {}, key)).first;
-    const double high_start = key(*std::ranges::min_element(high, {}, key)).first;
+std::size_t exchange(Members& low, Members& high, Point axis) {
+    const auto along = [axis](const Member& one) { return one.at.dot(axis); };
+    const auto key = [&](const Member& one) { return std::pair(along(one), one.frame); };
+    double low_end = along(low.front());
+    double high_start = along(high.front());
+    for (const Member& one : low) low_end = std::max(low_end, along(one));
+    for (const Member& one : high) high_start = std::min(high_start, along(one));
+    if (low_end <= high_start) return 0;
     // Only the frames in the band where the two interleave can gain; they go to the front, the most misplaced first.
-    const auto low_band = std::ranges::partition(low, [&](auto j) { return key(j).first > high_start; }).begin();
-    const auto high_band = std::ranges::partition(high, [&](auto j) { return key(j).first < low_end; }).begin();
+    const auto low_band =
+        std::ranges::partition(low, [&](const Member& one) { return along(one) > high_start; }).begin();
+    const auto high_band =
+        std::ranges::partition(high, [&](const Member& one) { return along(one) < low_end; }).begin();
     std::ranges::sort(low.begin(), low_band, std::greater{}, key);
     std::ranges::sort(high.begin(), high_band, {}, key);
     std::size_t swaps = 0;
-    for (auto a = low.begin(), b = high.begin(); a != low_band && b != high_band && key(*a).first > key(*b).first;
+    for (auto a = low.begin(), b = high.begin(); a != low_band && b != high_band && along(*a) > along(*b);
          ++a, ++b, ++swaps)
         std::iter_swap(a, b);
     return swaps;
@@ -100,10 +134,32 @@ std::size_t exchange(std::span<const Point> points, FrameList& low, FrameList& h
 
 std::set<std::pair<std::size_t, std::size_t>> neighbouring(std::span<const Point> centres) {
     std::set<std::pair<std::size_t, std::size_t>> pairs;
+    const NearestPoint tree(centres);
     for (std::size_t a = 0; a < centres.size(); ++a)
-        for (const std::size_t b : nearest_frames(centres, centres[a], 9))
+        for (const std::size_t b : tree.nearest(centres[a], 9))
             if (a != b) pairs.emplace(std::min(a, b), std::max(a, b));
     return pairs;
+}
+
+/// Lloyd's rounds with the sizes held: frames only change places in pairs. The first round uses the given centres, and
+/// so draws the shares towards the plain clusters.
+void settle(std::span<const Point> points, std::span<Point> centres, std::span<FrameList> clusters) {
+    std::vector<Members> members(clusters.size());
+    for (std::size_t k = 0; k < clusters.size(); ++k)
+        for (const auto j : clusters[k]) members[k].push_back({points[j], j});
+    for (int round = 0; round < 40; ++round) {
+        std::size_t swaps = 0;
+        for (const auto& [a, b] : neighbouring(centres))
+            swaps += exchange(members[a], members[b], centres[b] - centres[a]);
+        for (std::size_t k = 0; k < clusters.size(); ++k) {
+            Point sum;
+            for (const Member& one : members[k]) sum = sum + one.at;
+            centres[k] = sum * (1 / static_cast<double>(members[k].size()));
+        }
+        if (round > 0 && swaps <= points.size() / 1000) break;
+    }
+    for (std::size_t k = 0; k < clusters.size(); ++k)
+        std::ranges::transform(members[k], clusters[k].begin(), &Member::frame);
 }
 
 }  // namespace
@@ -115,21 +171,19 @@ std::vector<FrameList> equal_clusters(std::span<const Point> points, std::size_t
 std::vector<FrameList> sized_clusters(std::span<const Point> points, std::span<const double> shares,
                                       std::uint64_t seed) {
     const std::size_t count = shares.size();
-    Random random(seed);
-    std::vector<Point> centres = plain_centres(points, count, random);
+    std::vector<Point> centres;
     FrameList frames = first_frames(points.size());
     std::vector<FrameList> clusters;
-    deal(points, frames, centres, shares, clusters);
-
-    // Lloyd's rounds go on with the sizes held: frames only change places in pairs. The first round still uses the
-    // plain centres, and so draws the shares towards the plain clusters.
-    for (int round = 0; round < 40; ++round) {
-        std::size_t swaps = 0;
-        for (const auto& [a, b] : neighbouring(centres))
-            swaps += exchange(points, clusters[a], clusters[b], centres[b] - centres[a]);
-        for (std::size_t k = 0; k < count; ++k) centres[k] = centroid(points, clusters[k]);
-        if (round > 0 && swaps <= points.size() / 1000) break;
+    if (count <= most_plain_centres) {
+        Random random(seed);
+        centres = plain_centres(points, count, random);
+        deal(points, frames, centres, shares, clusters);
+    } else {
+        halve(points, frames, shares, clusters);
+        for (const FrameList& cluster : clusters) centres.push_back(centroid(points, cluster));
     }
+
+    settle(points, centres, clusters);
     for (FrameList& cluster : clusters) std::ranges::sort(cluster);
     return clusters;
 }

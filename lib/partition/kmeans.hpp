@@ -9,7 +9,7 @@
 namespace ptycho {
 
 /// Seeded k-means, evened out: compact clusters whose sizes are in proportion to the shares, each in ascending
-/// order. Every share must come to one point at least.
+/// order. Every share must come to one point at least. The seed has no part in more than 256 clusters.
 std::vector<FrameList> sized_clusters(std::span<const Point> points, std::span<const double> shares,
                                       std::uint64_t seed);
 

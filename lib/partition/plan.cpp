@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "partition/kmeans.hpp"
+#include "partition/nearest.hpp"
 #include "partition/overlap.hpp"
 #include "partition/scan_step.hpp"
 
@@ -41,6 +42,7 @@ public:
             const PlanSettings& settings)
         : wave_(wave),
           positions_(positions),
+          tree_(positions),
           ranks_(ranks),
           settings_(settings),
           most_frames_(most_frames(wave, ranks, settings.memory_divisor)),
@@ -65,7 +67,7 @@ public:
             Plan plan = cut(count);
             const double excess = load(plan);
             if (excess <= 1) return plan;
-            if (count == most_subsets_) refuse(plan);
+            if (count == most_subsets_ || futile(plan)) refuse(plan);
             count = whole_waves(more_than(count, excess));
         }
     }
@@ -79,7 +81,7 @@ public:
             for (Portion& portion : portions) {
                 const Subset& subset = tightest(plan, portion.rank);
                 const auto own = static_cast<double>(subset.own.size());
-                if (load(subset) > 1 && subset.own.size() < 2 * least_own_frames) refuse(plan);
+                if (load(subset) > 1 && (subset.own.size() < 2 * least_own_frames || futile(plan))) refuse(plan);
                 if (load(subset) > 1) portion.subsets = more_than(portion.subsets, load(subset));
                 // Small subsets spend more of their work on shared frames.
                 portion.share = ranks_[portion.rank].speed * own / static_cast<double>(subset.frames.size());
@@ -110,9 +112,19 @@ private:
         return portions;
     }
 
+    /// Whether a large scan's subsets are nearly all shared frames, as where each position is visited thousands of
+    /// times. More subsets would then be hardly smaller, and their lists alone would fill the host's memory.
+    [[nodiscard]] bool futile(const Plan& plan) const {
+        std::size_t solved = 0;
+        for (const Subset& subset : plan.subsets) solved += subset.frames.size();
+        return solved > std::max<std::size_t>(8 * positions_.size(), 4'000'000);
+    }
+
     [[noreturn]] void refuse(const Plan& plan) const {
-        throw DeviceError("the device memory is too small even for the smallest subsets: ", shortfall(plan),
-                          "; use devices with more memory, raise device.memory_limit, or make the frames smaller");
+        throw DeviceError(
+            "the device memory is too small even for the smallest subsets: ", shortfall(plan),
+            "; use devices with more memory, raise device.memory_limit, lower partition.overlap, or make the frames "
+            "smaller");
     }
 
     /// Rounds up to a multiple of the ranks, unless the scan is too small for that.
@@ -124,7 +136,7 @@ private:
     /// Each subset goes to the rank that would end it first, among those that it fits.
     [[nodiscard]] Plan cut(std::size_t count) const {
         auto own = equal_clusters(positions_, count, settings_.seed);
-        auto frames = overlapping(positions_, own, reach_);
+        auto frames = overlapping(positions_, tree_, own, reach_);
         const bool in_turn = alike(ranks_);
         std::vector<int> taken(ranks_.size());
         Plan plan{{}, most_frames_};
@@ -151,7 +163,7 @@ private:
         Plan plan{{}, most_frames_, true};
         for (const Portion& portion : portions) {
             const auto mine = std::span(own).subspan(plan.subsets.size(), portion.subsets);
-            auto frames = overlapping(positions_, mine, reach_);
+            auto frames = overlapping(positions_, tree_, mine, reach_);
             for (int wave = 0; wave < std::ssize(mine); ++wave) {
                 Subset& subset =
                     plan.subsets.emplace_back(Subset{mine[wave], std::move(frames[wave]), portion.rank, wave});
@@ -194,6 +206,7 @@ private:
 
     WaveForm wave_;
     std::span<const Point> positions_;
+    NearestPoint tree_;
     std::span<const RankBudget> ranks_;
     PlanSettings settings_;
     std::size_t most_frames_;

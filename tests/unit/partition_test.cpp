@@ -3,6 +3,7 @@
 
 #include "catch.hpp"
 #include "core/random.hpp"
+#include "partition/coupled_plan.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
 #include "partition/plan.hpp"
@@ -143,6 +144,59 @@ TEST_CASE("the k-d tree finds what a full search finds") {
         const Point from{random.between(-50, 250), random.between(-50, 250)};
         const Point best = std::ranges::min(points, {}, [&](Point at) { return (at - from).squared(); });
         CHECK(NearestPoint(points).squared_distance(from) == Approx((best - from).squared()));
+
+        const NearestPoint tree(points);
+        FrameList nine = tree.nearest(from, 9);
+        std::ranges::sort(nine);
+        CHECK(nine == nearest_frames(points, from, 9));
+
+        const Bounds bounds(std::span(points).first(2));
+        FrameList within = first_frames(points.size());
+        std::erase_if(within, [&](auto j) { return bounds.squared_distance(points[j]) > 40 * 40; });
+        FrameList around = tree.around(bounds, 40);
+        std::ranges::sort(around);
+        CHECK(around == within);
+    }
+}
+
+TEST_CASE("hundreds of clusters are even and compact too") {
+    const auto points = raster({160, 160}, {1, 1});
+    FrameList owned;
+    for (const FrameList& cluster : equal_clusters(points, 400, 1)) {
+        const Point extent = Bounds(points, cluster).extent();
+        CHECK(cluster.size() == 64);
+        CHECK(std::max(extent.row, extent.column) <= 14);  // a square would span 7
+        owned.insert(owned.end(), cluster.begin(), cluster.end());
+    }
+    std::ranges::sort(owned);
+    CHECK(owned == first_frames(points.size()));
+}
+
+TEST_CASE("a scan that repeats its positions more often than a subset can hold is refused") {
+    std::vector<Point> points(40'000);
+    for (std::size_t j = 0; j < points.size(); j += 2) points[j].row = 8;
+    const Error error = error_of([&] { make_plan(wave, points, ranks_for(1, 190), {}); });
+    CHECK(error.status() == ExitStatus::no_device);
+    CHECK(mentions(error, "one of 211 subsets"));
+}
+
+TEST_CASE("a coupled rank's neighbours are all those whose regions meet its own") {
+    Random random(4);
+    for (int trial = 0; trial < 12; ++trial) {
+        const auto points = odd_scan(random);
+        const Plan plan = make_coupled_plan(wave, points, ranks_for(2 + random.below(23), 2000), {});
+        const auto neighbours = find_neighbours(plan, wave, points);
+        for (const Subset& a : plan.subsets) {
+            std::vector<Neighbour> all;
+            for (const Subset& b : plan.subsets) {
+                const Region shared =
+                    intersection(region_of(wave, points, a.frames), region_of(wave, points, b.frames));
+                if (a.rank != b.rank && shared.shape.size() > 0) all.push_back({b.rank, shared});
+            }
+            CHECK(std::ranges::equal(neighbours[a.rank], all, [](const Neighbour& x, const Neighbour& y) {
+                return x.rank == y.rank && x.region == y.region;
+            }));
+        }
     }
 }
 
