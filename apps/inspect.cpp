@@ -19,13 +19,39 @@ Json plan_json(const Plan& plan, const std::vector<RankDevice>& ranks) {
                                    {"own_frames", subset.own.size()},
                                    {"rank", subset.rank},
                                    {"wave", subset.wave},
-                                   {"device_bytes", subset.device_bytes}});
+                                   {"device_bytes", subset.device_bytes},
+                                   {"streamed", subset.streamed}});
     for (const RankDevice& rank : ranks)
         json["ranks"].push_back({{"backend", rank.backend},
                                  {"name", rank.name},
                                  {"memory_bytes", rank.allowance.memory_bytes},
                                  {"speed", rank.pixels_per_s}});
     return json;
+}
+
+const char* recommended_mode(const Forecast& forecast) { return forecast.prefer_coupled ? "coupled" : "stitch"; }
+
+Json mode_json(const ModeForecast& mode) {
+    if (!mode.fits()) return {{"fits", false}, {"reason", mode.refusal}};
+    return {{"fits", true},
+            {"solve_s", mode.solve_s},
+            {"work", mode.work},
+            {"subsets", mode.subsets},
+            {"device_bytes", mode.device_bytes},
+            {"streamed_ranks", mode.streamed_ranks},
+            {"streamed_host_bytes", mode.streamed_host_bytes},
+            {"bytes_per_iteration", mode.bytes_per_iteration}};
+}
+
+Json forecast_json(const Forecast& forecast) {
+    return {{"recommended", recommended_mode(forecast)},
+            {"reason", forecast.reason},
+            {"stitch", mode_json(forecast.stitch)},
+            {"coupled", mode_json(forecast.coupled)},
+            {"iterations", forecast.iterations},
+            {"network_bytes_per_s", Links::network_bytes_per_s},
+            {"network_latency_s", Links::network_latency_s},
+            {"pcie_bytes_per_s", Links::pcie_bytes_per_s}};
 }
 
 Json as_json(const Inspection& found) {
@@ -47,6 +73,7 @@ Json as_json(const Inspection& found) {
         json["facts"][name].push_back({{"value", value}, {"source", source}});
     json["warnings"] = found.scan.notes.warnings;
     json["plan"] = found.plan ? plan_json(*found.plan, found.ranks) : Json();
+    json["estimates"] = found.forecast ? forecast_json(*found.forecast) : Json();
     return json;
 }
 
@@ -58,6 +85,14 @@ void print_text(const Inspection& found) {
         line(name, cat(std::left, std::setw(44), value, "  from ", source));
     for (const std::string& device : describe(found.ranks)) line("device", device);
     line("plan", found.plan ? describe(*found.plan) : "none; see the warnings");
+    if (!found.forecast) return;
+    const Forecast& forecast = *found.forecast;
+    line("stitch estimate", describe(forecast.stitch));
+    line("coupled estimate", describe(forecast.coupled));
+    line("estimates assume", cat(forecast.iterations, " iterations, the devices' rough speeds, and per rank ",
+                                 Links::network_bytes_per_s / 1e9, " GB/s of network and ",
+                                 Links::pcie_bytes_per_s / 1e9, " GB/s of PCIe"));
+    line("recommended", cat("partition.mode=", recommended_mode(forecast), ": ", forecast.reason));
 }
 
 void draw(const Inspection& found, const std::filesystem::path& path) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "log/progress.hpp"
+#include "partition/coupled_plan.hpp"
 #include "scan/mean_frame.hpp"
 #include "solver/job.hpp"
 
@@ -58,16 +59,19 @@ void note_counts(const Counts& counts, Scan& scan) {
 
 Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool read_frames) {
     const int threads = ranks.front().allowance.threads;
-    Inspection found{open_scan(config, {read_frames, threads}), std::nullopt, std::move(ranks), std::nullopt};
+    Inspection found{open_scan(config, {read_frames, threads}), std::nullopt, std::move(ranks), std::nullopt,
+                     std::nullopt};
     Scan& scan = found.scan;
     if (read_frames) {
         found.counts = count(scan, threads);
         note_counts(*found.counts, scan);
     }
     for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
-    if (scan.notes.obstacles.empty())
-        found.plan =
-            make_plan(wave_of(config, scan.geometry), scan.positions_px, budgets(found.ranks), plan_settings(config));
+    if (!scan.notes.obstacles.empty()) return found;
+    const WaveForm wave = wave_of(config, scan.geometry);
+    const auto planner = config.partition.coupled ? make_coupled_plan : make_plan;
+    found.plan = planner(wave, scan.positions_px, budgets(found.ranks), plan_settings(config));
+    found.forecast = forecast(config, wave, scan.positions_px, found.ranks, *found.plan);
     return found;
 }
 

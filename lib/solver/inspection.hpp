@@ -5,6 +5,7 @@
 #include "partition/plan.hpp"
 #include "scan/scan.hpp"
 #include "solver/devices.hpp"
+#include "solver/forecast.hpp"
 
 namespace ptycho {
 
@@ -22,7 +23,8 @@ struct Inspection {
     Scan scan;  ///< its notes also hold what the counts and the plan gave cause to say
     std::optional<Counts> counts;
     std::vector<RankDevice> ranks;
-    std::optional<Plan> plan;
+    std::optional<Plan> plan;          ///< for the job's partition.mode
+    std::optional<Forecast> forecast;  ///< with the plan
 };
 
 /// Understands a scan and plans for the given ranks, on this rank alone. It solves nothing.

@@ -1,0 +1,35 @@
+"""inspect's estimates for the two partition modes."""
+
+import pytest
+from program import steps
+
+
+def estimates(program, scan, ranks, settings):
+    return program.inspect(scan.path, settings, "--no-counts", f"--ranks={ranks}")["estimates"]
+
+
+def test_both_modes_are_estimated_alike_whichever_the_job_names(program, small):
+    settings = {**steps(dm=7), "device.memory_limit": "1GiB", "device.threads": 1}
+    report = program.inspect(small.path, {**settings, "partition.mode": "coupled"}, "--no-counts", "--ranks=2")
+    assert [subset["frames"] for subset in report["plan"]["subsets"]] == [72, 72]
+    found = report["estimates"]
+    assert found == estimates(program, small, 2, settings)
+    assert (found["iterations"], found["recommended"]) == (7, "coupled")
+    assert found["coupled"]["work"] == 1 < found["stitch"]["work"]
+    # Stated speeds are relative, and so leave the times as they are.
+    stated = estimates(program, small, 2, {**settings, "device.speed": 3})
+    assert stated["stitch"]["solve_s"] == pytest.approx(found["stitch"]["solve_s"])
+
+
+def test_the_estimated_bytes_are_those_that_a_run_counts(program, small):
+    settings = {**small.start, **steps(dm=3), "partition.mode": "coupled", "device.threads": 1}
+    counted = program.reconstruct(small.path, settings, ranks=3).summary["bytes_per_iteration"]
+    assert estimates(program, small, 3, settings)["coupled"]["bytes_per_iteration"] == pytest.approx(counted, rel=0.01)
+
+
+def test_a_mode_that_does_not_fit_is_an_error_only_if_it_is_the_jobs_own(program, small):
+    words = ("inspect", "--input", small.path, "--no-counts", "--ranks=40")
+    text = program.run(*words, settings={}).stdout
+    assert "coupled estimate  does not fit" in text
+    assert "recommended       partition.mode=stitch" in text
+    assert "too few" in program.run(*words, settings={"partition.mode": "coupled"}, status=2).stderr
