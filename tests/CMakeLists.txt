@@ -35,6 +35,13 @@ foreach(ranks 1 2 3)
     add_test(NAME mpi-${ranks}-ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi-tests> --order decl)
     set_tests_properties(mpi-${ranks}-ranks PROPERTIES ENVIRONMENT "${mpi_environment}" TIMEOUT 120)
 endforeach()
+add_executable(mpi-large-message mpi/large_message_test.cpp)
+target_include_directories(mpi-large-message PRIVATE .)
+target_link_libraries(mpi-large-message PRIVATE ptycho_cpu ptycho_parallel)
+add_test(NAME mpi-large-message COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi-large-message>)
+add_test(NAME mpi-two-nodes COMMAND ${PROJECT_SOURCE_DIR}/scripts/two-nodes)
+set_tests_properties(mpi-large-message mpi-two-nodes PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
+    "${mpi_environment};PTYCHO_DM=$<TARGET_FILE:ptycho-dm>;PTYCHO_MPIRUN=${MPIEXEC_EXECUTABLE}")
 
 # The system tests drive the program from outside, on files that h5py writes.
 file(GLOB system_tests CONFIGURE_DEPENDS system/test_*.py)
