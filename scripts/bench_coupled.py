@@ -40,8 +40,8 @@ def solve(scan: Path, ranks: int, iterations: int) -> Any:
         return json.loads(file["entry_1/process_1/summary"][()])
 
 
-def inspect(scan: Path, ranks: int, memory: str = "32GiB") -> Any:
-    settings = {**COUPLED, "device.backend": "cuda", "device.memory_limit": memory}
+def inspect(scan: Path, ranks: int) -> Any:
+    settings = {**COUPLED, "device.backend": "cuda", "device.memory_limit": "80GiB"}
     return json.loads(run("inspect", "--json", "--no-counts", "--input", scan, "--ranks", ranks, settings=settings))
 
 
@@ -63,25 +63,25 @@ def terabyte_scan(path: Path) -> Path:
 
 def count_bytes(folder: Path) -> None:
     scan = simulate(folder / "bytes.cxi", 4096, 32)
-    print("| Ranks | Counted bytes per iteration | Per rank | By the plan |\n|---|---|---|---|")
+    print(
+        "| Ranks | Counted, mean of 3 iterations | Per rank | The same by the plan | A later iteration, by the plan |"
+    )
+    print("|---|---|---|---|---|")
     for ranks in (2, 4, 8, 16):
         counted = round(solve(scan, ranks, 3)["bytes_per_iteration"])
         planned = inspect(scan, ranks)["estimates"]["coupled"]["bytes_per_iteration"]
-        print(f"| {ranks} | {counted:,} | {counted // ranks:,} | {planned:,} |", flush=True)
+        # The first two iterations hold the probe, and so send no probe sums.
+        mean = planned - ranks * 12 * 32**2 * 2 // 3
+        print(f"| {ranks} | {counted:,} | {counted // ranks:,} | {mean:,} | {planned:,} |", flush=True)
 
-    print("\n| Projection to 64 GPUs | Bytes per iteration | Per rank | Coupled iteration, s | Stitched, s |")
+    print("\n| Projection to 64 GPUs of 80 GiB | Bytes per iteration | Per rank | Coupled iteration, s | Stitched, s |")
     print("|---|---|---|---|---|")
     large = terabyte_scan(folder / "terabyte.cxi")
-    for name, source, memory in (
-        ("The scan above", scan, "32GiB"),
-        ("A million frames of 512 x 512, 80 GiB each", large, "80GiB"),
-        ("The same, 32 GiB each", large, "32GiB"),
-    ):
-        estimates = inspect(source, 64, memory)["estimates"]
+    for name, source in (("The scan above", scan), ("A million frames of 512 x 512", large)):
+        estimates = inspect(source, 64)["estimates"]
         sent = estimates["coupled"]["bytes_per_iteration"]
         coupled, stitch = (estimates[mode]["solve_s"] / estimates["iterations"] for mode in ("coupled", "stitch"))
-        streamed = ", streamed" if estimates["coupled"]["streamed_ranks"] else ""
-        print(f"| {name} | {sent:,} | {sent // 64:,} | {coupled:.2g}{streamed} | {stitch:.2g} |", flush=True)
+        print(f"| {name} | {sent:,} | {sent // 64:,} | {coupled:.2g} | {stitch:.2g} |", flush=True)
 
 
 def time_two_ranks(folder: Path, iterations: int) -> None:

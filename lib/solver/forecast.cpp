@@ -41,6 +41,7 @@ struct Forecaster {
     std::span<const RankDevice> ranks;
     std::vector<double> speeds;
     int iterations = 0;
+    bool update_probe = true;
 
     /// Of one iteration.
     [[nodiscard]] double compute_s(const Subset& subset) const {
@@ -69,7 +70,7 @@ struct Forecaster {
         mode.subsets = plan.subsets.size();
         mode.work = 1;
         const auto neighbours = find_neighbours(plan, wave, positions_px);
-        const std::size_t probe_bytes = ranks.size() > 1 ? 8 * wave.size() + 4 * wave.frame.size() : 0;
+        const std::size_t probe_bytes = ranks.size() > 1 && update_probe ? 8 * wave.size() + 4 * wave.frame.size() : 0;
         double slowest_s = 0;
         for (const Subset& subset : plan.subsets) {
             std::size_t border_bytes = 0;
@@ -109,7 +110,8 @@ Forecast forecast(const Config& config, WaveForm wave, std::span<const Point> po
                   const std::vector<RankDevice>& ranks, const Plan& plan) {
     Forecast both;
     both.iterations = workload_of(config, positions_px.size(), wave.frame).iterations;
-    const Forecaster forecaster{wave, positions_px, ranks, absolute_speeds(config, ranks), both.iterations};
+    const Forecaster forecaster{
+        wave, positions_px, ranks, absolute_speeds(config, ranks), both.iterations, config.probe.update};
     const auto of_mode = [&](bool coupled) {
         const auto of_plan = [&](const Plan& its) {
             return coupled ? forecaster.coupled(its) : forecaster.stitched(its);
