@@ -150,7 +150,7 @@ TEST_CASE("the k-d tree finds what a full search finds") {
         std::ranges::sort(nine);
         CHECK(nine == nearest_frames(points, from, 9));
 
-        const Bounds bounds(std::span(points).first(2));
+        const Bounds bounds(points, FrameList{0, 1});
         FrameList within = first_frames(points.size());
         std::erase_if(within, [&](auto j) { return bounds.squared_distance(points[j]) > 40 * 40; });
         FrameList around = tree.around(bounds, 40);
