@@ -117,7 +117,7 @@ private:
     [[nodiscard]] bool futile(const Plan& plan) const {
         std::size_t solved = 0;
         for (const Subset& subset : plan.subsets) solved += subset.frames.size();
-        return solved > std::max<std::size_t>(8 * positions_.size(), 4'000'000);
+        return solved > std::max<std::size_t>(8 * positions_.size(), 1'000'000);
     }
 
     [[noreturn]] void refuse(const Plan& plan) const {

@@ -173,10 +173,10 @@ TEST_CASE("hundreds of clusters are even and compact too") {
 }
 
 TEST_CASE("a scan that repeats its positions more often than a subset can hold is refused") {
-    const std::vector<Point> points(28'000);
+    const std::vector<Point> points(14'000);
     const Error error = error_of([&] { make_plan(wave, points, ranks_for(1, 190), {}); });
     CHECK(error.status() == ExitStatus::no_device);
-    CHECK(mentions(error, "one of 148 subsets"));
+    CHECK(mentions(error, "one of 74 subsets"));
 }
 
 TEST_CASE("a coupled rank's neighbours are all those whose regions meet its own") {
