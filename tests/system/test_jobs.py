@@ -30,7 +30,9 @@ def test_a_gpu_rank_beside_a_cpu_rank_gives_the_cpu_result(program, small, backe
     if subprocess.run(trial, capture_output=True, check=False).returncode == 3:
         pytest.skip(f"no {backend} device")
     settings = {**small.brief, "partition.subsets": 2}
-    mixed = program.reconstruct(small.path, {**settings, "device.backend": ["cpu", backend], "device.speed": 1}, ranks=2)
+    mixed = program.reconstruct(
+        small.path, {**settings, "device.backend": ["cpu", backend], "device.speed": 1}, ranks=2
+    )
     assert mixed.summary["backend"] == f"cpu+{backend}"
     assert all(device["busy_s"] > 0 for device in mixed.summary["devices"])
     assert mixed.difference(program.reconstruct(small.path, settings)) < 1e-3
