@@ -134,6 +134,7 @@ struct Config {
         std::optional<int> count;                              ///< of the visible devices to use
         std::vector<int> ids;                                  ///< empty for all
         std::optional<int> threads;
+        std::vector<std::optional<bool>> fuse;  ///< one for all ranks, or one per rank
     } device;
 
     struct Output {

@@ -14,6 +14,8 @@ namespace ptycho {
 struct Allowance {
     std::size_t memory_bytes = 0;
     int threads = 1;
+    /// Whether a wave that the back end can fuse goes through its own FFT passes, and not through the FFT library's.
+    bool fuse = true;
 };
 
 struct DeviceInfo {
@@ -39,6 +41,13 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) = 0;
     /// The time, per frame and mode, of a bare forward and inverse FFT by the library that the Stages use.
     [[nodiscard]] virtual double fft_pair_s(const ProblemSize& size, Allowance allowance) = 0;
+    [[nodiscard]] virtual bool can_fuse(WaveForm /*wave*/) const { return false; }
+    /// Measured by copying a large buffer; the bytes read and those written both count.
+    [[nodiscard]] virtual double copy_bytes_per_s(Allowance /*allowance*/) { return 0; }
+    /// The main-memory traffic of one Difference Map iteration per frame pixel, all modes together, by counting.
+    [[nodiscard]] virtual double bytes_per_pixel(const ProblemSize& /*size*/, Allowance /*allowance*/) const {
+        return 0;
+    }
     [[nodiscard]] virtual const Ledger& ledger() const = 0;
     [[nodiscard]] virtual PinnedFloats pinned(std::size_t count) {
         return {new float[count], [](float* values) { delete[] values; }};  // NOLINT(readability-non-const-parameter)
