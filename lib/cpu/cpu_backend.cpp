@@ -1,8 +1,12 @@
 #include "cpu/cpu_backend.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "core/benchmark.hpp"
 #include "core/threads.hpp"
 #include "cpu/cpu_stages.hpp"
+#include "cpu/frame_work.hpp"
 #include "cpu/host.hpp"
 #include "fourier/fft.hpp"
 
@@ -32,6 +36,25 @@ public:
             });
         });
         return all_threads_s / allowance.threads;
+    }
+
+    [[nodiscard]] bool can_fuse(WaveForm wave) const override { return fusable(wave.frame); }
+
+    double copy_bytes_per_s(Allowance allowance) override {
+        constexpr std::size_t piece = std::size_t{1} << 18U;
+        const std::vector<char> from(std::clamp(allowance.memory_bytes / 4 / piece, 1UL, 1024UL) * piece, 1);
+        std::vector<char> to(from.size());
+        return 2 * static_cast<double>(from.size()) / best_time_s([&](int repeats) {
+                   for (int i = 0; i < repeats; ++i)
+                       parallel_for(from.size() / piece, allowance.threads, [&](std::size_t k, int /*worker*/) {
+                           std::copy_n(&from[k * piece], piece, &to[k * piece]);
+                       });
+               });
+    }
+
+    /// The exit waves three times and the amplitudes once. All else is taken to stay in some cache.
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, Allowance /*allowance*/) const override {
+        return 24.0 * size.wave.modes + 4;
     }
 
 private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/backend.hpp"
 
@@ -9,6 +10,8 @@ namespace ptycho::cpu {
 /// The most memory that the Stages for a problem hold.
 std::size_t footprint(const ProblemSize& size, Allowance allowance);
 
-std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Ledger& ledger);
+/// `lanes` narrows the fused path's vectors.
+std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Ledger& ledger,
+                                    std::optional<int> lanes = {});
 
 }  // namespace ptycho::cpu

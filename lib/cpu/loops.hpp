@@ -4,7 +4,7 @@
 
 #include "core/stages.hpp"
 
-/// The CPU's inner loops, each over one frame. They are the only code that is built per instruction set.
+/// The inner loops around FFTW, each over one frame.
 namespace ptycho::cpu {
 
 /// Rows that lie `stride` values apart.

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+
+/// The fused path's work on frames, built once per instruction set. Nothing here may use inline code that other sources
+/// share, or the linker could give them this one's instructions.
+///
+/// With W lanes, a plane is stored in strips of W columns, as [strip][row][real, imaginary][lane]. A transform down a
+/// strip then needs no shuffles. Spectra are stored likewise but transposed, and along both axes in the scrambled order
+/// that the transform leaves: the amplitudes are brought into that order once, and the spectra never out of it.
+namespace ptycho::cpu::fused {
+
+/// A stage of the transform: butterflies of `radix` points within blocks of `length`. Its twiddle factors are
+/// [butterfly][point from 1 on][real, imaginary]. The last stage has a length and a radix of 8.
+struct Stage {
+    int length;
+    int radix;
+    const float* twiddles;
+};
+
+struct Axis {
+    int size;
+    int stages;
+    const Stage* stage;
+};
+
+/// What stays the same from frame to frame.
+struct Setting {
+    Axis down;
+    Axis across;
+    int modes;
+    bool subpixel;
+    const float* probe;  ///< [mode]; with sub-pixel shifts, the spectrum whose bare inverse transform is the probe
+    // One thread's own room:
+    float* strip;      ///< one, of the frame's rows
+    float* spectra;    ///< [mode]
+    float* shifted;    ///< [mode]
+    float* probe_sum;  ///< [mode], a spectrum with sub-pixel shifts; and then the weights, with no imaginary part
+};
+
+struct Frame {
+    float* exit_waves;  ///< [mode]
+    const float* amplitudes;
+    std::size_t pitch;    ///< of the next two, which start at the window's corner
+    const float* object;  ///< [row][real, imaginary][pitch]
+    float* sums;          ///< [row][real, imaginary, illumination][pitch]
+    const float* ramps;   ///< [real, imaginary][row], then [real, imaginary][column], in the spectrum's order
+};
+
+struct Update {
+    float reflection;
+    float relaxation;
+    float poisson_floor;
+    float* fit;  ///< the five terms of a ShiftFit, to be added to; or null
+};
+
+struct Passes {
+    /// Returns the frame's residual.
+    float (*update)(const Setting&, const Frame&, const Update&);
+    /// Add to the probe's sums: several frames at whole pixels, or one with a sub-pixel shift.
+    void (*correlate)(const Setting&, const Frame* frames, std::size_t count);
+    void (*add_correction)(const Setting&, const Frame&);
+    /// Bare transforms of one plane.
+    void (*forward)(const Setting&, const float* plane, float* spectrum);
+    void (*inverse)(const Setting&, float* spectrum, float* plane);
+};
+
+Passes passes_16();  ///< AVX-512
+Passes passes_8();   ///< AVX2 with FMA
+Passes passes_4();   ///< SSE2, NEON or whatever the compiler has
+
+}  // namespace ptycho::cpu::fused

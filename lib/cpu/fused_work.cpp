@@ -1,0 +1,268 @@
+#include <array>
+#include <bit>
+#include <vector>
+
+#include "cpu/frame_work.hpp"
+#include "cpu/planes.hpp"
+#include "cpu/strip_axis.hpp"
+
+namespace ptycho::cpu {
+namespace {
+
+fused::Passes passes_for([[maybe_unused]] int lanes) {
+#ifdef __x86_64__
+    if (lanes > 4) return lanes == 16 ? fused::passes_16() : fused::passes_8();
+#endif
+    return fused::passes_4();
+}
+
+/// An odd number of cache lines, so that a strip's rows spread over all the cache's sets.
+int pitch_for(int columns) { return (divide_up(columns, 16) / 2 * 2 + 1) * 16; }
+
+/// One thread's room for the frame and the group in hand.
+struct FusedScratch {
+    Planes<float> strip;
+    Planes<float> spectra;
+    Planes<float> shifted;
+    Planes<float> probe_sum;
+    Planes<float> object;
+    Planes<float> sums;
+    Planes<float> ramps;
+    Planes<Complex> ramp;
+
+    static Shape patch(const ProblemSize& size) {
+        const Shape largest = largest_patch(size);
+        return {largest.rows + 1, pitch_for(largest.columns)};
+    }
+
+    FusedScratch(Ledger& ledger, const ProblemSize& size)
+        : strip(ledger, {size.wave.frame.rows, 32}),
+          spectra(ledger, size.wave.frame, 2UL * size.wave.modes),
+          shifted(ledger, size.wave.frame, size.wave.subpixel ? 2 * size.wave.modes : 0),
+          probe_sum(ledger, size.wave.frame, 2 * size.wave.modes + 1),
+          object(ledger, patch(size), 2),
+          sums(ledger, patch(size), 3),
+          ramps(ledger, {2, size.wave.frame.rows + size.wave.frame.columns}),
+          ramp(ledger, {1, size.wave.frame.rows + size.wave.frame.columns}) {}
+
+    static std::size_t bytes(const ProblemSize& size) {
+        const Shape frame = size.wave.frame;
+        return 8 * size.wave.size() * (size.wave.subpixel ? 3 : 2) + 4 * frame.size() + 20 * patch(size).size() +
+               144UL * frame.rows + 16UL * frame.columns;
+    }
+};
+
+/// Brings data into and out of the forms that fused/passes.hpp describes.
+class FusedWork final : public FrameWork {
+public:
+    FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes)
+        : ledger_(ledger),
+          layout_(layout),
+          frame_(layout.wave.frame),
+          modes_(layout.wave.modes),
+          lanes_(lanes),
+          passes_(passes_for(lanes)),
+          down_(frame_.rows),
+          across_(frame_.columns),
+          amplitudes_(ledger, frame_, layout.windows.size()),
+          exit_waves_(ledger, frame_, 0),
+          probe_(ledger, frame_, 2UL * modes_),
+          probe_sum_(ledger, frame_, 2 * modes_ + 1) {
+        scratch_.reserve(workers);
+        for (int i = 0; i < workers; ++i) scratch_.emplace_back(ledger, layout.size());
+    }
+
+    void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
+        float* to = amplitudes_.plane(first).start;
+        for (; !amplitudes.empty(); amplitudes = amplitudes.subspan(frame_.size()))
+            for (int t = 0; t < frame_.rows; t += lanes_)
+                for (const int column : across_.bins())
+                    for (const int row : down_.bins().subspan(t, lanes_)) *to++ = amplitudes[frame_.index(row, column)];
+    }
+
+    void zero_exit_waves() override { exit_waves_.renew(ledger_, 2 * layout_.windows.size() * modes_); }
+
+    void set_probe(std::span<const Complex> probe) override {
+        const bool subpixel = layout_.wave.subpixel;
+        const float scale = subpixel ? 1 / static_cast<float>(frame_.size()) : 1;
+        for (std::size_t m = 0; m < 1UL * modes_; ++m) {
+            float* const plane = subpixel ? scratch_.front().spectra.plane(0).start : probe_.plane(2 * m).start;
+            for_each_run([&](std::size_t pixel, std::size_t place) {
+                split(&probe[m * frame_.size() + pixel], lanes_, scale, plane + 2 * place, lanes_);
+            });
+            if (subpixel) passes_.forward(setting(0), plane, probe_.plane(2 * m).start);
+        }
+    }
+
+    double update(const Group& group, In object, WaveUpdate update, std::span<ShiftFit> fits, int worker) override {
+        take_patch(group.patch, object, worker);
+        double residual = 0;
+        for (const auto j : group.frames) {
+            std::array<float, 5> fit{};
+            residual += passes_.update(
+                setting(worker), frame_of(j, group.patch, worker),
+                {update.reflection, update.relaxation, update.poisson_floor, update.fit_shifts ? fit.data() : nullptr});
+            if (update.fit_shifts) fits[j] += std::bit_cast<ShiftFit>(fit);
+        }
+        return residual;
+    }
+
+    void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker) override {
+        const std::size_t pitch = pitch_for(patch.columns);
+        float* from = scratch_[worker].sums.plane(0).start;
+        for (int r = 0; r < patch.rows; ++r, from += 3 * pitch) {
+            add_joined(from, pitch, patch.columns, sum[r]);
+            std::transform(from + 2 * pitch, from + 2 * pitch + patch.columns, illumination[r], illumination[r],
+                           std::plus{});
+            std::fill_n(from, 3 * pitch, 0.0F);
+        }
+    }
+
+    void add_probe_terms(const Group& group, In object, int worker) override {
+        take_patch(group.patch, object, worker);
+        std::vector<fused::Frame> frames;
+        for (const auto j : group.frames) {
+            frames.push_back(frame_of(j, group.patch, worker));
+            if (layout_.wave.subpixel) passes_.add_correction(setting(worker), frames.back());
+        }
+        if (!layout_.wave.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
+    }
+
+    void drain_probe_sums(int worker) override {
+        drain({(2 * modes_ + 1) * frame_.rows, frame_.columns}, scratch_[worker].probe_sum.plane(0),
+              probe_sum_.plane(0));
+    }
+
+    void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {
+        std::ranges::fill(sum, 0);
+        for (std::size_t m = 0; m < 1UL * modes_; ++m) {
+            float* const summed = probe_sum_.plane(2 * m).start;
+            float* const plane = layout_.wave.subpixel ? scratch_.front().spectra.plane(0).start : summed;
+            if (layout_.wave.subpixel) passes_.inverse(setting(0), summed, plane);
+            for_each_run([&](std::size_t pixel, std::size_t place) {
+                add_joined(plane + 2 * place, lanes_, lanes_, &sum[m * frame_.size() + pixel]);
+            });
+        }
+        const float* const weights = probe_sum_.plane(2UL * modes_).start;
+        for_each_run(
+            [&](std::size_t pixel, std::size_t place) { std::copy_n(weights + place, lanes_, &weight[pixel]); });
+        probe_sum_.clear();
+    }
+
+private:
+    static void split(const Complex* from, int count, float scale, float* to, std::size_t pitch) {
+        const auto* const parts = reinterpret_cast<const float*>(from);
+#pragma omp simd
+        for (std::ptrdiff_t c = 0; c < count; ++c) {
+            to[c] = scale * parts[2 * c];
+            to[pitch + c] = scale * parts[2 * c + 1];
+        }
+    }
+
+    static void add_joined(const float* from, std::size_t pitch, int count, Complex* to) {
+        auto* const parts = reinterpret_cast<float*>(to);
+#pragma omp simd
+        for (std::ptrdiff_t c = 0; c < count; ++c) {
+            parts[2 * c] += from[c];
+            parts[2 * c + 1] += from[pitch + c];
+        }
+    }
+
+    /// Calls visit(pixel, place) for each row of each strip, with its first pixel's index in an image and in strips.
+    template <class Visit>
+    void for_each_run(const Visit& visit) const {
+        std::size_t place = 0;
+        for (int c = 0; c < frame_.columns; c += lanes_)
+            for (int r = 0; r < frame_.rows; ++r, place += lanes_) visit(frame_.index(r, c), place);
+    }
+
+    fused::Setting setting(int worker) {
+        FusedScratch& mine = scratch_[worker];
+        return {down_.view(),
+                across_.view(),
+                modes_,
+                layout_.wave.subpixel,
+                probe_.values().data(),
+                mine.strip.values().data(),
+                mine.spectra.values().data(),
+                mine.shifted.values().data(),
+                mine.probe_sum.values().data()};
+    }
+
+    void take_patch(Region patch, In object, int worker) {
+        const std::size_t pitch = pitch_for(patch.shape.columns);
+        float* to = scratch_[worker].object.plane(0).start;
+        for (int r = patch.row; r < patch.end_row(); ++r, to += 2 * pitch)
+            split(object[r] + patch.column, patch.shape.columns, 1, to, pitch);
+    }
+
+    /// Its ramps hold until the worker's next call.
+    fused::Frame frame_of(std::size_t j, Region patch, int worker) {
+        FusedScratch& mine = scratch_[worker];
+        const Window& window = layout_.windows[j];
+        float* const ramps = mine.ramps.values().data();
+        if (layout_.wave.subpixel) {
+            scrambled_ramp(down_, window.shift_row, mine, ramps);
+            scrambled_ramp(across_, window.shift_column, mine, ramps + 2L * frame_.rows);
+        }
+        const std::size_t pitch = pitch_for(patch.shape.columns);
+        const std::size_t down = (window.row - patch.row) * pitch;
+        const std::size_t across = window.column - patch.column;
+        return {exit_waves_.plane(2 * j * modes_).start,
+                amplitudes_.plane(j).start,
+                pitch,
+                mine.object.plane(0).start + 2 * down + across,
+                mine.sums.plane(0).start + 3 * down + across,
+                ramps};
+    }
+
+    static void scrambled_ramp(const StripAxis& axis, float shift, FusedScratch& mine, float* to) {
+        const std::span ramp = mine.ramp.values().first(axis.bins().size());
+        fill_ramp(ramp, shift);
+        for (const int bin : axis.bins()) {
+            to[ramp.size()] = ramp[bin].imag();
+            *to++ = ramp[bin].real();
+        }
+    }
+
+    Ledger& ledger_;
+    const Layout& layout_;
+    Shape frame_;
+    int modes_;
+    int lanes_;
+    fused::Passes passes_;
+    StripAxis down_;
+    StripAxis across_;
+    Planes<float> amplitudes_;
+    Planes<float> exit_waves_;  ///< a complex plane counts as two, here and below
+    Planes<float> probe_;
+    Planes<float> probe_sum_;
+    std::vector<FusedScratch> scratch_;
+};
+
+}  // namespace
+
+std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger& ledger, int lanes) {
+    return std::make_unique<FusedWork>(layout, workers, ledger, lanes);
+}
+
+std::size_t fused_work_bytes(const ProblemSize& size, int workers) {
+    return 16 * size.wave.size() + 4 * size.wave.frame.size() + workers * FusedScratch::bytes(size);
+}
+
+bool fusable(Shape frame) {
+    const auto fits = [](int side) {
+        return side >= 32 && side <= 1024 && std::has_single_bit(static_cast<unsigned>(side));
+    };
+    return fits(frame.rows) && fits(frame.columns);
+}
+
+int widest_lanes() {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f")) return 16;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 8;
+#endif
+    return 4;
+}
+
+}  // namespace ptycho::cpu
