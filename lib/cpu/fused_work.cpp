@@ -100,7 +100,7 @@ public:
         for (const auto j : group.frames) {
             std::array<float, 5> fit{};
             residual += passes_.update(
-                setting(worker), frame_of(j, group.patch, worker),
+                setting(worker), frame_of(j, group, worker),
                 {update.reflection, update.relaxation, update.poisson_floor, update.fit_shifts ? fit.data() : nullptr});
             if (update.fit_shifts) fits[j] += std::bit_cast<ShiftFit>(fit);
         }
@@ -122,7 +122,7 @@ public:
         take_patch(group.patch, object, worker);
         std::vector<fused::Frame> frames;
         for (const auto j : group.frames) {
-            frames.push_back(frame_of(j, group.patch, worker));
+            frames.push_back(frame_of(j, group, worker));
             if (layout_.wave.subpixel) passes_.add_correction(setting(worker), frames.back());
         }
         if (!layout_.wave.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
@@ -197,7 +197,9 @@ private:
     }
 
     /// Its ramps hold until the worker's next call.
-    fused::Frame frame_of(std::size_t j, Region patch, int worker) {
+    fused::Frame frame_of(std::uint32_t j, const Group& group, int worker) {
+        const Region patch = group.patch;
+        const std::size_t next = j == group.frames.back() ? j : *std::ranges::upper_bound(group.frames, j);
         FusedScratch& mine = scratch_[worker];
         const Window& window = layout_.windows[j];
         float* const ramps = mine.ramps.values().data();
@@ -208,12 +210,14 @@ private:
         const std::size_t pitch = pitch_for(patch.shape.columns);
         const std::size_t down = (window.row - patch.row) * pitch;
         const std::size_t across = window.column - patch.column;
-        return {exit_waves_.plane(2 * j * modes_).start,
+        return {exit_waves_.plane(2UL * j * modes_).start,
                 amplitudes_.plane(j).start,
                 pitch,
                 mine.object.plane(0).start + 2 * down + across,
                 mine.sums.plane(0).start + 3 * down + across,
-                ramps};
+                ramps,
+                exit_waves_.plane(2 * next * modes_).start,
+                amplitudes_.plane(next).start};
     }
 
     static void scrambled_ramp(const StripAxis& axis, float shift, FusedScratch& mine, float* to) {

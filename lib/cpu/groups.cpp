@@ -12,7 +12,7 @@ Shape largest_patch(const ProblemSize& size) {
 
 std::vector<Group> make_groups(const Layout& layout) {
     // Large groups spend less on merging their patches; small ones keep more threads busy.
-    const std::size_t most = std::clamp<std::size_t>(layout.windows.size() / 32, 16, 64);
+    const std::size_t most = std::clamp<std::size_t>(layout.windows.size() / 16, 16, 64);
     const Shape limit = largest_patch(layout.size());
     std::vector<Point> corners;
     corners.reserve(layout.windows.size());

@@ -1,11 +1,13 @@
 #include "cpu/host.hpp"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <sstream>
 
@@ -68,6 +70,12 @@ std::size_t available_memory_bytes(const fs::path& root) {
 }
 
 std::size_t peak_resident_bytes() { return number_after("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+void prefer_huge_pages(void* start, std::size_t bytes) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    if (std::align(huge_page, huge_page, start, bytes) != nullptr)
+        madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
 
 std::vector<int> allowed_cores() {
     cpu_set_t mask;

@@ -15,6 +15,9 @@ std::size_t available_memory_bytes(const std::filesystem::path& root = "/");
 /// The most memory that this process has had resident.
 std::size_t peak_resident_bytes();
 
+/// For memory not yet touched. It spares page faults, and the address translation of arrays that are streamed.
+void prefer_huge_pages(void* start, std::size_t bytes);
+
 /// The cores in the affinity mask.
 std::vector<int> allowed_cores();
 

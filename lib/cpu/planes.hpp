@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/ledger.hpp"
+#include "cpu/host.hpp"
 #include "cpu/loops.hpp"
 #include "fourier/fft.hpp"
 
@@ -15,7 +16,11 @@ template <class T>
 class Planes {
 public:
     Planes(Ledger& ledger, Shape shape, std::size_t count = 1)
-        : entry_(ledger, shape.size() * count * sizeof(T)), shape_(shape), values_(shape.size() * count) {}
+        : entry_(ledger, shape.size() * count * sizeof(T)), shape_(shape) {
+        values_.reserve(shape.size() * count);
+        prefer_huge_pages(values_.data(), entry_.bytes());
+        values_.resize(shape.size() * count);
+    }
 
     Rows<T> plane(std::size_t index) {
         return {values_.data() + index * shape_.size(), static_cast<std::size_t>(shape_.columns)};

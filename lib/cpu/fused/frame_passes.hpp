@@ -41,9 +41,9 @@ private:
     static Value* values(float* floats) { return reinterpret_cast<Value*>(floats); }
     static const Value* values(const float* floats) { return reinterpret_cast<const Value*>(floats); }
 
-    /// The strip after this one, unless it is the plane's last.
-    [[nodiscard]] Ahead after(const Value* strip, std::size_t s) const {
-        return (s + 1) * W < columns_ ? Ahead(strip + rows_, rows_ * sizeof(Value)) : Ahead();
+    /// One transform has time to fetch half a strip of the next frame's exit waves.
+    [[nodiscard]] Ahead half_of_next(const Frame& frame, std::size_t strip, std::size_t half) const {
+        return {values(frame.next_exit_waves) + strip + half * rows_ / 2, rows_ / 2 * sizeof(Value)};
     }
 
     /// Transforms strip s down its rows, and turns it into its place in the spectrum.
@@ -84,9 +84,8 @@ private:
         for (std::size_t t = 0; t < rows_ / W; ++t) {
             const Value* from = values(setting_.probe) + mode * plane_ + t * columns_;
             Value* to = spectrum + t * columns_;
-            along_ramp(frame, t, [&](std::size_t c, Value factor) { to[c] = from[c] * factor; });
-            Fft::inverse(setting_.across, to,
-                         (t + 1) * W < rows_ ? Ahead(from + columns_, columns_ * sizeof(Value)) : Ahead());
+            along_ramp(frame, t, [&](std::size_t c, const Value& factor) { to[c] = from[c] * factor; });
+            Fft::inverse(setting_.across, to);
         }
     }
 
@@ -109,17 +108,16 @@ private:
             Value* const spectrum = spectra_ + m * plane_;
             if (setting_.subpixel) begin_shift(frame, m, spectrum);
             for (std::size_t s = 0, at = m * plane_; s < columns_ / W; ++s, at += rows_) {
-                const Value* const psi = values(frame.exit_waves) + at;
                 if (setting_.subpixel) out_of_spectrum(s, spectrum, values(setting_.shifted) + at);
-                reflect(frame, s, probes + at, psi, how.reflection);
-                into_spectrum(s, spectrum, after(how.reflection != 0 ? psi : probes + at, s));
+                reflect(frame, s, probes + at, values(frame.exit_waves) + at, how);
+                into_spectrum(s, spectrum, half_of_next(frame, at, 0));
             }
         }
         const float residual = how.poisson_floor > 0 ? project<true>(frame, how) : project<false>(frame, how);
         for (std::size_t m = 0; m < modes_; ++m) {
             for (std::size_t s = 0, at = m * plane_; s < columns_ / W; ++s, at += rows_) {
                 Value* const psi = values(frame.exit_waves) + at;
-                out_of_spectrum(s, spectra_ + m * plane_, strip_, after(psi, s));
+                out_of_spectrum(s, spectra_ + m * plane_, strip_, half_of_next(frame, at, 1));
                 finish(frame, s, probes + at, psi, how);
                 if (how.fit != nullptr) fit_shift(frame, s, probes + at, psi, how.fit);
             }
@@ -127,13 +125,21 @@ private:
         return residual;
     }
 
-    void reflect(const Frame& frame, std::size_t s, const Value* probe, const Value* psi, float reflection) const {
+    /// Whether the new exit waves are the projection alone.
+    static bool projects_only(const Update& how) { return how.reflection == 0 && how.relaxation == 1; }
+
+    /// Leaves in psi all of its update but the projection.
+    void reflect(const Frame& frame, std::size_t s, const Value* probe, Value* psi, const Update& how) const {
         Value* const strip = strip_;
-        if (reflection == 0)
-            return down_object(frame, s, [&](std::size_t r, Value object) { strip[r] = probe[r] * object; });
-        down_object(frame, s, [&](std::size_t r, Value object) {
+        if (projects_only(how))
+            return down_object(frame, s, [&](std::size_t r, const Value& object) { strip[r] = probe[r] * object; });
+        const float reflection = how.reflection;
+        const float relaxation = how.relaxation;
+        down_object(frame, s, [&](std::size_t r, const Value& object) {
             const Value model = probe[r] * object;
-            strip[r] = model - (psi[r] - model) * reflection;
+            const Value difference = (psi[r] - model) * reflection;
+            strip[r] = model - difference;
+            psi[r] = difference * relaxation + model * (1 - relaxation);
         });
     }
 
@@ -150,7 +156,8 @@ private:
             const float* const amplitudes = frame.amplitudes + at * W;
             Value* const line = spectra_ + at;
             for (std::size_t m = 0; m < end; m += plane)
-                Fft::forward(setting_.across, line + m, m == 0 ? Ahead(amplitudes, columns * sizeof(Real)) : Ahead());
+                Fft::forward(setting_.across, line + m,
+                             m == 0 ? Ahead(frame.next_amplitudes + at * W, columns * sizeof(Real)) : Ahead());
             Real errors{};
             for (std::size_t c = 0; c < columns; ++c) {
                 Real power = line[c].power();
@@ -180,23 +187,17 @@ private:
         const Value* const strip = strip_;
         const std::size_t pitch = frame.pitch;
         float* sums = frame.sums + s * W;
-        const auto keep = [&](std::size_t r, Value light, Value wave) {
-            psi[r] = wave;
+        const bool alone = projects_only(how);
+        for (std::size_t r = 0, count = rows_; r < count; ++r, sums += 3 * pitch) {
+            const Value wave = alone ? strip[r] : strip[r] + psi[r];
+            const Value light = probe[r];
             const Value term = light.conj_times(wave);
+            psi[r] = wave;
             for (std::size_t part = 0; part < 3; ++part) __builtin_prefetch(sums + part * pitch + 32, 0, 2);
             L::add_to(sums, term.re);
             L::add_to(sums + pitch, term.im);
             L::add_to(sums + 2 * pitch, light.power());
-            sums += 3 * pitch;
-        };
-        const float of_psi = how.relaxation * how.reflection;
-        const float of_model = 1 - how.relaxation - of_psi;
-        if (of_psi == 0 && of_model == 0)
-            for (std::size_t r = 0, count = rows_; r < count; ++r) keep(r, probe[r], strip[r]);
-        else
-            down_object(frame, s, [&](std::size_t r, Value object) {
-                keep(r, probe[r], strip[r] + psi[r] * of_psi + probe[r] * object * of_model);
-            });
+        }
     }
 
     void fit_shift(const Frame& frame, std::size_t s, const Value* probe, const Value* psi, float* fit) const {
@@ -239,7 +240,7 @@ private:
                     const Value* const psi = values(frames[j].exit_waves) + at;
                     const Value* const next = values(frames[j + 1 < count ? j + 1 : j].exit_waves) + at;
                     const bool first_mode = at < plane_;
-                    down_object(frames[j], s, [&](std::size_t r, Value object) {
+                    down_object(frames[j], s, [&](std::size_t r, const Value& object) {
                         __builtin_prefetch(&next[r].re, 0, 2);
                         if (sizeof(Value) > 64) __builtin_prefetch(&next[r].im, 0, 2);
                         sum[r] = sum[r] + object.conj_times(psi[r]);
@@ -257,19 +258,19 @@ private:
             for (std::size_t s = 0; s < columns_ / W; ++s) {
                 const Value* const psi = values(frame.exit_waves) + m * plane_ + s * rows_;
                 float* const weight = weights(s);
-                out_of_spectrum(s, spectra_, strip, after(psi, s));
-                down_object(frame, s, [&](std::size_t r, Value object) {
+                out_of_spectrum(s, spectra_, strip, half_of_next(frame, m * plane_ + s * rows_, 0));
+                down_object(frame, s, [&](std::size_t r, const Value& object) {
                     strip[r] = object.conj_times(psi[r]) - strip[r] * object.power();
                     if (m == 0) L::add_to(weight + r * W, object.power());
                 });
-                into_spectrum(s, spectra_);
+                into_spectrum(s, spectra_, half_of_next(frame, m * plane_ + s * rows_, 1));
             }
             for (std::size_t t = 0; t < rows_ / W; ++t) {
                 Value* const line = spectra_ + t * columns_;
                 Value* const sum = values(setting_.probe_sum) + m * plane_ + t * columns_;
-                Fft::forward(setting_.across, line, Ahead(sum, columns_ * sizeof(Value)));
+                Fft::forward(setting_.across, line);
                 along_ramp(frame, t,
-                           [&](std::size_t c, Value factor) { sum[c] = sum[c] + factor.conj_times(line[c]); });
+                           [&](std::size_t c, const Value& factor) { sum[c] = sum[c] + factor.conj_times(line[c]); });
             }
         }
     }

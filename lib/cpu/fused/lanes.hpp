@@ -32,16 +32,29 @@ struct Lanes {
         Real re;
         Real im;
 
-        PTYCHO_INLINE Value operator+(Value b) const { return {re + b.re, im + b.im}; }
-        PTYCHO_INLINE Value operator-(Value b) const { return {re - b.re, im - b.im}; }
+        Value() = default;
+        PTYCHO_INLINE Value(Real real, Real imaginary) : re(real), im(imaginary) {}
+        // GCC would make the default copies through memory, in pieces of 8 or 16 bytes.
+        // NOLINTBEGIN(modernize-use-equals-default,cert-oop54-cpp)
+        PTYCHO_INLINE Value(const Value& other) : re(other.re), im(other.im) {}
+        PTYCHO_INLINE Value& operator=(const Value& other) {
+            re = other.re;
+            im = other.im;
+            return *this;
+        }
+        // NOLINTEND(modernize-use-equals-default,cert-oop54-cpp)
+        ~Value() = default;
+
+        PTYCHO_INLINE Value operator+(const Value& b) const { return {re + b.re, im + b.im}; }
+        PTYCHO_INLINE Value operator-(const Value& b) const { return {re - b.re, im - b.im}; }
         PTYCHO_INLINE Value operator*(float b) const { return {re * b, im * b}; }
         PTYCHO_INLINE Value operator*(Real b) const { return {re * b, im * b}; }
-        PTYCHO_INLINE Value operator*(Value b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
+        PTYCHO_INLINE Value operator*(const Value& b) const { return {re * b.re - im * b.im, re * b.im + im * b.re}; }
         /// conj(this) b
-        [[nodiscard]] PTYCHO_INLINE Value conj_times(Value b) const {
+        [[nodiscard]] PTYCHO_INLINE Value conj_times(const Value& b) const {
             return {re * b.re + im * b.im, re * b.im - im * b.re};
         }
-        [[nodiscard]] PTYCHO_INLINE Real inner(Value b) const { return re * b.re + im * b.im; }
+        [[nodiscard]] PTYCHO_INLINE Real inner(const Value& b) const { return re * b.re + im * b.im; }
         [[nodiscard]] PTYCHO_INLINE Real power() const { return inner(*this); }
     };
 

@@ -45,6 +45,9 @@ struct Frame {
     const float* object;  ///< [row][real, imaginary][pitch]
     float* sums;          ///< [row][real, imaginary, illumination][pitch]
     const float* ramps;   ///< [real, imaginary][row], then [real, imaginary][column], in the spectrum's order
+    /// Those of the frame that comes next, which are fetched during this one's transforms.
+    const float* next_exit_waves;
+    const float* next_amplitudes;
 };
 
 struct Update {

@@ -39,7 +39,7 @@ struct StripFft {
 private:
     /// Times -i, or times i for the inverse.
     template <bool Inverse>
-    PTYCHO_INLINE static Value turned(Value x) {
+    PTYCHO_INLINE static Value turned(const Value& x) {
         return Inverse ? Value{-x.im, x.re} : Value{x.im, -x.re};
     }
 
@@ -84,7 +84,7 @@ private:
         const float* const twiddles = stage.twiddles;
         for (Value* block = strip; block != strip + size; block += step * Radix) {
             for (std::size_t k = 0; k < step; ++k) {
-                ahead.template fetch<Radix * sizeof(Value) / 2>();
+                ahead.template fetch<Radix * sizeof(Value) / 4>();
                 one_butterfly<Inverse, Radix, Twiddled>(block + k, step, twiddles + k * 2 * (Radix - 1));
             }
         }
