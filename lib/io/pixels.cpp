@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 namespace ptycho {
@@ -32,8 +33,24 @@ T without_bits(T value, std::uint64_t bits) {
                                                              : value;
 }
 
+/// The usual case, as a loop that vectorises: a float holds these values exactly, and the valid ones form a range.
+template <class T>
+void convert_short_counts(const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
+    const double highest = std::numeric_limits<T>::max() - (rules.sentinels ? 2 : 0);
+    const auto most = static_cast<float>(std::floor(std::min<double>(rules.saturation, highest)));
+    const auto kept_bits = static_cast<T>(~rules.ignored_bits);
+    for (std::size_t i = 0; i < to.size(); ++i) {
+        T value = 0;
+        std::memcpy(&value, stored + i * sizeof(T), sizeof(T));
+        const auto counts = static_cast<float>(value & kept_bits);
+        to[i] = counts <= most ? counts : std::numeric_limits<float>::quiet_NaN();
+    }
+}
+
 template <class T>
 void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
+    if constexpr (std::is_unsigned_v<T> && sizeof(T) <= 2)
+        if (!swapped) return convert_short_counts<T>(rules, stored, to);
     const double most = std::min<double>(rules.saturation, std::numeric_limits<float>::max());
     for (std::size_t i = 0; i < to.size(); ++i) {
         std::array<std::uint8_t, sizeof(T)> bytes{};

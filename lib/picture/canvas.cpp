@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
+#include <vector>
 
 #include "core/error.hpp"
 #include "io/pending_file.hpp"
@@ -14,6 +16,36 @@ namespace ptycho {
 namespace {
 
 std::uint8_t channel(double level) { return level > 0 ? static_cast<std::uint8_t>(std::min(level, 1.0) * 255) : 0; }
+
+/// The first pixel, and the one after the last.
+using Run = std::pair<int, int>;
+
+/// The stored pixels under each drawn one.
+std::vector<Run> stored_runs(int drawn, int stored) {
+    std::vector<Run> runs(drawn);
+    for (int i = 0; i < drawn; ++i) {
+        const auto first = static_cast<int>(1L * i * stored / drawn);
+        runs[i] = {first, std::max(first + 1, static_cast<int>((i + 1L) * stored / drawn))};
+    }
+    return runs;
+}
+
+Colour mean_colour(const Canvas& image, Run rows, Run columns) {
+    const int count = (rows.second - rows.first) * (columns.second - columns.first);
+    if (count == 1) return image(rows.first, columns.first);
+    int red = 0;
+    int green = 0;
+    int blue = 0;
+    for (int y = rows.first; y < rows.second; ++y) {
+        for (int x = columns.first; x < columns.second; ++x) {
+            red += image(y, x).red;
+            green += image(y, x).green;
+            blue += image(y, x).blue;
+        }
+    }
+    const auto mean = [&](int sum) { return static_cast<std::uint8_t>(sum / count); };
+    return {mean(red), mean(green), mean(blue)};
+}
 
 }  // namespace
 
@@ -52,21 +84,15 @@ void draw_line(Canvas& canvas, Point from, Point to, Colour colour, int width) {
 }
 
 void draw_resampled(Canvas& canvas, Region region, const Canvas& image) {
-    const auto span = [](int index, int drawn, int stored) {
-        const auto first = static_cast<int>(1L * index * stored / drawn);
-        return std::pair(first, std::max(first + 1, static_cast<int>((index + 1L) * stored / drawn)));
-    };
-    for_each_pixel(region.shape, [&](int r, int c) {
-        const auto [top, bottom] = span(r, region.shape.rows, image.shape.rows);
-        const auto [left, right] = span(c, region.shape.columns, image.shape.columns);
-        for (const auto part : {&Colour::red, &Colour::green, &Colour::blue}) {
-            int sum = 0;
-            for (int y = top; y < bottom; ++y)
-                for (int x = left; x < right; ++x) sum += image(y, x).*part;
-            canvas(region.row + r, region.column + c).*part =
-                static_cast<std::uint8_t>(sum / ((bottom - top) * (right - left)));
-        }
-    });
+    const std::vector<Run> down = stored_runs(region.shape.rows, image.shape.rows);
+    const std::vector<Run> across = stored_runs(region.shape.columns, image.shape.columns);
+    for (int r = 0; r < region.shape.rows; ++r) {
+        Colour* const row = &canvas(region.row + r, region.column);
+        if (r > 0 && down[r] == down[r - 1])
+            std::copy_n(&canvas(region.row + r - 1, region.column), across.size(), row);
+        else
+            std::ranges::transform(across, row, [&](Run columns) { return mean_colour(image, down[r], columns); });
+    }
 }
 
 void write_png(const std::filesystem::path& path, const Canvas& canvas) {
@@ -77,6 +103,7 @@ void write_png(const std::filesystem::path& path, const Canvas& canvas) {
     image.width = canvas.shape.columns;
     image.height = canvas.shape.rows;
     image.format = PNG_FORMAT_RGB;
+    image.flags = PNG_IMAGE_FLAG_FAST;
     if (png_image_write_to_file(&image, pending.path().c_str(), 0, canvas.values.data(), 0, nullptr) == 0)
         throw RunError(path.string(), " could not be written (", image.message, "); check the folder's free space");
     pending.commit(true);

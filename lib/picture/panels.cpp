@@ -30,10 +30,13 @@ Panel grey_panel(const std::string& title, const Image<float>& values, Point pix
     std::vector<float> sample;
     for (std::size_t i = 0; i < values.values.size(); i += 1 + values.values.size() / 1'000'000)
         sample.push_back(values.values[i]);
-    std::ranges::sort(sample);
     const auto skipped = static_cast<std::size_t>(outliers * static_cast<double>(sample.size()));
-    const float low = sample[skipped];
-    const float high = sample[sample.size() - 1 - skipped];
+    const auto ranked = [&](std::size_t place) {
+        std::ranges::nth_element(sample, sample.begin() + static_cast<std::ptrdiff_t>(place));
+        return sample[place];
+    };
+    const float low = ranked(skipped);
+    const float high = ranked(sample.size() - 1 - skipped);
     Panel panel{cat(title, ", ", rounded(low), " to ", rounded(high)), Canvas(values.shape), pixel_m};
     std::ranges::transform(values.values, panel.image.values.begin(),
                            [&](float value) { return grey(high > low ? (value - low) / (high - low) : 0.5); });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/threads.hpp"
 
@@ -57,12 +58,15 @@ void FrameReader::prepare(std::span<float> stored, float factor, std::span<float
     for (std::size_t i = 0; i < stored.size(); ++i)
         stored[i] = (stored[i] - corrections_.dark[i]) * corrections_.gain[i] * factor;
     const std::size_t parts = sources_.size() / counts.size();
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-        float sum = 0;
-        for (const int source : std::span(sources_).subspan(i * parts, parts))
-            sum += source < 0 ? std::nanf("") : stored[source];
-        counts[i] = std::isfinite(sum) ? std::max(sum, 0.0F) : -1;
+    // Gathering stands apart from the other steps, so that those vectorise.
+    std::ranges::fill(counts, 0.0F);
+    for (std::size_t part = 0; part < parts; ++part) {
+        for (std::size_t i = 0; i < counts.size(); ++i) {
+            const int source = sources_[i * parts + part];
+            counts[i] += source < 0 ? std::numeric_limits<float>::quiet_NaN() : stored[source];
+        }
     }
+    for (float& sum : counts) sum = std::isfinite(sum) ? std::max(sum, 0.0F) : -1;
 }
 
 void FrameReader::read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads) {

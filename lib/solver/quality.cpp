@@ -29,10 +29,12 @@ void FrameSums::add(std::span<const float> amplitudes, int threads) {
         const auto sums = block_of(std::span(pixels_), item * portion, portion);
         for (std::size_t at = item * portion; at < amplitudes.size(); at += pixels_.size()) {
             for (std::size_t i = 0; i < sums.size(); ++i) {
-                const double amplitude = std::max(amplitudes[at + i], 0.0F);
+                // With no branch, as sparse counts would make one unpredictable.
+                const float value = amplitudes[at + i];
+                const double amplitude = 0.5F * (value + std::abs(value));
                 sums[i].amplitude += amplitude;
                 sums[i].counts += amplitude * amplitude;
-                sums[i].frames += amplitudes[at + i] < 0 ? 0 : 1;
+                sums[i].frames += static_cast<int>(value >= 0);
             }
         }
     });
