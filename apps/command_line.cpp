@@ -78,10 +78,12 @@ CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
 }
 
 CLI::App* add_bench(CLI::App& app, commands::BenchOptions& options, JobArguments& job) {
-    CLI::App* command = app.add_subcommand("bench", "Time an iteration on rank 0's device, beside a bare FFT pair");
+    CLI::App* command = app.add_subcommand("bench", "Time an iteration on each device, beside a bare FFT pair");
     command->add_option("--size", options.sizes, "Pixels along a frame")
         ->check(CLI::Range(8, 4096))
         ->capture_default_str();
+    command->add_option("--modes", options.modes, "Counts of probe modes; probe.modes by default")
+        ->check(CLI::Range(1, 32));
     command->add_option("--frames", options.frames, "Frames to solve")->check(CLI::Range(1, 10'000'000));
     command->add_flag("--json", options.json, "Print JSON");
     command->add_option("-i,--input", job.input, "Time the reading of this scan instead, beside a plain H5Dread loop")

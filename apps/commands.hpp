@@ -18,7 +18,8 @@ void simulate(const Communicator& world, const SimulateOptions& options);
 
 struct BenchOptions {
     std::vector<int> sizes{128, 256};
-    int frames = 0;  ///< 0 chooses by the device
+    std::vector<int> modes;  ///< empty for probe.modes
+    int frames = 0;          ///< 0 chooses by the device
     bool json = false;
 };
 void bench(const Communicator& world, const Config& config, const BenchOptions& options);

@@ -2,7 +2,9 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "log/log.hpp"
 #include "report.hpp"
+#include "solver/fft_choice.hpp"
 #include "solver/trials.hpp"
 
 namespace ptycho::commands {
@@ -55,7 +57,9 @@ void print_ranking(const std::vector<OrientationFit>& fits) {
 
 void orient(const Communicator& world, Config config, bool json) {
     config.probe.defocus_m.reset();  // its sign goes with the orientation
-    const Job job = open_job(world, config);
+    Job job = open_job(world, config);
+    for (const std::string& warning : choose_fft(job, job.devices.allowance.memory_bytes))
+        if (world.is_root()) log::warning(warning);
     const auto fits = rank_orientations(job, survey(job));
     world.on_root([&] {
         if (!json) return print_ranking(fits);

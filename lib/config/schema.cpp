@@ -26,6 +26,11 @@ std::vector<std::optional<double>> device_speeds(Value value) {
     return speeds;
 }
 
+std::optional<bool> fft_path(Value value) {
+    if (is_word(value, "auto")) return std::nullopt;
+    return choice(value, {"fused", "library"}) == "fused";
+}
+
 constexpr const char* column_text = "a column's name, its number from 0, or a dataset";
 
 Column column(Value value) {
@@ -253,6 +258,10 @@ const std::vector<Key>& schema() {
         {"device.threads", R"("auto")", R"(a whole number from 1 to 1024, or "auto")",
          "A rank's CPU threads. Auto is its share of the cores that it may run on.",
          [](Value v, Config& c) { c.device.threads = unless_auto(v, whole, 1, 1024); }},
+        {"device.fft", R"("auto")", R"("auto", "fused" or "library", or a list with one per rank)",
+         "Whether the steps are fused into the program's own FFT passes, or run around the FFT library's. Auto fuses on "
+         "the CPU, and on a GPU takes the faster in a short trial.",
+         [](Value v, Config& c) { c.device.fuse = one_or_more(v, fft_path); }},
 
         {"output.file", nullptr, "a path", "The result. NAME.png is written beside it. Required to reconstruct.",
          [](Value v, Config& c) { c.output.file = text(v); }},

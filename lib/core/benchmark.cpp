@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
+#include <vector>
 
 #include "core/random.hpp"
 #include "core/stopwatch.hpp"
@@ -35,27 +37,37 @@ Layout benchmark_layout(WaveForm wave, std::size_t frames) {
     return lay_out(wave, positions, first_frames(frames));
 }
 
-IterationCost measure_iteration(Backend& backend, WaveForm wave, std::size_t frames, Allowance allowance) {
-    const Layout layout = benchmark_layout(wave, frames);
-    IterationCost cost{.fft_pair_s = backend.fft_pair_s(layout.size(), allowance)};
-
+std::unique_ptr<Stages> benchmark_stages(Backend& backend, const Layout& layout, Allowance allowance) {
+    const WaveForm wave = layout.wave;
+    const std::size_t frames = layout.windows.size();
     Random random(2);
-    const auto stages = backend.make_stages(layout, allowance);
-    std::vector<float> amplitudes(wave.frame.size());
-    for (float& value : amplitudes) value = static_cast<float>(random.uniform());
-    for (std::size_t j = 0; j < frames; ++j) stages->set_amplitudes(j, amplitudes);
+    auto stages = backend.make_stages(layout, allowance);
+    // Each frame starts one value further on, so that no two are alike.
+    std::vector<float> amplitudes(wave.frame.size() + frames);
+    for (float& value : amplitudes)
+        value = random.uniform() < 0.01 ? -1 : std::sqrt(static_cast<float>(random.below(4)));
+    for (std::size_t j = 0; j < frames; ++j)
+        stages->set_amplitudes(j, std::span(amplitudes).subspan(j, wave.frame.size()));
     Model model{Image<Complex>(layout.object.shape, 1), Probe(wave.modes, Image<Complex>(wave.frame))};
     for (auto& mode : model.probe)
         for (auto& value : mode.values) value = std::polar(1.0F, static_cast<float>(random.between(0, 6)));
     stages->set_model(model);
     stages->update_exit_waves({});
+    return stages;
+}
 
+void benchmark_iteration(Stages& stages) {
+    stages.update_exit_waves({.reflection = 0.9F});
+    stages.update_object({});
+    stages.update_probe({});
+}
+
+IterationCost measure_iteration(Backend& backend, WaveForm wave, std::size_t frames, Allowance allowance) {
+    const Layout layout = benchmark_layout(wave, frames);
+    IterationCost cost{.fft_pair_s = backend.fft_pair_s(layout.size(), allowance)};
+    const auto stages = benchmark_stages(backend, layout, allowance);
     const double all_frames_s = best_time_s([&](int repeats) {
-        for (int i = 0; i < repeats; ++i) {
-            stages->update_exit_waves({.reflection = 0.9F});
-            stages->update_object({});
-            stages->update_probe({});
-        }
+        for (int i = 0; i < repeats; ++i) benchmark_iteration(*stages);
         static_cast<void>(stages->take_residuals());
     });
     cost.iteration_s = all_frames_s / static_cast<double>(frames * wave.modes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "core/backend.hpp"
 
@@ -21,5 +22,11 @@ IterationCost measure_iteration(Backend& backend, WaveForm wave, std::size_t fra
 
 /// The raster that measure_iteration uses: a square, with a step of a tenth of the frame.
 Layout benchmark_layout(WaveForm wave, std::size_t frames);
+
+/// Stages with seeded whole counts, a few masked pixels and a random probe, whose exit waves are ready to iterate.
+std::unique_ptr<Stages> benchmark_stages(Backend& backend, const Layout& layout, Allowance allowance);
+
+/// One Difference Map iteration, with the updates of object and probe. It does not wait for the device.
+void benchmark_iteration(Stages& stages);
 
 }  // namespace ptycho

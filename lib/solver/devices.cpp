@@ -114,6 +114,7 @@ Devices open_ranks(const Communicator& world, const Config& config, const std::o
         const auto limit = for_rank(config.device.memory_limit, world.rank(), world.size(), "device.memory_limit");
         devices.allowance.memory_bytes =
             limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+        devices.allowance.fuse = for_rank(config.device.fuse, world.rank(), world.size(), "device.fft").value_or(true);
     });
 
     struct Figures {
@@ -146,6 +147,14 @@ RankDevice imagined_device(const std::string& backend, Allowance allowance) {
     const bool on_host = view.front().identity == "host";
     return {backend, view.front().name, allowance,
             share_of_speed(view.front().pixels_per_s, on_host, allowance.threads, 1), on_host};
+}
+
+/// A GPU is planned for the hungrier of its two FFT paths, so that no plan depends on a trial's timing.
+std::size_t planned_footprint(const RankDevice& rank, const ProblemSize& size) {
+    Allowance other = rank.allowance;
+    if (rank.backend != "cpu") other.fuse = !other.fuse;
+    return std::max(backends::footprint(rank.backend, size, rank.allowance),
+                    backends::footprint(rank.backend, size, other));
 }
 
 }  // namespace
@@ -196,6 +205,7 @@ std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config,
         config.device.backend = {"auto"};
     config.device.memory_limit = {std::nullopt};
     config.device.speed = {std::nullopt};
+    config.device.fuse = {std::nullopt};
     if (work) work->pixels *= static_cast<double>(world.size()) / ranks;
     const RankDevice here = open_ranks(world, config, work, false).ranks.front();
     std::vector<RankDevice> all(ranks, here);
@@ -207,6 +217,7 @@ std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config,
             all[rank] = kinds[name];
             const auto limit = for_rank(given.memory_limit, rank, ranks, "device.memory_limit");
             all[rank].allowance.memory_bytes = limit.value_or(here.allowance.memory_bytes);
+            all[rank].allowance.fuse = for_rank(given.fuse, rank, ranks, "device.fft").value_or(true);
         }
         state_speeds(given, all);
     });
@@ -217,10 +228,9 @@ std::vector<RankBudget> budgets(const std::vector<RankDevice>& ranks) {
     std::vector<RankBudget> all;
     all.reserve(ranks.size());
     for (const RankDevice& rank : ranks)
-        all.push_back(
-            {rank.allowance.memory_bytes,
-             [rank](const ProblemSize& size) { return backends::footprint(rank.backend, size, rank.allowance); },
-             rank.pixels_per_s, rank.backend != "cpu"});
+        all.push_back({rank.allowance.memory_bytes,
+                       [rank](const ProblemSize& size) { return planned_footprint(rank, size); }, rank.pixels_per_s,
+                       rank.backend != "cpu"});
     return all;
 }
 

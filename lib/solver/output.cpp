@@ -9,6 +9,7 @@
 #include "io/result.hpp"
 #include "log/log.hpp"
 #include "picture/result_picture.hpp"
+#include "solver/fft_choice.hpp"
 #include "stitch/modes.hpp"
 
 namespace ptycho {
@@ -30,6 +31,14 @@ void resolve_ranks(Config& config, const std::vector<RankDevice>& ranks) {
     for (const auto& list : lists.items()) resolve(config, list.key(), list.value().dump());
 }
 
+/// One word where all ranks took the same path, so that the settings suit any number of ranks.
+Json fft_taken(const std::vector<RankDevice>& ranks) {
+    Json paths;
+    for (const RankDevice& rank : ranks) paths.push_back(fft_name(rank.allowance.fuse));
+    const bool alike = std::all_of(paths.begin(), paths.end(), [&](const Json& one) { return one == paths.front(); });
+    return alike ? paths.front() : paths;
+}
+
 /// What does not change the result stays as given.
 std::string resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
     Config config = job.config;
@@ -43,6 +52,7 @@ std::string resolved_config(const Job& job, const Plan& plan, const Outcome& out
     resolve(config, "solver.subpixel", Json(job.scan.geometry.subpixel).dump());
     if (const std::string used = backend_names(job.devices.ranks); used == job.devices.ranks.front().backend)
         resolve(config, "device.backend", Json(used).dump());
+    resolve(config, "device.fft", fft_taken(job.devices.ranks).dump());
     return to_json(config);
 }
 
@@ -117,6 +127,7 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"name", device.name},
              {"memory_bytes", device.allowance.memory_bytes},
              {"threads", device.allowance.threads},
+             {"fft", fft_name(device.allowance.fuse)},
              {"planned_bytes", planned_bytes(plan, job.wave(), rank, device.allowance.memory_bytes)},
              {"peak_bytes", outcome.peak_device_bytes[rank]},
              {"peak_host_bytes", outcome.peak_host_bytes[rank]},

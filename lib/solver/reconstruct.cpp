@@ -6,6 +6,7 @@
 #include "log/log.hpp"
 #include "partition/scan_step.hpp"
 #include "solver/coupled_solve.hpp"
+#include "solver/fft_choice.hpp"
 #include "solver/output.hpp"
 #include "solver/room.hpp"
 #include "solver/stitched_solve.hpp"
@@ -70,6 +71,13 @@ Plan checked_plan(const Job& job, Outcome& outcome) {
     return plan;
 }
 
+void settle_fft(Job& job, const Plan& plan, Outcome& outcome) {
+    const std::size_t bytes = planned_bytes(plan, job.wave(), job.world.rank(), job.devices.allowance.memory_bytes);
+    for (const std::string& warning : choose_fft(job, bytes))
+        if (job.world.is_root()) outcome.warn(warning);
+    outcome.clock("fft_trial");
+}
+
 /// Lowers the memory of each rank that has run out to below what the plan asked of it. Returns whether any had.
 bool lower_memory(Job& job, const Plan& plan, Outcome& outcome) {
     const auto lacking = job.world.all_gather(int{std::exchange(outcome.usage.out_of_memory, false)});
@@ -93,6 +101,7 @@ void reconstruct(const Communicator& world, const Config& config) {
     Job job = open_job(world, config);
     world.on_root([&] { log_job(job); });
     Plan plan = checked_plan(job, outcome);
+    settle_fft(job, plan, outcome);
 
     const Start start = find_start(job);
     outcome.defocus_m = start.defocus_m;
