@@ -13,8 +13,21 @@ using Precise = std::complex<double>;
 /// exp(2 pi i cycles (k - origin)) for k below count.
 std::vector<Precise> plane_wave(int count, double cycles, double origin) {
     std::vector<Precise> wave(count);
-    for (int k = 0; k < count; ++k) wave[k] = std::polar(1.0, 2 * std::numbers::pi * cycles * (k - origin));
+    const Precise step = std::polar(1.0, 2 * std::numbers::pi * cycles);
+    Precise value = std::polar(1.0, -2 * std::numbers::pi * cycles * origin);
+    for (int k = 0; k < count; ++k, value *= step) wave[k] = value;
     return wave;
+}
+
+/// In parts, as std::complex's product would check each term for NaN.
+Precise dot(const Complex* values, const std::vector<Precise>& factors) {
+    double re = 0;
+    double im = 0;
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+        re += values[k].real() * factors[k].real() - values[k].imag() * factors[k].imag();
+        im += values[k].real() * factors[k].imag() + values[k].imag() * factors[k].real();
+    }
+    return {re, im};
 }
 
 /// The best of 5 x 5 frequencies, `step` apart around `centre`.
@@ -25,7 +38,7 @@ Point best_nearby(const Image<Complex>& image, Point centre, Point step) {
         const double across = centre.column + j * step.column;
         const auto along_row = plane_wave(image.shape.columns, -across, 0);
         std::vector<Precise> rows(image.shape.rows);
-        for_each_pixel(image.shape, [&](int r, int c) { rows[r] += Precise(image(r, c)) * along_row[c]; });
+        for (int r = 0; r < image.shape.rows; ++r) rows[r] = dot(&image(r, 0), along_row);
         for (int i = -2; i <= 2; ++i) {
             const double down = centre.row + i * step.row;
             const auto along_column = plane_wave(image.shape.rows, -down, 0);
@@ -45,10 +58,14 @@ Point best_nearby(const Image<Complex>& image, Point centre, Point step) {
 Image<Complex> shifted(const Image<Complex>& image, Point by_px) {
     Image<Complex> spectrum = fft(image);
     const Shape shape = image.shape;
-    for_each_pixel(shape, [&](int r, int c) {
-        const double cycles = by_px.dot({frequency(r, shape.rows), frequency(c, shape.columns)});
-        spectrum(r, c) *= Complex(std::polar(1.0, -2 * std::numbers::pi * cycles));
-    });
+    const auto factors = [](int count, double shift) {
+        std::vector<Precise> along(count);
+        for (int k = 0; k < count; ++k) along[k] = std::polar(1.0, -2 * std::numbers::pi * shift * frequency(k, count));
+        return along;
+    };
+    const auto down = factors(shape.rows, by_px.row);
+    const auto across = factors(shape.columns, by_px.column);
+    for_each_pixel(shape, [&](int r, int c) { spectrum(r, c) *= Complex(down[r] * across[c]); });
     return ifft(spectrum);
 }
 

@@ -186,3 +186,12 @@ def test_sixteen_subsets_are_not_much_worse_than_one(program, plain):
     assert 0 < disagreement.max() == sixteen.summary["worst_disagreement"] < 0.05
     with h5py.File(one.path) as file:
         assert not {"overlaps", "corrections_px"} & set(file["entry_1"])
+
+
+def test_a_probe_narrower_than_the_step_is_warned_of(program, small):
+    focused = {**steps(ap=2), "probe.defocus_m": 0, "probe.support_m": 2e-7}
+    warnings = program.reconstruct(small.path, focused).summary["warnings"]
+    assert any("hardly overlap" in warning for warning in warnings)
+    assert not any(
+        "hardly overlap" in text for text in program.reconstruct(small.path, small.brief).summary["warnings"]
+    )
