@@ -216,6 +216,7 @@ private:
     template <class Call>
     void together(Call call) {
         std::vector<std::future<void>> threads;
+        threads.reserve(parts_.size());
         for (Part& part : parts_)
             threads.push_back(std::async(std::launch::async, [&] {
                 try {

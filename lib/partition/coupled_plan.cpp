@@ -52,6 +52,7 @@ Plan make_coupled_plan(WaveForm wave, std::span<const Point> positions_px, std::
 std::vector<std::vector<Neighbour>> find_neighbours(const Plan& plan, WaveForm wave,
                                                     std::span<const Point> positions_px) {
     std::vector<Region> regions;
+    regions.reserve(plan.subsets.size());
     for (const Subset& subset : plan.subsets) regions.push_back(region_of(wave, positions_px, subset.frames));
     std::vector<std::vector<Neighbour>> neighbours(regions.size());
     std::vector<Point> corners;

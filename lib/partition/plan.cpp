@@ -98,6 +98,7 @@ private:
     /// The slowest ranks are left out while their shares would be tiny.
     [[nodiscard]] std::vector<Portion> worthwhile_portions() const {
         std::vector<Portion> portions;
+        portions.reserve(ranks_.size());
         for (int rank = 0; rank < std::ssize(ranks_); ++rank) portions.push_back({rank, ranks_[rank].speed});
         std::ranges::stable_sort(portions, std::greater{},
                                  [&](Portion p) { return std::pair(p.share, capacity(p.rank)); });

@@ -72,7 +72,7 @@ public:
 private:
     [[nodiscard]] const Part& mine() const { return parts_[world_.rank()]; }
 
-    Image<Complex> first_object(const Start& start) const {
+    [[nodiscard]] Image<Complex> first_object(const Start& start) const {
         Image<Complex> own(layout_.object.shape, 1);
         for (int rank = 0; rank < world_.size() && !job_.config.object.file.empty(); ++rank) {
             Image<Complex> part;
@@ -89,6 +89,7 @@ private:
         Model model{first_object(start), start.probe};
         if (recipe.update_probe) keep_within_support(model.probe, recipe.limits);
         std::vector<std::span<const std::uint32_t>> frames;
+        frames.reserve(parts_.size());
         for (const Part& part : parts_) frames.emplace_back(part.frames);
         try {
             Loaded loaded = load_frames(job_, frames, layout_);

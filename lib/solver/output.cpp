@@ -82,6 +82,7 @@ double rms_correction_px(const Job& job, const Mosaic& whole) {
 
 void log_figures(const Job& job, const Outcome& outcome) {
     std::vector<std::string> busy;
+    busy.reserve(outcome.usages.size());
     for (const Usage& usage : outcome.usages)
         busy.push_back(cat(std::lround(100 * usage.busy_s / usage.elapsed_s), "%"));
     log::info("the share of the waves' time in which each rank's device was solving: " + join(busy));

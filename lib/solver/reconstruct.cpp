@@ -80,7 +80,7 @@ void settle_fft(Job& job, const Plan& plan, Outcome& outcome) {
 
 /// Lowers the memory of each rank that has run out to below what the plan asked of it. Returns whether any had.
 bool lower_memory(Job& job, const Plan& plan, Outcome& outcome) {
-    const auto lacking = job.world.all_gather(int{std::exchange(outcome.usage.out_of_memory, false)});
+    const auto lacking = job.world.all_gather(std::exchange(outcome.usage.out_of_memory, false) ? 1 : 0);
     for (int rank = 0; rank < job.world.size(); ++rank) {
         if (lacking[rank] == 0) continue;
         std::size_t& bytes = job.devices.ranks[rank].allowance.memory_bytes;

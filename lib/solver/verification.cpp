@@ -50,6 +50,7 @@ reference::Problem whole_job(reference::Problem problem) {
 reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
     const Layout& layout = problem.layout;
     std::vector<Point> recorded;
+    recorded.reserve(layout.windows.size());
     for (const Window& at : layout.windows)
         recorded.push_back({layout.object.row + at.row + double{at.shift_row},
                             layout.object.column + at.column + double{at.shift_column}});

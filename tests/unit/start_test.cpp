@@ -17,9 +17,9 @@ namespace {
 constexpr ScanGeometry start_geometry{{48, 63}, {}, 1e-10, {5e-8, 4e-8}, {}, false};
 
 Image<Complex> wave_on(Region region, Point cycles_per_px) {
-    Image<Complex> wave(region.shape, 1);
-    apply_ramp(wave, cycles_per_px, {-1.0 * region.row, -1.0 * region.column});
-    return wave;
+    Image<Complex> image(region.shape, 1);
+    apply_ramp(image, cycles_per_px, {-1.0 * region.row, -1.0 * region.column});
+    return image;
 }
 
 Image<Complex> resampled_wave(Point cycles_per_px, const Regridding& grid, Region wanted) {

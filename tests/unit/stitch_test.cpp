@@ -124,6 +124,7 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
 TEST_CASE("the whole has the same bits whatever the memory, the order of arrival and the parts asked for") {
     Random random(7);
     std::vector<Tile> tiles;
+    tiles.reserve(4);
     for (int k = 0; k < 4; ++k)
         tiles.push_back(solved({k / 2 * 40 - 9, k % 2 * 45 - 5, {80, 90}}, 2, {random.normal(), random.normal()}, {},
                                Complex(std::polar(1.2, random.normal()))));

@@ -143,6 +143,11 @@ private:
         });
     }
 
+    PTYCHO_INLINE static Real likelihood_factor(Real wanted, Real modelled, Real most, float floor) {
+        const Real step = (wanted - modelled) * (wanted + modelled) / (2 * (modelled * modelled + floor));
+        return 1 + (step < most ? step : most);
+    }
+
     template <bool Poisson>
     [[nodiscard]] float project(const Frame& frame, const Update& how) const {
         const std::size_t columns = columns_;
@@ -168,12 +173,8 @@ private:
                 const Real measured = L::load(amplitudes + c * W);
                 const Real wanted = measured < 0 ? modelled : measured;
                 errors += (modelled - wanted) * (modelled - wanted);
-                Real factor = wanted * inverse;
-                if constexpr (Poisson) {
-                    const Real step = (wanted - modelled) * (wanted + modelled) / (2 * (intensity + floor));
-                    factor = 1 + (step < factor ? step : factor);
-                }
-                factor *= scale;
+                const Real ratio = wanted * inverse;
+                const Real factor = scale * (Poisson ? likelihood_factor(wanted, modelled, ratio, floor) : ratio);
                 line[c] = line[c] * factor;
                 for (std::size_t m = plane; m < end; m += plane) line[m + c] = line[m + c] * factor;
             }
