@@ -62,7 +62,7 @@ message(STATUS "GPU back ends: cuda=${ptycho_has_cuda} hip=${ptycho_has_hip} ope
 # Writes the kernels' text into a source file, for OpenCL to compile at run time.
 function(ptycho_embed_kernels output)
     set(KERNEL_TEXT "")
-    foreach(part contract.h dialect.h difference_map.h)
+    foreach(part contract.h dialect.h difference_map.h line_fft.h fused_waves.h)
         set(path ${PROJECT_SOURCE_DIR}/kernels/${part})
         set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
         file(READ ${path} text)

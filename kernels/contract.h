@@ -11,6 +11,12 @@ enum { TILE_SIZE = MOST_GROUP_SIZE, TILE_COLUMNS = 32, TILE_ROWS = TILE_SIZE / T
 // A frame's shift is fitted by FIT_GROUPS groups, each of which leaves the FIT_TERMS sums of a ptycho::ShiftFit.
 enum { FIT_GROUPS = 8, FIT_TERMS = 5 };
 
+// The fused kernels take frames whose sides are powers of two in this range. Each thread holds THREAD_VALUES pixels.
+enum { LEAST_FUSED_SIDE = 64, MOST_FUSED_SIDE = 512, THREAD_VALUES = 16 };
+
+// The counts of one and of two bytes that mark a pixel as not measured.
+enum { INVALID_BYTE = 0xFF, INVALID_SHORT = 0xFFFF };
+
 // Passed by value to the kernels that work on a batch. Slot s of the batch holds frame first + s of the subset.
 typedef struct {  // NOLINT(modernize-use-using): this is C too
     int rows;
@@ -61,6 +67,9 @@ enum { BORDER_TERMS = 3 };
     X(reflect_waves)      \
     X(project_modulus)    \
     X(finish_waves)       \
+    X(reflect_rows)       \
+    X(project_columns)    \
+    X(finish_rows)        \
     X(fit_shifts)         \
     X(sum_residual)       \
     X(gather_object)      \

@@ -7,7 +7,8 @@
 
 #ifdef __OPENCL_VERSION__
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1)))
-#define FUNCTION
+#define FUNCTION __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
 #define GLOBAL __global
 #define SHARED __local
 #define SHARED_POINTER __local
@@ -25,7 +26,8 @@
 #else
 #define KERNEL __global__ __launch_bounds__(GROUP_SIZE)
 #endif
-#define FUNCTION __device__ inline
+#define FUNCTION __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
 #define GLOBAL
 #define SHARED __shared__
 #define SHARED_POINTER
@@ -45,6 +47,7 @@ FUNCTION float2 plus(float2 a, float2 b) { return COMPLEX(a.x + b.x, a.y + b.y);
 FUNCTION float2 minus(float2 a, float2 b) { return COMPLEX(a.x - b.x, a.y - b.y); }
 FUNCTION float2 scaled(float2 a, float factor) { return COMPLEX(a.x * factor, a.y * factor); }
 FUNCTION float2 times(float2 a, float2 b) { return COMPLEX(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
+FUNCTION float2 conjugate(float2 a) { return COMPLEX(a.x, -a.y); }
 // conj(a) b
 FUNCTION float2 conj_times(float2 a, float2 b) { return COMPLEX(a.x * b.x + a.y * b.y, a.x * b.y - a.y * b.x); }
 // Re(conj(a) b)

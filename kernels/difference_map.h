@@ -28,6 +28,29 @@ FUNCTION float2 reflected(GLOBAL const float2* psi, float2 model, float reflecti
     return reflection != 0.0f ? scaled(minus(*psi, model), reflection) : COMPLEX(0.0f, 0.0f);
 }
 
+// A count of 1 or 2 bytes, or else an amplitude. Negative if the pixel was not measured.
+FUNCTION float stored_count(GLOBAL const float* counts, int count_bytes, int index) {
+    if (count_bytes == 4) return counts[index];
+    const int count =
+        count_bytes == 1 ? ((GLOBAL const unsigned char*)counts)[index] : ((GLOBAL const unsigned short*)counts)[index];
+    return count == (count_bytes == 1 ? INVALID_BYTE : INVALID_SHORT) ? -1.0f : (float)count;
+}
+
+FUNCTION float amplitude_of(float stored, int count_bytes) {
+    return count_bytes == 4 || stored <= 0.0f ? stored : sqrt(stored);
+}
+
+// What Pi scales a pixel of the spectrum by. Adds the pixel's squared amplitude error to `error`.
+FUNCTION float projection_factor(float power, float measured, float poisson_floor, float* error) {
+    const float intensity = power + 1e-20f;  // far below one photon; a dark pixel stays finite
+    const float modelled = sqrt(intensity);
+    const float wanted = measured < 0.0f ? modelled : measured;
+    const float factor = wanted / modelled;
+    *error += (modelled - wanted) * (modelled - wanted);
+    if (poisson_floor <= 0.0f) return factor;
+    return 1.0f + fmin((wanted - modelled) * (wanted + modelled) / (2.0f * (intensity + poisson_floor)), factor);
+}
+
 FUNCTION size_t overlap_index(Overlap o, int pixel) {
     return (size_t)(o.row + pixel / o.columns) * o.object_columns + o.column + pixel % o.columns;
 }
@@ -80,8 +103,8 @@ KERNEL void reflect_waves(Batch b, GLOBAL const Place* places, GLOBAL const floa
 
 // Over pixels and used slots. All modes get one factor, because the detector adds their intensities. The factor
 // includes the scaling of both FFTs. Each group adds its squared amplitude errors to its own place in `residuals`.
-KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL float2* spectra, GLOBAL float* residuals,
-                            float poisson_floor) {
+KERNEL void project_modulus(Batch b, GLOBAL const float* counts, int count_bytes, GLOBAL float2* spectra,
+                            GLOBAL float* residuals, float poisson_floor) {
     SHARED float errors[GROUP_SIZE];
     const int pixel = THREAD_X, slot = GROUP_Y;
     float error = 0.0f;
@@ -89,20 +112,12 @@ KERNEL void project_modulus(Batch b, GLOBAL const float* amplitudes, GLOBAL floa
         const float per_pixel = 1.0f / (float)b.pixels;
         float power = 0.0f;
         for (int m = 0; m < b.modes; ++m) power += abs2(spectra[wave_index(b, slot, m, pixel)]);
-        const float intensity = power * per_pixel + 1e-20f;  // far below one photon; a dark pixel stays finite
-        const float modelled = sqrt(intensity);
-        const float measured = amplitudes[(size_t)slot * b.pixels + pixel];
-        const float wanted = measured < 0.0f ? modelled : measured;
-        float factor = wanted / modelled;
-        if (poisson_floor > 0.0f)
-            factor =
-                1.0f + fmin((wanted - modelled) * (wanted + modelled) / (2.0f * (intensity + poisson_floor)), factor);
-        factor *= per_pixel;
+        const float measured = amplitude_of(stored_count(counts, count_bytes, slot * b.pixels + pixel), count_bytes);
+        const float factor = projection_factor(power * per_pixel, measured, poisson_floor, &error) * per_pixel;
         for (int m = 0; m < b.modes; ++m) {
             const size_t i = wave_index(b, slot, m, pixel);
             spectra[i] = scaled(spectra[i], factor);
         }
-        error = (modelled - wanted) * (modelled - wanted);
     }
     const float total = reduce_group(errors, error, 0);
     if (LOCAL_X == 0) residuals[slot * GROUPS_X + GROUP_X] += total;

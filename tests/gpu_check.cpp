@@ -43,18 +43,29 @@ bool agrees(const std::string& name, const reference::Problem& problem) {
     return good;
 }
 
+bool paths_agree(Backend& backend, const reference::Problem& problem) {
+    const auto [stage, difference] = reference::compare_with_library(backend, backend, problem);
+    const bool good = difference <= reference::tolerance;
+    std::cout << (good ? "ok    " : "FAIL  ") << problem.name << ": differs by " << rounded(difference, 2) << " after "
+              << stage << '\n';
+    return good;
+}
+
 void print_speed(Backend& backend) {
-    const Allowance allowance{backend.free_bytes()};
+    Allowance allowance{backend.free_bytes()};
     const bool on_host = backend.info().identity == "host";
     const std::size_t data_bytes = std::min(allowance.memory_bytes / 4, std::size_t{on_host ? 16U : 2048U} << 20U);
     for (const int size : {128, 256, 512}) {
         for (const bool subpixel : {false, true}) {
             const WaveForm wave{{size, size}, 1, subpixel};
             const std::size_t frames = data_bytes / (8 * wave.size());
-            const IterationCost cost = measure_iteration(backend, wave, frames, allowance);
-            std::cout << frames << " frames of " << wave.frame << (subpixel ? ", sub-pixel: " : ": ")
-                      << rounded(1e6 * cost.iteration_s) << " us per frame and iteration, "
-                      << rounded(cost.in_fft_pairs()) << " bare FFT pairs\n";
+            for (const bool fuse : {true, false}) {
+                allowance.fuse = fuse;
+                const IterationCost cost = measure_iteration(backend, wave, frames, allowance);
+                std::cout << frames << " frames of " << wave.frame << (subpixel ? ", sub-pixel" : "")
+                          << (fuse ? ", fused: " : ", library: ") << rounded(1e6 * cost.iteration_s)
+                          << " us per frame and iteration, " << rounded(cost.in_fft_pairs()) << " bare FFT pairs\n";
+            }
         }
     }
 }
@@ -68,6 +79,7 @@ int main(int argc, char** argv) {
         std::cout << name << " on " << backend->info().name << ", " << bytes_text(backend->free_bytes()) << " free\n";
         bool good = true;
         for (const auto& problem : reference::awkward_problems()) good = agrees(name, problem) && good;
+        for (const auto& problem : reference::large_problems()) good = paths_agree(*backend, problem) && good;
         if (!good) return 1;
         print_speed(*backend);
         return 0;

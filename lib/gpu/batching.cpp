@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "gpu/fusion.hpp"
+
 namespace ptycho::gpu {
 namespace {
 
@@ -17,7 +19,8 @@ std::size_t fft_work_factor(Shape frame) {
     return has_small_factors(frame.rows) && has_small_factors(frame.columns) ? 1 : 8;
 }
 
-/// The wave, the shifted probe, the FFT's work area and the partial residuals.
+/// The wave, the shifted probe, the FFT's work area and the partial residuals. The fused kernels
+/// need no wave, and their twiddles are smaller than one.
 std::size_t bytes_per_slot(WaveForm wave) {
     return 8 * wave.size() * (1 + (wave.subpixel ? 1 : 0) + fft_work_factor(wave.frame)) +
            4 * divide_up<std::size_t>(wave.frame.size(), LEAST_GROUP_SIZE);
@@ -25,12 +28,22 @@ std::size_t bytes_per_slot(WaveForm wave) {
 
 }  // namespace
 
-int batch_frames(const ProblemSize& size, Allowance allowance) {
-    // The waves of a batch should stay in the L2 cache of an A100 or H100 from one kernel to the next. A tenth of
-    // the memory leaves room for the object beside subsets that fill 60% with exit waves and amplitudes.
-    constexpr std::size_t cached_bytes = std::size_t{32} << 20U;
-    const std::size_t fitting =
-        std::min(cached_bytes / (8 * size.wave.size()), allowance.memory_bytes / 10 / bytes_per_slot(size.wave));
+std::size_t cached_frames(WaveForm wave, Allowance allowance, std::size_t cache_bytes) {
+    // Half is left for the object, the probe and their sums, and because a cache in two partitions keeps some lines in
+    // both. Smaller batches than the least would be done in about the time of their launches.
+    constexpr std::size_t least_bytes = std::size_t{6} << 20U;
+    const std::size_t arrays = 1 + (fuses(wave, allowance) ? 0 : 1) + (wave.subpixel ? 1 : 0);
+    const std::size_t usable = cache_bytes / 2;
+    return usable < least_bytes ? 0 : usable / (8 * wave.size() * arrays + 4 * wave.frame.size());
+}
+
+int batch_frames(const ProblemSize& size, Allowance allowance, std::size_t cache_bytes) {
+    // A tenth of the memory leaves room for the object beside subsets that fill 60% with exit waves and amplitudes.
+    constexpr std::size_t most_wave_bytes = std::size_t{32} << 20U;
+    std::size_t fitting =
+        std::min(most_wave_bytes / (8 * size.wave.size()), allowance.memory_bytes / 10 / bytes_per_slot(size.wave));
+    if (const std::size_t cached = cached_frames(size.wave, allowance, cache_bytes); cached > 0)
+        fitting = std::min(fitting, cached);
     const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);  // well within a grid's limit along y
     return static_cast<int>(divide_up(size.frames, divide_up(size.frames, most)));
 }

@@ -13,13 +13,17 @@ inline constexpr int history_length = 256;
 /// The batches of a streamed subset that the device holds: one arriving, one being worked on, and one leaving.
 inline constexpr std::size_t streamed_batches = 3;
 
-/// The frames that go through the FFT at once. Streaming does not change them, nor therefore the residuals' bits.
-int batch_frames(const ProblemSize& size, Allowance allowance);
+/// The frames whose update stays in a cache of that size. 0 if they would be too few to keep a device busy.
+std::size_t cached_frames(WaveForm wave, Allowance allowance, std::size_t cache_bytes);
+
+/// The frames that go through the FFT at once. Streaming does not change them, nor therefore the residuals' bits. No
+/// cache gives more than an unknown one, of size 0.
+int batch_frames(const ProblemSize& size, Allowance allowance, std::size_t cache_bytes = 0);
 
 /// The partial sums that a probe update keeps. They do not depend on the memory, so neither do the result's bits.
 int probe_slices(const ProblemSize& size);
 
-/// The most device memory that the Stages for a problem hold, FFT work areas included.
+/// The most device memory that the Stages for a problem hold, FFT work areas included, on any device and fused or not.
 std::size_t footprint(const ProblemSize& size, Allowance allowance);
 
 /// For each batch, the tiles of the object that its windows can come to touch.

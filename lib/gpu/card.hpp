@@ -11,7 +11,8 @@ struct Card {
     std::string name;
     std::string identity;  ///< tells the devices of a node apart, whatever number each process knows them by
     std::size_t total_bytes = 0;
-    double pixels_per_s = 0;  ///< as in DeviceInfo
+    double pixels_per_s = 0;      ///< as in DeviceInfo
+    std::size_t cache_bytes = 0;  ///< of the L2 cache; 0 if unknown
 };
 
 /// What all processes together ask of a device. Zeros where that is unknown.

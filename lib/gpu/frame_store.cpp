@@ -1,6 +1,7 @@
 #include "gpu/frame_store.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -20,13 +21,13 @@ class ResidentFrames final : public FrameStore {
 public:
     ResidentFrames(std::vector<BatchFloats> sizes, Device& device) : device_(device), sizes_(std::move(sizes)) {
         for (const BatchFloats& size : sizes_)
-            batches_.push_back({device.allocate(sizeof(float) * size.amplitudes), Buffer()});
+            batches_.push_back({device.allocate(sizeof(float) * size.amplitudes), sizeof(float), Buffer()});
     }
 
-    void set_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) override {
+    void set_counts(std::size_t batch, const PackedCounts& counts) override {
         const auto upload = in_use_ ? &Device::upload : &Device::upload_aside;
-        (device_.*upload)(batches_.at(batch).amplitudes, at * sizeof(float), amplitudes.data(),
-                          amplitudes.size_bytes());
+        (device_.*upload)(batches_.at(batch).counts, 0, counts.bytes.data(), counts.bytes.size());
+        batches_[batch].count_bytes = counts.count_bytes;
     }
 
     void zero_exit_waves() override {
@@ -54,16 +55,18 @@ private:
 /// the berth also waits for the batch's last download.
 class StreamedFrames final : public FrameStore {
 public:
-    StreamedFrames(std::vector<BatchFloats> sizes, Device& device) : device_(device), sizes_(std::move(sizes)) {
-        for (const BatchFloats& size : sizes_) amplitudes_.push_back(host_floats(device, size.amplitudes));
+    StreamedFrames(std::vector<BatchFloats> sizes, Device& device)
+        : device_(device), sizes_(std::move(sizes)), count_bytes_(sizes_.size(), sizeof(float)) {
+        for (const BatchFloats& size : sizes_) counts_.push_back(host_floats(device, size.amplitudes));
     }
     StreamedFrames(const StreamedFrames&) = delete;
     StreamedFrames& operator=(const StreamedFrames&) = delete;
     ~StreamedFrames() override { finish_copies(); }
 
-    void set_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) override {
+    void set_counts(std::size_t batch, const PackedCounts& counts) override {
         finish_copies();
-        std::ranges::copy(amplitudes, amplitudes_.at(batch).get() + at);
+        std::memcpy(counts_.at(batch).get(), counts.bytes.data(), counts.bytes.size());
+        count_bytes_[batch] = counts.count_bytes;
     }
 
     void zero_exit_waves() override {
@@ -76,14 +79,14 @@ public:
     }
 
     void with_batch(std::size_t batch, FrameUse use, const Launches& launches) override {
-        const auto& [buffers, last_step] = berths_.at(batch % streamed_batches);
+        auto& [buffers, last_step] = berths_.at(batch % streamed_batches);
         const std::size_t wave_bytes = sizeof(float) * sizes_[batch].exit_waves;
+        buffers.count_bytes = count_bytes_[batch];
         copying_ = true;
 
         last_step->precede(Lane::uploads);
         if (use.reads_amplitudes)
-            device_.start_upload(buffers.amplitudes, amplitudes_[batch].get(),
-                                 sizeof(float) * sizes_[batch].amplitudes);
+            device_.start_upload(buffers.counts, counts_[batch].get(), count_bytes_[batch] * sizes_[batch].amplitudes);
         if (use.reads_waves) device_.start_upload(buffers.exit_waves, exit_waves_[batch].get(), wave_bytes);
         last_step->record(Lane::uploads);
 
@@ -105,7 +108,7 @@ private:
 
     void add_berth(BatchFloats size) {
         FrameBuffers buffers;
-        buffers.amplitudes = device_.allocate(sizeof(float) * size.amplitudes);
+        buffers.counts = device_.allocate(sizeof(float) * size.amplitudes);
         buffers.exit_waves = device_.allocate(sizeof(float) * size.exit_waves);
         auto event = device_.make_event();
         berths_.push_back({std::move(buffers), std::move(event)});
@@ -118,7 +121,8 @@ private:
 
     Device& device_;
     std::vector<BatchFloats> sizes_;
-    std::vector<PinnedFloats> amplitudes_;
+    std::vector<int> count_bytes_;
+    std::vector<PinnedFloats> counts_;
     std::vector<PinnedFloats> exit_waves_;
     std::vector<Berth> berths_;
     bool copying_ = false;

@@ -3,16 +3,18 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <span>
 
 #include "core/layout.hpp"
+#include "gpu/counts.hpp"
 #include "gpu/device.hpp"
 
 namespace ptycho::gpu {
 
 /// One batch's frames on the device. Each batch has its own, since OpenCL may hold a buffer to a quarter of the memory.
 struct FrameBuffers {
-    Buffer amplitudes;  ///< no kernel writes it, not even to clear it, as it is filled from another lane
+    /// Has room for floats. No kernel writes it, not even to clear it, as it is filled from another lane.
+    Buffer counts;
+    int count_bytes = sizeof(float);  ///< as in PackedCounts
     Buffer exit_waves;
 };
 
@@ -30,8 +32,7 @@ public:
 
     virtual ~FrameStore() = default;
 
-    /// From the batch's value `at` on. They must end within the batch.
-    virtual void set_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) = 0;
+    virtual void set_counts(std::size_t batch, const PackedCounts& counts) = 0;
     /// The exit waves take no memory before the first call.
     virtual void zero_exit_waves() = 0;
     /// Has the kernels queued that work on a batch, and does not wait for them.

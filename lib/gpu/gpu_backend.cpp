@@ -1,9 +1,13 @@
 #include "gpu/gpu_backend.hpp"
 
+#include <algorithm>
+
 #include "core/benchmark.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/buffers.hpp"
+#include "gpu/fusion.hpp"
 #include "gpu/gpu_stages.hpp"
+#include "gpu/traffic.hpp"
 
 namespace ptycho::gpu {
 namespace {
@@ -28,7 +32,7 @@ public:
     /// On a batch of the solver's own size.
     double fft_pair_s(const ProblemSize& size, Allowance allowance) override {
         const Shape frame = size.wave.frame;
-        const int planes = batch_frames(size, allowance) * size.wave.modes;
+        const int planes = batch_frames(size, allowance, device_->card().cache_bytes) * size.wave.modes;
         const Buffer data = zeroed(*device_, 2 * frame.size() * planes);
         const auto plan = device_->plan_fft({frame.rows, frame.columns, planes});
         const double batch_s = best_time_s([&](int repeats) {
@@ -40,6 +44,29 @@ public:
             device_->download(data, &first, sizeof first);
         });
         return batch_s / planes;
+    }
+
+    [[nodiscard]] bool can_fuse(WaveForm wave) const override { return fusable(wave.frame); }
+
+    /// Between two buffers that are each several times the cache, if the memory allows.
+    double copy_bytes_per_s(Allowance allowance) override {
+        const std::size_t wanted = std::clamp(8 * device_->card().cache_bytes, std::size_t{64} << 20U,
+                                              std::size_t{device_->card().identity == "host" ? 64U : 512U} << 20U);
+        const std::size_t values =
+            std::max<std::size_t>(std::min(wanted, allowance.memory_bytes / 4) / sizeof(Complex), 1);
+        const Buffer from = zeroed(*device_, 2 * values);
+        const Buffer to = zeroed(*device_, 2 * values);
+        const double copy_s = best_time_s([&](int repeats) {
+            for (int i = 0; i < repeats; ++i)
+                device_->launch(Kernel::copy_scaled, over(*device_, values), from, to, static_cast<int>(values), 1.0F);
+            float first = 0;
+            device_->download(to, &first, sizeof first);
+        });
+        return static_cast<double>(from.bytes() + to.bytes()) / copy_s;
+    }
+
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, Allowance allowance) const override {
+        return counted_bytes_per_pixel(size, allowance, device_->card().cache_bytes);
     }
 
 private:

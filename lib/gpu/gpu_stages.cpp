@@ -1,6 +1,7 @@
 #include "gpu/gpu_stages.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
@@ -9,7 +10,9 @@
 #include "gpu/batching.hpp"
 #include "gpu/border_exchange.hpp"
 #include "gpu/buffers.hpp"
+#include "gpu/counts.hpp"
 #include "gpu/frame_store.hpp"
+#include "gpu/fusion.hpp"
 
 namespace ptycho::gpu {
 namespace {
@@ -29,6 +32,12 @@ struct TiledBatch {
     int tiles;
 };
 
+/// A batch's type of counts is known only once all its frames have come.
+struct ArrivingBatch {
+    std::vector<float> amplitudes;
+    std::size_t arrived = 0;
+};
+
 /// Unless the solve is coupled, the updates and the extrapolation only queue work, and do not wait. Nor does making
 /// one wait for the kernels of another.
 class GpuStages final : public Stages {
@@ -37,7 +46,9 @@ public:
         : device_(device),
           wave_(layout.wave),
           object_shape_(layout.object.shape),
-          slots_(batch_frames(layout.size(), allowance)),
+          fused_(fuses(wave_, allowance)),
+          frame_groups_(over(device, wave_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x),
+          slots_(batch_frames(layout.size(), allowance, device.card().cache_bytes)),
           slices_(probe_slices(layout.size())),
           places_(copy_of(device, layout.windows)),
           object_(zeroed(device, 2 * object_shape_.size())),
@@ -49,12 +60,16 @@ public:
           last_probe_(zeroed(device, 2 * wave_.size())),
           probe_sums_(zeroed(device, 2 * wave_.size() * slices_)),
           probe_weights_(zeroed(device, wave_.frame.size() * slices_)),
-          waves_(zeroed(device, 2 * wave_.size() * slots_)),
-          residuals_(zeroed(device, static_cast<std::size_t>(pixels(1).x) * slots_)),
+          residuals_(zeroed(device, static_cast<std::size_t>(frame_groups_) * slots_)),
           history_(zeroed(device, history_length)),
-          batch_fft_(device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_})),
           frames_(make_frame_store(layout.size(), slots_, device)),
           border_batches_(divide_up<std::size_t>(layout.border.frames, slots_)) {
+        if (fused_)
+            twiddles_ = copy_of(device, twiddle_table());
+        else
+            waves_ = zeroed(device, 2 * wave_.size() * slots_);
+        if (!fused_ || wave_.subpixel)
+            batch_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_});
         if (wave_.subpixel) {
             probe_spectrum_ = zeroed(device, 2 * wave_.size());
             shifted_probes_ = zeroed(device, 2 * wave_.size() * slots_);
@@ -69,7 +84,7 @@ public:
         const std::size_t per_batch = wave_.frame.size() * slots_;
         for (std::size_t at = first * wave_.frame.size(); !amplitudes.empty();) {
             const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
-            frames_->set_amplitudes(at / per_batch, at % per_batch, amplitudes.first(count));
+            add_amplitudes(at / per_batch, at % per_batch, amplitudes.first(count));
             amplitudes = amplitudes.subspan(count);
             at += count;
         }
@@ -104,7 +119,7 @@ public:
             if (exchange_) exchange_->advance();
         }
         if (exchange_) exchange_->finish(object_sum_, illumination_);
-        device_.launch(Kernel::sum_residual, {}, residuals_, pixels(1).x * slots_, history_, recorded_++);
+        device_.launch(Kernel::sum_residual, {}, residuals_, frame_groups_ * slots_, history_, recorded_++);
     }
 
     void update_object(const Limits& limits) override {
@@ -189,23 +204,52 @@ private:
         }
     }
 
+    /// From the batch's value `at` on. Its frames go to the store together, when the last has come.
+    void add_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) {
+        ArrivingBatch& arriving = arriving_[batch];
+        arriving.amplitudes.resize(batches_.at(batch).batch.count * wave_.frame.size());
+        std::ranges::copy(amplitudes, &arriving.amplitudes[at]);
+        arriving.arrived += amplitudes.size();
+        if (arriving.arrived < arriving.amplitudes.size()) return;
+        const int strip_columns = wave_.frame.columns / (fused_ ? frame_groups_ : 1);
+        frames_->set_counts(batch, pack_counts(arriving.amplitudes, wave_.frame, strip_columns));
+        arriving_.erase(batch);
+    }
+
     /// Updates a batch's exit waves, and adds them to the object's sums.
     void update_waves(const TiledBatch& tiled, const FrameBuffers& frames, WaveUpdate update) {
         const Batch& batch = tiled.batch;
         const Buffer& psi = frames.exit_waves;
         const Buffer& probes = probes_for(batch);
-        device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
-                       update.reflection);
-        batch_fft_->run(waves_, Direction::forward);
-        device_.launch(Kernel::project_modulus, pixels(batch.count), batch, frames.amplitudes, waves_, residuals_,
-                       update.poisson_floor);
-        batch_fft_->run(waves_, Direction::inverse);
-        device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
-                       update.reflection, update.relaxation);
+        if (fused_)
+            map_fused(batch, frames, probes, update);
+        else
+            map_with_library(batch, frames, probes, update);
         if (update.fit_shifts)
             device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi, fits_);
         device_.launch(Kernel::gather_object, {tiled.tiles, TILE_SIZE / device_.group_size()}, batch, places_, tiles_,
                        tiled.first_tile, tile_slots_, probes, psi, object_sum_, illumination_);
+    }
+
+    void map_fused(const Batch& batch, const FrameBuffers& frames, const Buffer& probes, WaveUpdate update) {
+        const Grid grid{frame_groups_, batch.count};
+        const Buffer& psi = frames.exit_waves;
+        device_.launch(Kernel::reflect_rows, grid, batch, places_, probes, object_, psi, twiddles_, update.reflection);
+        device_.launch(Kernel::project_columns, grid, batch, frames.counts, frames.count_bytes, psi, twiddles_,
+                       residuals_, update.poisson_floor);
+        device_.launch(Kernel::finish_rows, grid, batch, places_, probes, object_, psi, twiddles_, update.relaxation);
+    }
+
+    void map_with_library(const Batch& batch, const FrameBuffers& frames, const Buffer& probes, WaveUpdate update) {
+        const Buffer& psi = frames.exit_waves;
+        device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
+                       update.reflection);
+        batch_fft_->run(waves_, Direction::forward);
+        device_.launch(Kernel::project_modulus, pixels(batch.count), batch, frames.counts, frames.count_bytes, waves_,
+                       residuals_, update.poisson_floor);
+        batch_fft_->run(waves_, Direction::inverse);
+        device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
+                       update.reflection, update.relaxation);
     }
 
     void add_to_probe_sums(const Batch& batch, const Buffer& psi) {
@@ -242,6 +286,8 @@ private:
     Device& device_;
     WaveForm wave_;
     Shape object_shape_;
+    bool fused_;
+    int frame_groups_;  ///< the groups that project one frame
     int slots_;
     int slices_;
     Buffer places_;
@@ -254,8 +300,9 @@ private:
     Buffer last_probe_;
     Buffer probe_sums_;     ///< [slice][mode][pixel]
     Buffer probe_weights_;  ///< [slice][pixel]
-    Buffer waves_;
-    Buffer residuals_;  ///< [slot][group]
+    Buffer waves_;          ///< only if not fused
+    Buffer twiddles_;       ///< only if fused
+    Buffer residuals_;      ///< [slot][group]
     Buffer history_;
     std::unique_ptr<FftPlan> batch_fft_;
     Buffer probe_spectrum_;  ///< this and the next two exist only with sub-pixel shifts
@@ -265,6 +312,7 @@ private:
     Buffer tiles_;
     Buffer tile_slots_;
     std::vector<TiledBatch> batches_;
+    std::map<std::size_t, ArrivingBatch> arriving_;
     std::unique_ptr<FrameStore> frames_;
     std::size_t border_batches_;  ///< the first ones, which hold the border's frames
     std::optional<BorderExchange> exchange_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
 #include "verify/reference.hpp"
 
 namespace ptycho::reference {
@@ -56,6 +57,14 @@ Problem::Problem(std::string title, WaveForm wave, std::size_t frames, std::size
     for (int m = 0; m < wave.modes; ++m) model.probe.push_back(noise(wave.frame));
 }
 
+void Problem::count_photons() {
+    const std::size_t pixels = layout.wave.frame.size();
+    for (float& amplitude : std::span(amplitudes).first(amplitudes.size() - pixels))
+        if (amplitude > 0) amplitude = std::sqrt(std::round(amplitude * amplitude));
+    for (std::size_t frame = (layout.windows.size() + 1) / 2; frame < layout.windows.size(); ++frame)
+        amplitudes[frame * pixels] = std::sqrt(300.0F);
+}
+
 void Problem::load(Stages& stages) const {
     const std::size_t pixels = layout.wave.frame.size();
     for (std::size_t first = 0; first < layout.windows.size(); first += 7) {
@@ -67,13 +76,27 @@ void Problem::load(Stages& stages) const {
 }
 
 std::vector<Problem> awkward_problems() {
-    Problem streamed("32 x 32, streamed, several batches", {{32, 32}, 1, true}, 38, 2'000'000);
+    Problem streamed("32 x 32, unfused, streamed, several batches", {{32, 32}, 1, true}, 38, 2'000'000);
     streamed.layout.streamed = true;
+    streamed.count_photons();
+    streamed.allowance.fuse = false;
+    Problem oblong("64 x 128, 2 modes, moving, several batches", {{64, 128}, 2, true, 2}, 7, 8'000'000);
+    oblong.count_photons();
     return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
             {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
             streamed,
+            oblong,
             {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
+}
+
+std::vector<Problem> large_problems() {
+    std::vector<Problem> problems;
+    for (const Shape frame : {Shape{64, 512}, Shape{128, 256}, Shape{256, 128}, Shape{512, 64}}) {
+        const WaveForm wave{frame, frame.rows == 256 ? 3 : 1, false};
+        problems.emplace_back(cat(frame, ", fused against the library"), wave, 3, 400 * wave.size()).count_photons();
+    }
+    return problems;
 }
 
 Trace trace_stages(Stages& stages, const Problem& problem) {
@@ -104,6 +127,13 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
 Difference compare(Backend& backend, const Problem& problem) {
     return difference(trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem),
                       trace_stages(*make_stages(problem.layout), problem), tolerance);
+}
+
+Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem) {
+    Allowance unfused = problem.allowance;
+    unfused.fuse = false;
+    const Trace found = trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem);
+    return difference(found, trace_stages(*other.make_stages(problem.layout, unfused), problem), tolerance);
 }
 
 }  // namespace ptycho::reference

@@ -28,7 +28,7 @@ if(NOT ptycho_has_cuda)
 endif()
 
 # The double of the CUDA runtime and cuFFT. As object files, its functions win over those of the real libraries.
-add_library(cuda_double OBJECT double/runtime.cpp double/cufft.cpp double/kernels.cpp)
+add_library(cuda_double OBJECT double/runtime.cpp double/cufft.cpp double/fibers.cpp double/kernels.cpp)
 target_link_libraries(cuda_double PRIVATE ptycho_options)
 target_include_directories(cuda_double SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 set_target_properties(cuda_double PROPERTIES UNITY_BUILD OFF)

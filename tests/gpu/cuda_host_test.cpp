@@ -100,6 +100,43 @@ TEST_CASE_METHOD(Node, "every stage agrees with the reference, within the planne
     }
 }
 
+TEST_CASE_METHOD(Node, "the fused passes of each length agree with the CPU's FFT library") {
+    for (const auto& large : reference::large_problems()) {
+        const auto difference =
+            reference::compare_with_library(*backends::open("cuda", 1), *backends::open("cpu"), large);
+        INFO(large.name << ", after " << difference.stage);
+        CHECK(difference.relative <= reference::tolerance);
+    }
+}
+
+TEST_CASE_METHOD(Node, "a fused batch takes four launches, whatever its frames, and no plan of the library") {
+    const auto backend = backends::open("cuda", 1);
+    problem = {"fused", {{64, 64}, 1, false}, GENERATE(1U, 9U), 1U << 30U};
+    REQUIRE(backend->can_fuse(problem.layout.wave));
+    const auto stages = loaded(*backend);
+    const std::size_t queued = state().queued_work();
+    stages->update_exit_waves({});
+    CHECK(state().queued_work() - queued == 4 + 3);  // two sums are cleared, and the residual is added up
+    CHECK(state().plans == 0);
+
+    problem.allowance.fuse = false;
+    const auto unfused = loaded(*backend);
+    CHECK(state().plans == 1);
+}
+
+TEST_CASE_METHOD(Node, "streamed counts travel in their smallest type") {
+    problem = {"counts", {{12, 10}, 1, false}, 6, 1};
+    problem.count_photons();
+    problem.layout.streamed = true;
+    const auto backend = backends::open("cuda", 1);
+    const auto stages = loaded(*backend);
+    for (auto& [handle, stream] : state().streams) stream.uploaded_bytes = 0;
+    stages->update_exit_waves({});
+    std::size_t bytes = 0;
+    for (const auto& [handle, stream] : state().streams) bytes += stream.uploaded_bytes;
+    CHECK(bytes == 120 * (1 + 1 + 1 + 2 + 2 + 4));
+}
+
 TEST_CASE_METHOD(Node, "two devices can be used in turn") {
     const auto first = backends::open("cuda", 0);
     const auto second = backends::open("cuda", 2);

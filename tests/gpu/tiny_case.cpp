@@ -1,4 +1,5 @@
 // Takes every kernel through a problem small enough for a simulator.
+#include <algorithm>
 #include <iostream>
 
 #include "echo.hpp"
@@ -25,6 +26,15 @@ int main() {
         if (wave.subpixel) stages->update_object({});  // slow, and the same either way
         stages->update_probe({});
         stages->extrapolate(0.3F);
+        if (!(stages->take_residuals().at(0) > 0)) return 1;
+    }
+    // The fused kernels, with two FFT passes and with three, on counts of 16 and of 8 bits.
+    for (const WaveForm wave : {WaveForm{{64, 64}, 2, false}, WaveForm{{512, 64}, 1, false}}) {
+        reference::Problem problem("fused", wave, 1, 1U << 30U);
+        std::ranges::fill(problem.amplitudes, wave.modes == 2 ? 20.0F : 2.0F);
+        const auto stages = backend->make_stages(problem.layout, problem.allowance);
+        problem.load(*stages);
+        stages->update_exit_waves({.reflection = 0.5F});
         if (!(stages->take_residuals().at(0) > 0)) return 1;
     }
     std::cout << "ran on " << backend->info().name << '\n';

@@ -52,6 +52,23 @@ TEST_CASE("every stage agrees with the reference", "[backend]") {
     }
 }
 
+TEST_CASE("the fused passes of each length agree with the CPU's FFT library", "[backend][fused]") {
+    const auto backend = backends::open(backend_under_test());
+    const auto cpu = backends::open("cpu");
+    for (const auto& problem : reference::large_problems()) {
+        const auto difference = reference::compare_with_library(*backend, *cpu, problem);
+        INFO(problem.name << ", after " << difference.stage);
+        CHECK(difference.relative <= reference::tolerance);
+    }
+}
+
+TEST_CASE("fused parts can be streamed and coupled", "[backend][coupled][fused]") {
+    reference::Problem problem("fused", {{64, 64}, 1, false}, 7, 1);
+    problem.count_photons();
+    problem.layout.streamed = true;
+    check_coupled(problem, std::vector<std::string>(2, backend_under_test()));
+}
+
 TEST_CASE("a coupled solve in three parts is the solve of the whole", "[backend][coupled]") {
     for (const auto& problem : coupled_problems())
         check_coupled(problem, std::vector<std::string>(3, backend_under_test()));

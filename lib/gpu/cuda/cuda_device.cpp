@@ -131,7 +131,8 @@ Card card(int index) {
     // The UUID, unlike the PCI address, also tells MIG instances apart. CUDA 13 has the clock only as an attribute.
     return {properties.name, uuid_text(properties.uuid.bytes), properties.totalGlobalMem,
             pixels_per_s({properties.multiProcessorCount, attribute(index, cudaDevAttrMemoryClockRate),
-                          attribute(index, cudaDevAttrGlobalMemoryBusWidth)})};
+                          attribute(index, cudaDevAttrGlobalMemoryBusWidth)}),
+            static_cast<std::size_t>(properties.l2CacheSize)};
 }
 
 std::unique_ptr<Device> open(int index) {

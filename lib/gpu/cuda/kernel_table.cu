@@ -5,6 +5,8 @@
 // clang-format off
 #include "dialect.h"
 #include "difference_map.h"
+#include "line_fft.h"
+#include "fused_waves.h"
 // clang-format on
 
 namespace ptycho::gpu::cuda {

@@ -125,7 +125,8 @@ Card card(int index) {
     check_runtime<HipRuntime>(hipDeviceGetPCIBusId(address.data(), address.size(), index), "DeviceGetPCIBusId");
     return {properties.name[0] != 0 ? properties.name : properties.gcnArchName, address.data(),
             properties.totalGlobalMem,
-            pixels_per_s({properties.multiProcessorCount, properties.memoryClockRate, properties.memoryBusWidth})};
+            pixels_per_s({properties.multiProcessorCount, properties.memoryClockRate, properties.memoryBusWidth}),
+            static_cast<std::size_t>(properties.l2CacheSize)};
 }
 
 std::unique_ptr<Device> open(int index) {

@@ -2,6 +2,10 @@
 // a node whose cards have another architecture; a code object is loaded only when a device is opened.
 #include <hip/hip_runtime.h>
 
+// clang-format off
 #include "contract.h"
 #include "dialect.h"
 #include "difference_map.h"
+#include "line_fft.h"
+#include "fused_waves.h"
+// clang-format on

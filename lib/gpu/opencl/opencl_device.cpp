@@ -274,7 +274,8 @@ Card card(int index) {
     const bool integrated = property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_TRUE};
     return {name ? name->data() : "OpenCL device", identity,
             property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0),
-            identity == "host" ? 2e7 : pixels_per_s({.compute_units = integrated ? std::min(units, 4) : units})};
+            identity == "host" ? 2e7 : pixels_per_s({.compute_units = integrated ? std::min(units, 4) : units}),
+            property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE).value_or(0)};
 }
 
 std::unique_ptr<Device> open(int index) { return std::make_unique<OpenclDevice>(index); }

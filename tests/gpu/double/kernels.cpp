@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "fibers.hpp"
 #include "gpu/cuda/kernel_table.hpp"
 #include "state.hpp"
 
@@ -22,11 +23,11 @@ struct float2 {  // NOLINT(readability-identifier-naming)
 /// Where the running thread is. The state's lock guards it.
 struct Turn {
     int thread, group_x, group_y, groups_x;
-    std::size_t reductions;  ///< how many the thread has taken part in
+    std::size_t reductions;  ///< how many the thread has taken part in since its last barrier
     std::array<float, FIT_TERMS> totals;
 } turn;
 
-/// With no barrier to wait at, only thread 0, which runs last, sees the whole group's total. The values are never
+/// It has no barrier, so only thread 0, which runs last, sees the whole group's total. The values are never
 /// negative where the largest is wanted.
 float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
     float& total = turn.totals.at(turn.reductions++);
@@ -37,9 +38,10 @@ float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
 #define KERNEL
 #define FUNCTION inline
 #define GLOBAL
-#define SHARED
+#define UNROLL
+#define SHARED static
 #define SHARED_POINTER
-#define BARRIER()
+#define BARRIER() wait_at_barrier()
 #define LOCAL_X turn.thread
 #define GROUP_X turn.group_x
 #define GROUP_Y turn.group_y
@@ -50,14 +52,18 @@ float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
 #include "dialect.h"
 #define reduce_group reduce_in_turn
 #include "difference_map.h"
+#include "fused_waves.h"
+#include "line_fft.h"
 
 template <auto Function, class Values>
 void run_group(const Values& values) {
     const auto run_threads = [](const Values& given) {
-        for (turn.thread = GROUP_SIZE - 1; turn.thread >= 0; --turn.thread) {
-            turn.reductions = 0;
-            std::apply(Function, given);
-        }
+        run_in_turns(
+            GROUP_SIZE, [&] { std::apply(Function, given); },
+            [](int thread) {
+                turn.thread = thread;
+                turn.reductions = 0;
+            });
     };
     turn.totals = {};
     // In this kernel alone all threads use the total, which a rehearsal with a count of no pixels finds for them.

@@ -139,6 +139,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     std::ranges::fill(properties->uuid.bytes, static_cast<char>(device_settings()[device].id));
     properties->totalGlobalMem = device_settings()[device].total_mib << 20U;
     properties->multiProcessorCount = 108;
+    properties->l2CacheSize = 40 << 20;
     return cudaSuccess;
 }
 
