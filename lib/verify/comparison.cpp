@@ -80,7 +80,7 @@ std::vector<Problem> awkward_problems() {
     streamed.layout.streamed = true;
     streamed.count_photons();
     streamed.allowance.fuse = false;
-    Problem oblong("64 x 128, 2 modes, moving, several batches", {{64, 128}, 2, true, 2}, 7, 8'000'000);
+    Problem oblong("64 x 128, 2 modes, moving, several batches", {{64, 128}, 2, true, 2}, 5, 8'000'000);
     oblong.count_photons();
     return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
             {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},

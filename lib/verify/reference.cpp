@@ -22,7 +22,14 @@ Field transform_rows(const Field& in, int sign) {
     for (int k = 0; k < n; ++k) roots[k] = turn(1.0 * sign * k / n) / std::sqrt(n);
     Field out({n, in.shape.rows});
     for_each_pixel(out.shape, [&](int k, int r) {
-        for (int c = 0; c < n; ++c) out(k, r) += in(r, c) * roots[k * c % n];
+        double real = 0;
+        double imaginary = 0;
+        for (int c = 0, power = 0; c < n; ++c, power += power + k < n ? k : k - n) {  // power = k c mod n
+            const Value& value = in(r, c);
+            real += value.real() * roots[power].real() - value.imag() * roots[power].imag();
+            imaginary += value.real() * roots[power].imag() + value.imag() * roots[power].real();
+        }
+        out(k, r) = {real, imaginary};
     });
     return out;
 }

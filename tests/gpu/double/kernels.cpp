@@ -49,11 +49,13 @@ float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
 #define COMPLEX(re, im) (float2{(re), (im)})
 #define COSPI(x) std::cos(std::numbers::pi_v<float>*(x))
 #define SINPI(x) std::sin(std::numbers::pi_v<float>*(x))
+// clang-format off
 #include "dialect.h"
 #define reduce_group reduce_in_turn
 #include "difference_map.h"
-#include "fused_waves.h"
 #include "line_fft.h"
+#include "fused_waves.h"
+// clang-format on
 
 template <auto Function, class Values>
 void run_group(const Values& values) {
