@@ -14,14 +14,14 @@ namespace {
 /// The square of the root of a 16-bit count is off by less than 0.02.
 int count_of(float amplitude) { return static_cast<int>(amplitude * amplitude + 0.25F); }
 
-/// INVALID_SHORT if some amplitude is not the root of a smaller count.
+/// INVALID_SHORT or more if some amplitude is not the root of a smaller count. With no early exit, it vectorises.
 int largest_count(std::span<const float> amplitudes) {
     int largest = 0;
     for (const float amplitude : amplitudes) {
-        if (amplitude < 0) continue;
-        const bool exact = amplitude < 256 && std::sqrt(static_cast<float>(count_of(amplitude))) == amplitude;
-        if (!exact) return INVALID_SHORT;
-        largest = std::max(largest, count_of(amplitude));
+        const float bounded = amplitude < 256 ? std::max(amplitude, 0.0F) : 256;
+        const int count = count_of(bounded);
+        const int needed = std::sqrt(static_cast<float>(count)) == bounded ? count : int{INVALID_SHORT};
+        largest = std::max(largest, needed);
     }
     return largest;
 }
@@ -38,14 +38,15 @@ template <class Stored>
 PackedCounts packed_as(std::span<const float> amplitudes, Shape frame, int strip_columns) {
     PackedCounts packed{sizeof(Stored), std::vector<std::byte>(amplitudes.size() * sizeof(Stored))};
     std::byte* to = packed.bytes.data();
-    for (std::size_t first = 0; first < amplitudes.size(); first += frame.size())
+    std::vector<Stored> values(frame.size());
+    const std::size_t run_bytes = strip_columns * sizeof(Stored);
+    for (std::size_t first = 0; first < amplitudes.size(); first += frame.size()) {
+        std::ranges::transform(amplitudes.subspan(first, frame.size()), values.begin(),
+                               [](float amplitude) { return stored_as<Stored>(amplitude); });
         for (int strip = 0; strip < frame.columns; strip += strip_columns)
-            for (int row = 0; row < frame.rows; ++row)
-                for (const float amplitude : amplitudes.subspan(first + row * frame.columns + strip, strip_columns)) {
-                    const auto value = stored_as<Stored>(amplitude);
-                    std::memcpy(to, &value, sizeof value);
-                    to += sizeof value;
-                }
+            for (int row = 0; row < frame.rows; ++row, to += run_bytes)
+                std::memcpy(to, &values[row * frame.columns + strip], run_bytes);
+    }
     return packed;
 }
 

@@ -137,6 +137,13 @@ TEST_CASE_METHOD(Node, "streamed counts travel in their smallest type") {
     CHECK(bytes == 120 * (1 + 1 + 1 + 2 + 2 + 4));
 }
 
+TEST_CASE_METHOD(Node, "the copy that measures the bandwidth keeps to the allowance, and the count knows the cache") {
+    const auto backend = backends::open("cuda", 1);
+    CHECK(backend->copy_bytes_per_s({1U << 20U}) > 0);
+    CHECK(backend->ledger().peak_bytes() <= 1U << 20U);
+    CHECK(backend->bytes_per_pixel({{{256, 256}}, 1000, {1062, 1062}}, {1U << 30U}) < 40);
+}
+
 TEST_CASE_METHOD(Node, "two devices can be used in turn") {
     const auto first = backends::open("cuda", 0);
     const auto second = backends::open("cuda", 2);
