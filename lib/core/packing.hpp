@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -20,7 +20,10 @@ public:
     }
 
 private:
-    void append(std::span<const std::byte> more) { bytes.insert(bytes.end(), more.begin(), more.end()); }
+    void append(std::span<const std::byte> more) {
+        bytes.resize(bytes.size() + more.size());
+        std::ranges::copy(more, std::span(bytes).last(more.size()).begin());
+    }
 
     template <class T>
     void put(const T& value) {
