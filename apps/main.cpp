@@ -2,17 +2,20 @@
 
 #include "command_line.hpp"
 #include "log/log.hpp"
+#include "parallel/stop.hpp"
 
 namespace {
 
 using namespace ptycho;  // NOLINT(google-build-using-namespace)
 
 ExitStatus report(const Error& error) {
-    for (const std::string& mistake : error.mistakes()) log::error(mistake);
+    const auto write = error.status() == ExitStatus::stopped ? log::info : log::error;
+    for (const std::string& mistake : error.mistakes()) write(mistake);
     return error.status();
 }
 
 ExitStatus run(int argc, const char* const* argv) {
+    stop::watch_signals();
     const MpiSession session;
     const Communicator world;
     try {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <future>
+#include <stdexcept>
 #include <vector>
 
 namespace ptycho {
@@ -174,6 +175,9 @@ public:
     }
     Image<float> illumination() override {
         return joined<float>([](Stages& stages) { return stages.illumination(); });
+    }
+    void transfer_state(const StateTransfer& /*transfer*/) override {
+        throw std::logic_error("each part has a state of its own");
     }
 
 private:

@@ -140,7 +140,15 @@ struct Config {
     struct Output {
         std::filesystem::path file;
         bool overwrite = false;
+        double picture_every_s = 0;
     } output;
+
+    struct Checkpoint {
+        bool enabled = true;
+        double every_s = 0;
+        std::filesystem::path folder;
+        double margin_s = 0;
+    } checkpoint;
 
     /// Every key's value as JSON text, defaults included.
     std::map<std::string, std::string> settings;
@@ -159,6 +167,8 @@ Config parse_config(const std::string& text, const ConfigSources& sources);
 
 /// The settings as a job file.
 std::string to_json(const Config& config);
+
+inline bool names_path(std::string_view key) { return key.ends_with(".file") || key.ends_with(".folder"); }
 
 /// Replaces an "auto" with what the run chose, so that to_json describes the run exactly.
 void resolve(Config& config, const std::string& key, const std::string& json_value);

@@ -267,6 +267,20 @@ const std::vector<Key>& schema() {
          [](Value v, Config& c) { c.output.file = text(v); }},
         {"output.overwrite", "false", "true or false", "With false, an existing result is refused before the solve.",
          [](Value v, Config& c) { c.output.overwrite = flag(v); }},
+        {"output.picture_every_s", "60", "a number from 1e-3 to 1e9", "How often NAME.png shows the work in progress.",
+         [](Value v, Config& c) { c.output.picture_every_s = number(v, 1e-3, 1e9); }},
+
+        {"checkpoint.enabled", "true", "true or false",
+         "With false, no checkpoint is written or read, and signals do not stop the job in good order.",
+         [](Value v, Config& c) { c.checkpoint.enabled = flag(v); }},
+        {"checkpoint.every_s", "600", "a number from 0 to 1e9",
+         "How often work in progress is saved, unless that would cost over a tenth of the time that it protects.",
+         [](Value v, Config& c) { c.checkpoint.every_s = number(v, 0, 1e9); }},
+        {"checkpoint.folder", nullptr, "a path", "Where checkpoints go, if not beside the result. Jobs may share it.",
+         [](Value v, Config& c) { c.checkpoint.folder = text(v); }},
+        {"checkpoint.margin_s", "120", "a number from 0 to 1e9",
+         "How long before SLURM_JOB_END_TIME the job saves and stops; at most half the time that it had at its start.",
+         [](Value v, Config& c) { c.checkpoint.margin_s = number(v, 0, 1e9); }},
     };
     return keys;
 }

@@ -23,7 +23,7 @@ struct Key {
     const char* help;
     void (*read)(const Json& value, Config& config);
 
-    [[nodiscard]] bool is_path() const { return std::string_view(name).ends_with(".file"); }
+    [[nodiscard]] bool is_path() const { return names_path(name); }
 };
 
 /// The one table from which parsing, --help and the manual's reference all come.

@@ -9,7 +9,7 @@
 
 namespace ptycho {
 
-enum class ExitStatus { done = 0, failed = 1, bad_input = 2, no_device = 3 };
+enum class ExitStatus { done = 0, failed = 1, bad_input = 2, no_device = 3, stopped = 75 };
 
 /// One or more mistakes, a line each, that end the program with a given status.
 class Error : public std::runtime_error {
@@ -42,6 +42,8 @@ public:
     using DeviceError::DeviceError;
 };
 using RunError = ErrorWith<ExitStatus::failed>;
+/// No mistake: the job was asked to stop, and the same command carries on.
+using Stopped = ErrorWith<ExitStatus::stopped>;
 
 /// Within a catch block: the exception in flight, whatever its type, as an Error.
 Error current_error();

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
 #include "core/error.hpp"
 
-/// Plain values, images and vectors of either as one run of bytes, for another rank of the same program.
+/// Plain values, texts, images and vectors of those as one run of bytes, for another rank or a checkpoint.
 namespace ptycho {
 
 class Packer {
@@ -30,6 +31,7 @@ private:
         static_assert(std::is_trivially_copyable_v<T>);
         append(std::as_bytes(std::span(&value, 1)));
     }
+    void put(const std::string& text) { put(std::vector(text.begin(), text.end())); }
     template <class T>
     void put(const Image<T>& image) {
         (*this)(image.shape, image.values);
@@ -61,7 +63,7 @@ public:
 
 private:
     void take(std::span<std::byte> into) {
-        if (into.size() > rest_.size()) throw RunError("a message between ranks is cut short");
+        if (into.size() > rest_.size()) throw RunError("a message between ranks, or a checkpoint, is cut short");
         std::ranges::copy(rest_.first(into.size()), into.begin());
         rest_ = rest_.subspan(into.size());
     }
@@ -69,6 +71,10 @@ private:
     template <class T>
     void get(T& value) {
         take(std::as_writable_bytes(std::span(&value, 1)));
+    }
+    void get(std::string& text) {
+        const auto letters = next<std::vector<char>>();
+        text.assign(letters.begin(), letters.end());
     }
     template <class T>
     void get(Image<T>& image) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
@@ -68,6 +69,14 @@ struct ShiftFit {
     }
 };
 
+/// Copies a solve's state out of its Stages or into them, a piece at a time.
+struct StateTransfer {
+    bool inwards = false;
+    bool with_exit_waves = true;
+    /// Reads the next values or, if they go inwards, fills them.
+    std::function<void(std::span<Complex>)> piece;
+};
+
 /// The Difference Map (Thibault et al., Science 321, 379, 2008) over one subset's frames j, in steps that each cover
 /// all the frames. The state stays in the back end's memory. O_j is the object in window j and P_j the probe, shifted
 /// by the window's remainder. Transforms are unitary. The same calls give the same bits, whatever the thread count.
@@ -112,6 +121,10 @@ public:
     [[nodiscard]] virtual Model model() = 0;
     /// sum_j |P_j|^2 on the object's grid, as of the last update of the exit waves.
     [[nodiscard]] virtual Image<float> illumination() = 0;
+    /// All that one iteration leaves to the next, in the same order on every back end: the object, the object at the
+    /// last extrapolation, the probe's modes, those at the last extrapolation, and the exit waves by frame and mode.
+    /// It may follow set_model or a whole iteration.
+    virtual void transfer_state(const StateTransfer& transfer) = 0;
 };
 
 }  // namespace ptycho

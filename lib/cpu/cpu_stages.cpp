@@ -124,6 +124,12 @@ public:
         return image;
     }
 
+    void transfer_state(const StateTransfer& transfer) override {
+        for (Planes<Complex>* planes : {&object_, &last_object_, &probe_, &last_probe_})
+            transfer.piece(planes->values());
+        if (transfer.with_exit_waves) work_->transfer_exit_waves(transfer);
+    }
+
 private:
     [[nodiscard]] Coupling* coupling() const { return layout_.border.coupling; }
 

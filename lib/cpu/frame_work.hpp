@@ -20,6 +20,8 @@ public:
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
     /// Allocates them the first time.
     virtual void zero_exit_waves() = 0;
+    /// The exit waves' part of Stages::transfer_state.
+    virtual void transfer_exit_waves(const StateTransfer& transfer) = 0;
     /// As [mode][row][column].
     virtual void set_probe(std::span<const Complex> probe) = 0;
 

@@ -82,6 +82,20 @@ public:
 
     void zero_exit_waves() override { exit_waves_.renew(ledger_, 2 * layout_.windows.size() * modes_); }
 
+    void transfer_exit_waves(const StateTransfer& transfer) override {
+        std::vector<Complex> wave(frame_.size());
+        for (std::size_t i = 0; i < layout_.windows.size() * modes_; ++i) {
+            float* const plane = exit_waves_.plane(2 * i).start;
+            if (transfer.inwards) transfer.piece(wave);
+            for_each_run([&](std::size_t pixel, std::size_t place) {
+                float* const parts = plane + 2 * place;
+                if (transfer.inwards) return split(&wave[pixel], lanes_, 1, parts, lanes_);
+                for (int c = 0; c < lanes_; ++c) wave[pixel + c] = {parts[c], parts[lanes_ + c]};
+            });
+            if (!transfer.inwards) transfer.piece(wave);
+        }
+    }
+
     void set_probe(std::span<const Complex> probe) override {
         const bool subpixel = layout_.wave.subpixel;
         const float scale = subpixel ? 1 / static_cast<float>(frame_.size()) : 1;

@@ -62,6 +62,8 @@ public:
 
     void zero_exit_waves() override { exit_waves_.renew(ledger_, layout_.windows.size() * modes_); }
 
+    void transfer_exit_waves(const StateTransfer& transfer) override { transfer.piece(exit_waves_.values()); }
+
     void set_probe(std::span<const Complex> probe) override {
         for (int m = 0; m < modes_; ++m)
             copy<Complex>(frame_, {&probe[m * frame_.size()], 1UL * frame_.columns}, probe_.plane(m));

@@ -38,6 +38,10 @@ public:
         }
     }
 
+    void transfer_exit_waves(const StateTransfer& transfer) override {
+        for (const FrameBuffers& batch : batches_) transfer_buffer(device_, batch.exit_waves, transfer);
+    }
+
     void with_batch(std::size_t batch, FrameUse /*use*/, const Launches& launches) override {
         in_use_ = true;
         launches(batches_[batch]);
@@ -76,6 +80,12 @@ public:
             if (b == exit_waves_.size()) exit_waves_.push_back(host_floats(device_, sizes_[b].exit_waves));
             std::fill_n(exit_waves_[b].get(), sizes_[b].exit_waves, 0.0F);
         }
+    }
+
+    void transfer_exit_waves(const StateTransfer& transfer) override {
+        finish_copies();
+        for (std::size_t b = 0; b < sizes_.size(); ++b)
+            transfer.piece({reinterpret_cast<Complex*>(exit_waves_[b].get()), sizes_[b].exit_waves / 2});
     }
 
     void with_batch(std::size_t batch, FrameUse use, const Launches& launches) override {

@@ -35,6 +35,8 @@ public:
     virtual void set_counts(std::size_t batch, const PackedCounts& counts) = 0;
     /// The exit waves take no memory before the first call.
     virtual void zero_exit_waves() = 0;
+    /// The exit waves' part of Stages::transfer_state.
+    virtual void transfer_exit_waves(const StateTransfer& transfer) = 0;
     /// Has the kernels queued that work on a batch, and does not wait for them.
     virtual void with_batch(std::size_t batch, FrameUse use, const Launches& launches) = 0;
 };

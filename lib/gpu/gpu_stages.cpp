@@ -182,6 +182,12 @@ public:
         return image;
     }
 
+    void transfer_state(const StateTransfer& transfer) override {
+        for (const Buffer* buffer : {&object_, &last_object_, &probe_, &last_probe_})
+            transfer_buffer(device_, *buffer, transfer);
+        if (transfer.with_exit_waves) frames_->transfer_exit_waves(transfer);
+    }
+
 private:
     [[nodiscard]] Grid pixels(int layers) const { return over(device_, wave_.frame.size(), layers); }
 

@@ -131,6 +131,8 @@ std::vector<Point> StoredResult::positions_px() const {
     return positions;
 }
 
+std::string StoredResult::summary() const { return join(result_part(file_, "/entry_1/process_1/summary").texts()); }
+
 Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, object_path), 2); }
 
 Image<Complex> StoredResult::object(Region region) const {

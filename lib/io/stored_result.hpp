@@ -19,6 +19,8 @@ public:
     [[nodiscard]] Probe probe() const;
     /// In input order; NaN for a dropped frame.
     [[nodiscard]] std::vector<Point> positions_px() const;
+    /// As JSON.
+    [[nodiscard]] std::string summary() const;
 
     [[nodiscard]] Shape object_shape() const;
     /// The region must lie within the object. Only that much is read.

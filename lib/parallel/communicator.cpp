@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "parallel/mpi_calls.hpp"
+#include "parallel/stop.hpp"
 
 namespace ptycho {
 namespace {
@@ -40,13 +41,14 @@ public:
     }
 
 private:
-    static constexpr int progress_at = 0, ended_at = 1, failed_at = 2;
-    using State = std::array<double, 3>;
+    static constexpr int progress_at = 0, ended_at = 1, failed_at = 2, stop_at = 3;
+    using State = std::array<double, 4>;
 
     void poll() {
         if (request_ == MPI_REQUEST_NULL) {
+            mine_[stop_at] = stop::requested() ? 1 : 0;
             sent_ = mine_;
-            check(MPI_Iallreduce(sent_.data(), arriving_.data(), 3, MPI_DOUBLE, MPI_SUM, communicator_, &request_),
+            check(MPI_Iallreduce(sent_.data(), arriving_.data(), 4, MPI_DOUBLE, MPI_SUM, communicator_, &request_),
                   "MPI_Iallreduce");
         }
         // Each test advances the sum by about one step of its tree.
@@ -55,6 +57,7 @@ private:
             check(MPI_Test(&request_, &complete, MPI_STATUS_IGNORE), "MPI_Test");
         if (complete == 0) return;
         known_ = arriving_;
+        if (known_[stop_at] > 0) stop::request();
         if (watch_ && known_[failed_at] == 0) watch_(known_[progress_at]);
     }
 
@@ -142,6 +145,11 @@ void Communicator::receive_bytes(std::span<std::byte> bytes, int from) const {
     in_pieces(bytes, [&](std::byte* start, int count) {
         check(MPI_Recv(start, count, MPI_BYTE, from, 0, handle_->id, MPI_STATUS_IGNORE), "MPI_Recv");
     });
+}
+
+void Communicator::largest(std::span<int> values) const {
+    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT, MPI_MAX, handle_->id),
+          "MPI_Allreduce");
 }
 
 std::optional<int> Communicator::sender() const {

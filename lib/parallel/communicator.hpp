@@ -44,7 +44,8 @@ public:
 
     /// Runs work that does not communicate, and waits without spinning until all ranks have. If it throws on any
     /// rank, the others stop at their next pulse, and all throw the lowest failed rank's error as a JobError.
-    /// `watch` is given the sum of the ranks' progress as it becomes known. Collective.
+    /// `watch` is given the sum of the ranks' progress as it becomes known. Pulses also spread a request to stop.
+    /// Collective.
     void together(const std::function<void(const Pulse&)>& work, const std::function<void(double)>& watch) const;
     void together(const std::function<void()>& work) const;
     /// The same, with work for rank 0 alone.
@@ -77,6 +78,9 @@ public:
         values.resize(count);
         receive_bytes(std::as_writable_bytes(std::span(values)), from);
     }
+
+    /// Replaces each value with the largest that any rank has in its place. Spins while it waits.
+    void largest(std::span<int> values) const;
 
     /// A rank whose message waits to be received, if there is one.
     [[nodiscard]] std::optional<int> sender() const;

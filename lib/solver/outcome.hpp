@@ -25,6 +25,7 @@ struct Outcome {
     std::vector<SubsetOutcome> subsets;
     std::vector<Overlap> overlaps;
     std::optional<double> defocus_m;
+    bool resumed = false;  ///< from a checkpoint
     std::vector<std::string> warnings;
     std::vector<std::size_t> peak_device_bytes;  ///< by rank
     std::vector<std::size_t> peak_host_bytes;    ///< by rank

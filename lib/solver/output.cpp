@@ -18,8 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-fs::path picture_path(fs::path result) { return result.replace_extension(".png"); }
-
 /// Subsets that were sized for their ranks come out the same only for ranks like those.
 void resolve_ranks(Config& config, const std::vector<RankDevice>& ranks) {
     Json lists;
@@ -113,7 +111,7 @@ std::string summary(const Job& job, const Plan& plan, const Outcome& outcome) {
              {"worst_disagreement", worst_disagreement(outcome)},
              {"correction_px", rms_correction_px(job, outcome.whole)},
              {"solved_again", Json::array()},
-             {"resumed", false}};
+             {"resumed", outcome.resumed}};
     if (job.config.partition.coupled) all["bytes_per_iteration"] = outcome.exchanged_bytes;
     for (std::size_t k = 0; k < outcome.subsets.size(); ++k) {
         all["subset_misfits"].push_back(outcome.subsets[k].quality.misfit());
@@ -190,6 +188,8 @@ Result assemble(const Job& job, const Plan& plan, const Outcome& outcome) {
 
 }  // namespace
 
+fs::path picture_path(fs::path result) { return result.replace_extension(".png"); }
+
 void require_output(const Config& config) {
     const fs::path& file = config.output.file;
     if (file.empty()) throw InputError("output.file is not set; name the result in the job file, or with --output");
@@ -204,11 +204,12 @@ void require_output(const Config& config) {
     require_writable(picture_path(file), true, "");
 }
 
-void save(const Job& job, const Plan& plan, const Outcome& outcome) {
+void save(const Job& job, const Plan& plan, const Outcome& outcome, const BeforeWriting& before_writing) {
     const fs::path& file = job.config.output.file;
     log_figures(job, outcome);
     const Result result = assemble(job, plan, outcome);
     PendingFile pending(file);
+    before_writing(pending.path(), result.summary_json);
     write_result(pending.path(), result);
     pending.commit(job.config.output.overwrite);
     log::info(cat("misfit ", rounded(outcome.quality.misfit()), "; wrote ", file.string()));

@@ -95,6 +95,8 @@ bool lower_memory(Job& job, const Plan& plan, Outcome& outcome) {
 
 }  // namespace
 
+bool has_checkpoint(const Config& /*config*/) { return false; }
+
 void reconstruct(const Communicator& world, const Config& config) {
     Outcome outcome;
     world.on_root([&] { require_output(config); });
@@ -121,7 +123,7 @@ void reconstruct(const Communicator& world, const Config& config) {
     world.on_root([&] {
         judge(job, outcome);
         warn_of_small_probe(job, outcome);
-        save(job, plan, outcome);
+        save(job, plan, outcome, [](const auto& /*temporary*/, const auto& /*summary*/) {});
     });
 }
 

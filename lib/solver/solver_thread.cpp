@@ -12,7 +12,7 @@
 namespace ptycho {
 namespace {
 
-struct Stopped {};
+struct CalledOff {};
 
 template <class T>
 std::optional<T> take_first(std::deque<T>& items) {
@@ -77,7 +77,7 @@ void SolverThread::run() {
             news_ = true;
             changed_.notify_all();
         }
-    } catch (const Stopped&) {
+    } catch (const CalledOff&) {
         return;
     } catch (const std::exception& error) {
         const std::scoped_lock lock(mutex_);
@@ -89,7 +89,7 @@ void SolverThread::run() {
 void SolverThread::store_blocks(std::size_t subset, bool patient) {
     for (std::unique_lock lock(mutex_);;) {
         changed_.wait(lock, [&] { return stopping_ || !patient || !items_.empty(); });
-        if (stopping_) throw Stopped{};
+        if (stopping_) throw CalledOff{};
         if (items_.empty() || !std::holds_alternative<Block>(items_.front())) return;
         Block block = std::get<Block>(std::move(items_.front()));
         items_.pop_front();
@@ -123,7 +123,7 @@ Solution SolverThread::solve(std::size_t subset, Launch launch) {
     solution.error = iterate(*stages, recipe_, refiner ? &*refiner : nullptr, [&](int done) {
         progress_ = static_cast<double>(subset) + 1.0 * done / recipe_.most_iterations();
         if (room) store_blocks(subset + 1, false);
-        if (const std::scoped_lock lock(mutex_); stopping_) throw Stopped{};
+        if (const std::scoped_lock lock(mutex_); stopping_) throw CalledOff{};
     });
     // A subset's frames may all be blank and ignored.
     for (double& error : solution.error) error /= std::max(solution.quality.counts, 1e-30);

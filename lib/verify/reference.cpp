@@ -167,6 +167,20 @@ public:
 
     Image<float> illumination() override { return converted<float>(illumination_); }
 
+    void transfer_state(const StateTransfer& transfer) override {
+        const auto pass = [&](Field& field) {
+            Image<Complex> plain = converted<Complex>(field);
+            transfer.piece(plain.values);
+            if (transfer.inwards) field = converted<Value>(plain);
+        };
+        pass(object_);
+        pass(last_object_);
+        std::ranges::for_each(probe_, pass);
+        std::ranges::for_each(last_probe_, pass);
+        if (!transfer.with_exit_waves) return;
+        for (Modes& waves : psi_) std::ranges::for_each(waves, pass);
+    }
+
 private:
     template <class Visit>
     void for_each_value(Visit visit) const {

@@ -43,6 +43,7 @@ public:
     std::vector<ShiftFit> shift_fits() override { return real_->shift_fits(); }
     Model model() override { return real_->model(); }
     Image<float> illumination() override { return real_->illumination(); }
+    void transfer_state(const StateTransfer& transfer) override { real_->transfer_state(transfer); }
 
 private:
     std::unique_ptr<Stages> real_;
