@@ -20,17 +20,18 @@ Signal receive_signal(const Communicator& world, int from) {
     return signal.at(0);
 }
 
-void await_sender(const Communicator& world) {
-    for (int tries = 1; !world.sender(); ++tries)
-        std::this_thread::sleep_for(std::chrono::microseconds(std::min(50 * tries, 2000)));
-}
-
 }  // namespace
 
 void Switchboard::run(const std::function<void()>& work) {
-    attempt(work);
-    if (!world_.is_root()) send_signal(world_, stopping_ ? Signal::failure : Signal::end, 0);
-    for (; world_.is_root() && ended_ < world_.size() - 1; take_call()) await_sender(world_);
+    // Nothing is thrown within, so no pulse throws either.
+    world_.together(
+        [&](const Pulse& pulse) {
+            pulse_ = pulse;
+            attempt(work);
+            if (!world_.is_root()) send_signal(world_, stopping_ ? Signal::failure : Signal::end, 0);
+            for (; world_.is_root() && ended_ < world_.size() - 1; take_call()) await_sender();
+        },
+        {});
     world_.together([&] {
         if (error_) std::rethrow_exception(error_);
     });
@@ -39,10 +40,10 @@ void Switchboard::run(const std::function<void()>& work) {
 Switchboard::Bytes Switchboard::ask(const Bytes& question) {
     send_signal(world_, Signal::message, 0);
     // A long message would keep this rank spinning until rank 0 listens.
-    await_sender(world_);
+    await_sender();
     if (receive_signal(world_, 0) == Signal::failure) throw CalledOff{};
     world_.send(question, 0);
-    await_sender(world_);
+    await_sender();
     Bytes answer;
     const Signal outcome = receive_signal(world_, 0);
     world_.receive(answer, 0);
@@ -51,9 +52,24 @@ Switchboard::Bytes Switchboard::ask(const Bytes& question) {
 }
 
 bool Switchboard::serve() {
+    beat();
+    if (!world_.is_root()) return false;
     const bool called = take_call();
     if (stopping_) throw CalledOff{};
     return called;
+}
+
+void Switchboard::beat() {
+    if (since_beat_.elapsed_s() < 0.02) return;
+    since_beat_ = {};
+    pulse_(0);
+}
+
+void Switchboard::await_sender() {
+    for (int tries = 1; !world_.sender(); ++tries) {
+        beat();
+        std::this_thread::sleep_for(std::chrono::microseconds(std::min(50 * tries, 2000)));
+    }
 }
 
 bool Switchboard::take_call() {

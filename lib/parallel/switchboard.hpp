@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/stopwatch.hpp"
 #include "parallel/communicator.hpp"
 
 namespace ptycho {
@@ -24,15 +25,19 @@ public:
 
     /// On any other rank than 0. Waits for the answer without spinning.
     Bytes ask(const Bytes& question);
-    /// On rank 0: answers a question, if one is waiting, and returns whether one was.
+    /// Spreads any request to stop. Rank 0 then answers a question, if one is waiting, and returns whether one was.
     bool serve();
 
 private:
+    void beat();
+    void await_sender();
     bool take_call();
     void attempt(const std::function<void()>& work);
 
     Communicator world_;
     Answer answer_;
+    Pulse pulse_;
+    Stopwatch since_beat_;
     std::exception_ptr error_;
     bool stopping_ = false;
     int ended_ = 0;

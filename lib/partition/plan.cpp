@@ -229,6 +229,23 @@ Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<con
     return alike(ranks) ? planner.fewest() : planner.tailored();
 }
 
+void deal_again(Plan& plan, WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks) {
+    std::vector<int> waves(ranks.size());
+    std::vector<std::size_t> frames(ranks.size());
+    for (Subset& subset : plan.subsets) {
+        const ProblemSize size{wave, subset.frames.size(), region_of(wave, positions_px, subset.frames).shape};
+        const auto cost = [&](std::uint32_t rank) {
+            const std::size_t bytes = ranks[rank].footprint(size);
+            return std::pair(bytes - std::min(bytes, ranks[rank].memory_bytes),
+                             static_cast<double>(frames[rank] + size.frames) / ranks[rank].speed);
+        };
+        subset.rank = static_cast<int>(std::ranges::min(first_frames(ranks.size()), {}, cost));
+        subset.wave = waves[subset.rank]++;
+        subset.device_bytes = ranks[subset.rank].footprint(size);
+        frames[subset.rank] += size.frames;
+    }
+}
+
 std::size_t planned_bytes(const Plan& plan, WaveForm wave, int rank, std::size_t memory_bytes) {
     std::size_t solving = 0;
     std::size_t staged = 0;

@@ -44,6 +44,15 @@ struct Plan {
     [[nodiscard]] int waves() const { return std::ranges::max_element(subsets, {}, &Subset::wave)->wave + 1; }
 };
 
+/// For a Packer or an Unpacker.
+template <class Archive>
+void serialise(Archive& archive, Plan& plan) {
+    std::size_t count = plan.subsets.size();
+    archive(count, plan.most_frames, plan.tailored);
+    plan.subsets.resize(count);
+    for (Subset& one : plan.subsets) archive(one.own, one.frames, one.rank, one.wave, one.device_bytes, one.streamed);
+}
+
 /// The memory rule: memory / divisor, where a frame counts as 8 bytes x pixels x modes. The smallest rank decides.
 std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double memory_divisor);
 
@@ -52,6 +61,10 @@ std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double
 /// number they always are, and the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
 Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
                const PlanSettings& settings);
+
+/// Deals a plan's subsets to other ranks, each to the one that would end it first. A subset that fits no rank goes to
+/// the one that it overfills least.
+void deal_again(Plan& plan, WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks);
 
 /// What a subset of that footprint holds while it waits for its turn: all but its exit waves.
 inline std::size_t staged_bytes(WaveForm wave, std::size_t frames, std::size_t footprint) {

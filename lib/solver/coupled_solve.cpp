@@ -1,7 +1,6 @@
 #include "solver/coupled_solve.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "core/packing.hpp"
@@ -10,8 +9,9 @@
 #include "log/progress.hpp"
 #include "parallel/rank_coupling.hpp"
 #include "partition/coupled_plan.hpp"
+#include "solver/coupled_saves.hpp"
 #include "solver/feed.hpp"
-#include "solver/iterate.hpp"
+#include "solver/room.hpp"
 #include "solver/whole.hpp"
 #include "stitch/modes.hpp"
 
@@ -55,11 +55,8 @@ public:
     void run(const Start& start) {
         const Recipe recipe = main_recipe(job_.config, job_.scan.geometry.pixel_m);
         const Stopwatch watch;
-        Loaded loaded = load(start, recipe);
         Usage& usage = outcome_.usage;
-        usage.reading_s = watch.elapsed_s();
-        Solution solution = solve(loaded, recipe);
-        loaded.stages.reset();
+        Solution solution = load_and_solve(start, recipe);
         usage.elapsed_s = watch.elapsed_s();
         usage.busy_s = usage.elapsed_s - usage.reading_s - coupling_->waited_s();
         outcome_.first_usages = world_.all_gather(usage);
@@ -72,7 +69,7 @@ public:
 private:
     [[nodiscard]] const Part& mine() const { return parts_[world_.rank()]; }
 
-    [[nodiscard]] Image<Complex> first_object(const Start& start) const {
+    [[nodiscard]] Image<Complex> own_first_object(const Start& start) const {
         Image<Complex> own(layout_.object.shape, 1);
         for (int rank = 0; rank < world_.size() && !job_.config.object.file.empty(); ++rank) {
             Image<Complex> part;
@@ -85,43 +82,41 @@ private:
         return own;
     }
 
-    Loaded load(const Start& start, const Recipe& recipe) {
-        Model model{first_object(start), start.probe};
-        if (recipe.update_probe) keep_within_support(model.probe, recipe.limits);
+    Solution load_and_solve(const Start& start, const Recipe& recipe) {
+        const Stopwatch watch;
+        Seed seed{own_first_object(start), start.probe, {}};
+        if (recipe.update_probe) keep_within_support(seed.probe, recipe.limits);
         std::vector<std::span<const std::uint32_t>> frames;
         frames.reserve(parts_.size());
         for (const Part& part : parts_) frames.emplace_back(part.frames);
+        std::unique_ptr<Stages> stages;
+        std::unique_ptr<Solve> solve;
         try {
             Loaded loaded = load_frames(job_, frames, layout_);
-            world_.together([&] { loaded.stages->set_model(model); });
-            return loaded;
+            stages = std::move(loaded.stages);
+            world_.together([&] {
+                solve = std::make_unique<Solve>(job_, recipe, layout_, *stages, mine().frames, loaded.sums.quality(),
+                                                std::move(seed));
+            });
         } catch (const JobError& error) {
             outcome_.usage.out_of_memory = error.status() == ExitStatus::no_device;
             throw;
         }
+        CoupledSaves saves(job_, *solve);
+        outcome_.usage.reading_s = watch.elapsed_s();
+        iterate_with_all(*solve, saves);
+        return solve->solution();
     }
 
-    Solution solve(const Loaded& loaded, const Recipe& recipe) {
-        Stages& stages = *loaded.stages;
-        std::optional<Refiner> refiner;
-        if (layout_.wave.margin > 0)
-            refiner.emplace(layout_, picked(job_.scan.positions_px, mine().frames), std::vector<Point>{});
+    void iterate_with_all(Solve& solve, CoupledSaves& saves) {
+        const int before = solve.done();
         Progress progress;
-        const auto show = [&](int done) {
-            if (world_.is_root()) progress.show("solving", 1.0 * done / recipe.most_iterations());
-        };
-        Solution solution{
-            {}, iterate(stages, recipe, refiner ? &*refiner : nullptr, show, coupling_.get()), loaded.sums.quality()};
+        solve.run([&] {
+            if (world_.is_root()) progress.show("solving", solve.progress());
+            saves.after_iteration();
+        });
         for (const std::size_t bytes : world_.all_gather(coupling_->sent_bytes())) outcome_.exchanged_bytes += bytes;
-        outcome_.exchanged_bytes /= solution.error.size();
-        solution.quality.residual = model_residual(stages);
-        solution.tile = {layout_.object, stages.model(), stages.illumination(), plan_.subsets[world_.rank()].own};
-        if (refiner) {
-            FrameList ascending = first_frames(mine().frames.size());
-            std::ranges::sort(ascending, {}, [&](std::uint32_t j) { return mine().frames[j]; });
-            solution.tile.positions_px = picked(refiner->positions_px(), ascending);
-        }
-        return solution;
+        outcome_.exchanged_bytes /= std::max(solve.done() - before, 1);
     }
 
     /// Every subset gets the error of the whole.
@@ -130,11 +125,7 @@ private:
         for (const Quality& quality : qualities) outcome_.quality += quality;
         for (double& error : solution.error) error /= std::max(outcome_.quality.counts, 1e-30);
         for (const Quality& quality : qualities) outcome_.subsets.push_back({solution.error, quality});
-        world_.on_root([&] {
-            if (!std::isfinite(outcome_.quality.residual))
-                throw RunError("the solve went non-finite by iteration ", solution.error.size(),
-                               "; mask any hot pixels, and check the first probe and the positions");
-        });
+        world_.on_root([&] { outcome_.require_finite("the solve", {solution.error, outcome_.quality}); });
     }
 
     void gather(Solution solution) {
@@ -156,7 +147,9 @@ private:
         };
         std::exception_ptr failure;
         try {
-            join_agreeing(job_, world_.size(), tile_of, outcome_);
+            TileStore tiles(world_.size(), tile_room(job_));
+            for (std::size_t rank = 0; rank < tiles.size(); ++rank) tiles.put(rank, tile_of(rank));
+            join_agreeing(job_, std::move(tiles), outcome_);
         } catch (...) {
             failure = std::current_exception();
         }

@@ -15,7 +15,7 @@ public:
     /// As Switchboard::run. Collective.
     void run(const std::function<void()>& work) { switchboard_.run(work); }
     /// Gives the other ranks their turn, and returns whether one took it.
-    bool serve() { return job_.world.is_root() && switchboard_.serve(); }
+    bool serve() { return switchboard_.serve(); }
 
     Seed seed(std::uint32_t subset);
     /// As Job::read, but through rank 0 if it reads for all.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/threads.hpp"
+#include "parallel/stop.hpp"
 
 namespace ptycho {
 namespace {
@@ -14,7 +15,7 @@ void store(const Job& job, std::size_t first, const std::vector<float>& counts, 
     std::vector<float> amplitudes(counts.size());
     to_amplitudes(job.scan.geometry.frame, counts, amplitudes, job.devices.allowance.threads);
     loaded.sums.add(amplitudes, job.devices.allowance.threads);
-    if (!amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
+    if (loaded.stages && !amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
 }
 
 /// Reading and storing may fail, and sending may not be left half done, so each has a phase of its own.
@@ -31,7 +32,10 @@ void deal_from_root(const Job& job, const std::vector<Frames>& frames, std::size
             for (int rank = 1; rank < world.size(); ++rank) world.send(blocks[rank], rank);
         else
             world.receive(blocks[world.rank()], 0);
-        world.together([&] { store(job, first, blocks[world.rank()], loaded); });
+        world.together([&] {
+            store(job, first, blocks[world.rank()], loaded);
+            stop::obey();
+        });
     }
 }
 
@@ -58,6 +62,15 @@ void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> 
     });
 }
 
+Quality quality_of_frames(const Job& job, Frames frames) {
+    Loaded loaded{{}, nullptr, FrameSums(job.scan.geometry.frame.size())};
+    for (std::size_t first = 0; first < frames.size(); first += frames_per_block(job)) {
+        store(job, first, job.read(block_of(frames, first, frames_per_block(job))), loaded);
+        stop::obey();
+    }
+    return loaded.sums.quality();
+}
+
 Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout layout) {
     const Frames mine = own_entry(job, frames);
     const bool from_root = job.config.input.read_on_root;
@@ -69,6 +82,7 @@ Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout lay
             for (std::size_t first = 0; first < mine.size() && !from_root; first += block) {
                 store(job, first, job.read(block_of(mine, first, block)), loaded);
                 pulse(0);
+                stop::obey();
             }
         },
         {});

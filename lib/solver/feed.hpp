@@ -15,6 +15,9 @@ std::size_t frames_per_block(const Job& job);
 /// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
 void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> amplitudes, int threads);
 
+/// Reads the frames for their sums alone.
+Quality quality_of_frames(const Job& job, std::span<const std::uint32_t> frames);
+
 /// Frames in a rank's device, ready to be solved.
 struct Loaded {
     Layout layout;

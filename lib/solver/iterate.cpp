@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "core/trace.hpp"
 
@@ -64,25 +66,32 @@ bool converged(const Phase& phase, std::span<const double> residuals) {
 
 }  // namespace
 
-std::vector<double> iterate(Stages& stages, const Recipe& recipe, Refiner* refiner,
-                            const std::function<void(int)>& after_each, Coupling* coupling) {
-    std::vector<double> residuals;
-    int done = 0;
-    for (const Phase& phase : recipe.phases) {
-        for (int i = 0; i < phase.step.iterations;) {
-            advance(stages, recipe, refiner, phase.step.algorithm, i++, done++);
-            after_each(done);
-            if (i % iterations_between_waits != 0 && i != phase.step.iterations) continue;
-            auto latest = stages.take_residuals();
-            if (coupling != nullptr) coupling->add_up(latest);
-            residuals.insert(residuals.end(), latest.begin(), latest.end());
-            if (!std::isfinite(residuals.back())) return residuals;
-            if (converged(phase, std::span(residuals).last(i))) break;
+void iterate(Stages& stages, const Recipe& recipe, Refiner* refiner, Course& course,
+             const std::function<void(int)>& after_each, Coupling* coupling) {
+    while (course.phase < recipe.phases.size()) {
+        const Phase& phase = recipe.phases[course.phase];
+        advance(stages, recipe, refiner, phase.step.algorithm, course.in_phase++, course.done++);
+        const bool last = course.in_phase == phase.step.iterations;
+        if (last || course.in_phase % iterations_between_waits == 0) {
+            collect_residuals(stages, course);
+            if (coupling != nullptr) coupling->add_up(course.later);
+            std::ranges::copy(std::exchange(course.later, {}), std::back_inserter(course.residuals));
+            if (!std::isfinite(course.residuals.back())) return;
+            if (last || converged(phase, std::span(course.residuals).last(course.in_phase))) {
+                ++course.phase;
+                course.in_phase = 0;
+            }
         }
+        after_each(course.done);
     }
     if (refiner != nullptr) stages.move_windows(refiner->windows(true));
-    return residuals;
 }
+
+void collect_residuals(Stages& stages, Course& course) {
+    std::ranges::copy(stages.take_residuals(), std::back_inserter(course.later));
+}
+
+bool reflects(const Phase& phase) { return update_for(phase.step.algorithm).reflection != 0; }
 
 double model_residual(Stages& stages) {
     stages.update_exit_waves({});

@@ -8,11 +8,26 @@
 
 namespace ptycho {
 
-/// Follows the recipe from the model just set, and returns each iteration's residual. With a refiner, the windows
-/// follow it. `after_each` is told how many iterations are done. The run ends early if a residual is not finite, and
-/// then so is the last one returned. With a coupling, the residuals are all ranks' together.
-std::vector<double> iterate(Stages& stages, const Recipe& recipe, Refiner* refiner,
-                            const std::function<void(int done)>& after_each, Coupling* coupling = nullptr);
+/// How far a solve has come in its recipe.
+struct Course {
+    std::size_t phase = 0;
+    int in_phase = 0;
+    int done = 0;
+    std::vector<double> residuals;  ///< per iteration; with a coupling, of all ranks together
+    std::vector<double> later;      ///< this rank's own, of the iterations since, if they were taken from the Stages
+};
+
+/// Follows the recipe from the model just set, or from the state that goes with the course. With a refiner, the
+/// windows follow it. `after_each` is told how many iterations are done. The run ends early if a residual is not
+/// finite, and then so is the course's last.
+void iterate(Stages& stages, const Recipe& recipe, Refiner* refiner, Course& course,
+             const std::function<void(int done)>& after_each, Coupling* coupling = nullptr);
+
+/// Moves the residuals that the Stages hold to `course.later`.
+void collect_residuals(Stages& stages, Course& course);
+
+/// Whether its iterations depend on the exit waves.
+bool reflects(const Phase& phase);
 
 /// The sum of squared amplitude errors of the object and probe as they stand. The exit waves are lost.
 double model_residual(Stages& stages);

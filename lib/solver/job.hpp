@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "checkpoint/folder.hpp"
 #include "config/config.hpp"
 #include "parallel/communicator.hpp"
 #include "scan/scan.hpp"
@@ -22,6 +23,7 @@ struct Job {
     Config config;
     Devices devices;
     Scan scan;  ///< without a reader on the ranks that rank 0 reads for
+    checkpoint::Folder checkpoint{};
 
     [[nodiscard]] WaveForm wave() const { return wave_of(config, scan.geometry); }
     /// The frames' numbers in the input.

@@ -1,6 +1,7 @@
 #include "solver/outcome.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "log/log.hpp"
 
@@ -9,6 +10,17 @@ namespace ptycho {
 void Outcome::warn(const std::string& warning) {
     log::warning(warning);
     warnings.push_back(warning);
+}
+
+void Outcome::give_up(const std::string& reason) {
+    hopeless = true;
+    throw RunError(reason);
+}
+
+void Outcome::require_finite(const std::string& solve, const SubsetOutcome& subset) {
+    if (!std::isfinite(subset.quality.residual))
+        give_up(cat(solve, " went non-finite by iteration ", subset.error.size(),
+                    "; mask any hot pixels, and check the first probe and the positions"));
 }
 
 void Outcome::clock(const std::string& phase) {

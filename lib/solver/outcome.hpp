@@ -7,6 +7,7 @@
 
 #include "core/overlap.hpp"
 #include "core/stopwatch.hpp"
+#include "solver/devices.hpp"
 #include "solver/round.hpp"
 #include "stitch/mosaic.hpp"
 
@@ -25,7 +26,9 @@ struct Outcome {
     std::vector<SubsetOutcome> subsets;
     std::vector<Overlap> overlaps;
     std::optional<double> defocus_m;
-    bool resumed = false;  ///< from a checkpoint
+    bool resumed = false;   ///< from a checkpoint
+    bool hopeless = false;  ///< whether the solve has failed in a way that another run would only repeat
+    std::vector<RankDevice> planned_ranks;  ///< those of the run that made the plan
     std::vector<std::string> warnings;
     std::vector<std::size_t> peak_device_bytes;  ///< by rank
     std::vector<std::size_t> peak_host_bytes;    ///< by rank
@@ -37,6 +40,10 @@ struct Outcome {
 
     /// Logs the warning too.
     void warn(const std::string& warning);
+    /// Marks the outcome as hopeless, and throws a RunError.
+    [[noreturn]] void give_up(const std::string& reason);
+    /// Gives up unless the subset's residual is finite. `solve` names it.
+    void require_finite(const std::string& solve, const SubsetOutcome& subset);
     /// Adds the time since the last call to the phase's.
     void clock(const std::string& phase);
 

@@ -12,6 +12,10 @@ Quality& Quality::operator+=(const Quality& other) {
     return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual};
 }
 
+bool Quality::same_frames(const Quality& other) const {
+    return std::abs(counts - other.counts) + std::abs(spread - other.spread) <= 1e-13 * counts;
+}
+
 double Quality::unexplained() const {
     if (!std::isfinite(residual)) return std::numeric_limits<double>::infinity();
     // A model of the mean counts, not of their roots, leaves up to twice the estimate where photons are few.

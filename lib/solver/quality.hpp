@@ -18,6 +18,8 @@ struct Quality {
     Quality& operator+=(const Quality& other);
 
     [[nodiscard]] double misfit() const { return counts > 0 ? residual / counts : 0; }
+    /// Whether both are sums over the same counts, as far as sums can tell.
+    [[nodiscard]] bool same_frames(const Quality& other) const;
     /// The share of the frames' differences, beyond noise, that the model leaves unexplained. It is near 0 for a good
     /// solve and for bare membrane, and infinite for a solve that went non-finite.
     [[nodiscard]] double unexplained() const;

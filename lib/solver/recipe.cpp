@@ -25,7 +25,8 @@ Limits limits_of(const Config& config, Point pixel_m) {
 
 Recipe main_recipe(const Config& config, Point pixel_m) {
     Recipe recipe{.phases = {}, .update_probe = config.probe.update, .limits = limits_of(config, pixel_m)};
-    for (const Step& step : config.solver.steps) recipe.phases.push_back({step});
+    for (const Step& step : config.solver.steps)
+        if (step.iterations > 0) recipe.phases.push_back({step});
     if (recipe.phases.empty())
         recipe.phases = {
             {.step = {Algorithm::dm, 200}, .tolerance = 0.02, .least_iterations = 40, .share_of_peak = 0.6},

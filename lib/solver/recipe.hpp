@@ -18,7 +18,7 @@ struct Phase {
 
 /// How one solve goes.
 struct Recipe {
-    std::vector<Phase> phases;
+    std::vector<Phase> phases;  ///< each of at least one iteration
     bool update_probe = true;
     Limits limits{};
     /// Against a flat object, the probe would take up the sample's features, and the positions have nothing to go by.

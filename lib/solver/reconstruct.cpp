@@ -4,9 +4,11 @@
 
 #include "cpu/host.hpp"
 #include "log/log.hpp"
+#include "parallel/stop.hpp"
 #include "partition/scan_step.hpp"
 #include "solver/coupled_solve.hpp"
 #include "solver/fft_choice.hpp"
+#include "solver/keeper.hpp"
 #include "solver/output.hpp"
 #include "solver/room.hpp"
 #include "solver/stitched_solve.hpp"
@@ -52,19 +54,18 @@ void judge(const Job& job, Outcome& outcome) {
     constexpr const char* remedy =
         "check the first probe, the geometry and the axes (ptycho-dm orient), and any limits on probe and object";
     if (!(quality.residual <= most + 2 * quality.noise))
-        throw RunError("the solve diverged: its misfit is ", rounded(quality.misfit()), ", where an empty sample has ",
-                       rounded(quality.spread / quality.counts), "; ", remedy);
+        outcome.give_up(cat("the solve diverged: its misfit is ", rounded(quality.misfit()),
+                            ", where an empty sample has ", rounded(quality.spread / quality.counts), "; ", remedy));
     if (quality.unexplained() > 0.25)
         outcome.warn(cat("the result leaves ", std::lround(100 * quality.unexplained()),
                          "% of the differences between the frames unexplained; ",
                          run_to_the_end ? "" : "run more iterations, or ", remedy));
 }
 
-Plan checked_plan(const Job& job, Outcome& outcome) {
-    Plan plan = share_plan(job);
+Plan checked(const Job& job, Plan plan, Outcome& outcome) {
     job.world.on_root([&] {
         log_plan(job, plan);
-        require_room_to_stitch(job, plan);
+        require_room(job, plan, outcome);
     });
     if (job.config.partition.coupled) require_host_memory(job, plan);
     outcome.clock("plan");
@@ -93,25 +94,13 @@ bool lower_memory(Job& job, const Plan& plan, Outcome& outcome) {
     return std::ranges::count(lacking, 1) > 0;
 }
 
-}  // namespace
-
-bool has_checkpoint(const Config& /*config*/) { return false; }
-
-void reconstruct(const Communicator& world, const Config& config) {
-    Outcome outcome;
-    world.on_root([&] { require_output(config); });
-    Job job = open_job(world, config);
-    world.on_root([&] { log_job(job); });
-    Plan plan = checked_plan(job, outcome);
-    settle_fft(job, plan, outcome);
-
-    const Start start = find_start(job);
-    outcome.defocus_m = start.defocus_m;
-    outcome.clock("first_probe");
-
-    for (int plans_left = 6;; plan = checked_plan(job, outcome)) {
+/// A run that carries on keeps its plan even if memory runs out, as another plan would lose the work.
+void solve_and_save(Job& job, Plan plan, const Start& start, Keeper& keeper, Outcome& outcome) {
+    const Communicator& world = job.world;
+    for (int plans_left = outcome.resumed ? 1 : 6;; plan = checked(job, share_plan(job), outcome)) {
+        if (!outcome.resumed) keeper.begin(job, plan, start, outcome);
         try {
-            (config.partition.coupled ? solve_coupled : solve_and_stitch)(job, plan, start, outcome);
+            (job.config.partition.coupled ? solve_coupled : solve_and_stitch)(job, plan, start, outcome);
             break;
         } catch (const JobError&) {
             if (--plans_left == 0 || !lower_memory(job, plan, outcome)) throw;
@@ -123,8 +112,37 @@ void reconstruct(const Communicator& world, const Config& config) {
     world.on_root([&] {
         judge(job, outcome);
         warn_of_small_probe(job, outcome);
-        save(job, plan, outcome, [](const auto& /*temporary*/, const auto& /*summary*/) {});
+        save(job, plan, outcome,
+             [&](const auto& temporary, const auto& summary) { keeper.note_writing(temporary, summary); });
     });
+}
+
+}  // namespace
+
+bool has_checkpoint(const Config& config) { return checkpoint::Folder(config).has_plan(); }
+
+void reconstruct(const Communicator& world, const Config& given) {
+    if (given.checkpoint.enabled) stop::listen(given.checkpoint.margin_s);
+    Outcome outcome;
+    Config config = given;
+    Keeper keeper(world, config);
+    Job job = open_job(world, config);
+    world.on_root([&] { log_job(job); });
+    const bool resuming = keeper.matches(job);
+    Plan plan = checked(job, resuming ? keeper.saved_plan(job) : share_plan(job), outcome);
+    settle_fft(job, plan, outcome);
+
+    const Start start = resuming ? keeper.resume(job, outcome) : find_start(job);
+    outcome.defocus_m = start.defocus_m;
+    outcome.clock("first_probe");
+
+    try {
+        solve_and_save(job, std::move(plan), start, keeper, outcome);
+    } catch (...) {
+        keeper.fail(current_error().status(), outcome);
+        throw;
+    }
+    keeper.succeed();
 }
 
 }  // namespace ptycho

@@ -7,7 +7,7 @@ namespace ptycho {
 
 /// The whole job, from the scan to the result file and its picture. It carries on from any checkpoint. If it is
 /// asked to stop, it throws a JobError with that status. Collective.
-void reconstruct(const Communicator& world, const Config& config);
+void reconstruct(const Communicator& world, const Config& given);
 
 /// Whether a run of this job has begun and not ended, even if its result is there.
 bool has_checkpoint(const Config& config);

@@ -25,6 +25,12 @@ public:
 
     [[nodiscard]] const std::vector<Point>& positions_px() const { return now_; }
 
+    /// All that changes, for a Packer or an Unpacker.
+    template <class Archive>
+    void serialise(Archive& archive) {
+        archive(windows_, now_, before_);
+    }
+
 private:
     void move(std::size_t frame, Point by);
 

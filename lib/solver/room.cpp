@@ -1,12 +1,16 @@
 #include "solver/room.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
+#include <limits>
+#include <numeric>
 #include <system_error>
 
 #include "core/error.hpp"
 #include "cpu/host.hpp"
-#include "solver/recipe.hpp"
+#include "solver/solve.hpp"
 
 namespace ptycho {
 namespace {
@@ -20,14 +24,46 @@ void require_memory_for(Shape tile, std::size_t probe_values) {
                           "; give the job more, crop the frames, or raise partition.subsets in stitch mode");
 }
 
-void require_disk_for(const std::filesystem::path& folder, Shape object, std::size_t scratch_bytes) {
+/// Unbounded if the file system does not tell.
+std::size_t free_on_disk(const std::filesystem::path& folder) {
     std::error_code unknown;
     const std::filesystem::space_info space = std::filesystem::space(folder, unknown);
-    const std::size_t bytes = stored_bytes(object, 0) + scratch_bytes;
-    if (!unknown && space.capacity > 0 && bytes > space.available)
-        throw RunError("an object of ", object, " needs ", bytes_text(bytes), " on disk, scratch included, but ",
-                       folder.string(), " has ", bytes_text(space.available),
-                       " free; make room, put output.file on another disk, or check the positions");
+    return !unknown && space.capacity > 0 ? space.available : std::numeric_limits<std::size_t>::max() / 2;
+}
+
+bool same_disk(const std::filesystem::path& one, const std::filesystem::path& other) {
+    struct stat first {};
+    struct stat second {};
+    return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 && first.st_dev == second.st_dev;
+}
+
+/// Two states of each rank's largest solve.
+std::size_t states_bytes(const Job& job, const Plan& plan) {
+    const Recipe recipe = main_recipe(job.config, job.scan.geometry.pixel_m);
+    const bool with_exit_waves = std::ranges::any_of(recipe.phases, reflects);
+    std::vector<std::size_t> largest(job.world.size());
+    for (const Subset& subset : plan.subsets) {
+        const Shape object = region_of(job.wave(), job.scan.positions_px, subset.frames).shape;
+        largest[subset.rank] =
+            std::max(largest[subset.rank], state_bytes({job.wave(), subset.frames.size(), object}, with_exit_waves));
+    }
+    return 2 * std::accumulate(largest.begin(), largest.end(), std::size_t{0});
+}
+
+void require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t answers, std::size_t result,
+                                 Outcome& outcome) {
+    const checkpoint::Folder folder(job.config);
+    if (!folder.in_use()) return;
+    std::size_t room = free_on_disk(folder.path()) + folder.work_bytes();
+    if (same_disk(folder.path(), job.config.output.file.parent_path())) room -= std::min(room, result);
+    const std::size_t all = answers + states_bytes(job, plan);
+    if (all <= room) return;
+    const std::string shortfall =
+        cat("the checkpoint needs up to ", bytes_text(all), ", but ", folder.path().string(), " has room for ",
+            bytes_text(room), "; make room, choose another checkpoint.folder");
+    if (answers > room || !job.config.checkpoint.folder.empty())
+        throw RunError(shortfall, ", or set checkpoint.enabled=false");
+    outcome.warn(cat(shortfall, ", or a stop may lose the work in progress"));
 }
 
 }  // namespace
@@ -39,7 +75,7 @@ TileRoom tile_room(const Job& job) {
     return {bytes / 16, std::filesystem::absolute(job.config.output.file).parent_path()};
 }
 
-void require_room_to_stitch(const Job& job, const Plan& plan) {
+void require_room(const Job& job, const Plan& plan, Outcome& outcome) {
     Shape largest;
     std::size_t bytes = 0;
     for (const Subset& subset : plan.subsets) {
@@ -50,9 +86,15 @@ void require_room_to_stitch(const Job& job, const Plan& plan) {
     require_memory_for(largest, job.wave().size());
 
     const TileRoom room = tile_room(job);
-    const bool joint = !job.config.partition.coupled && plan.subsets.size() > 1 && joint_rounds(job.config) > 0;
-    require_disk_for(room.folder, Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape,
-                     bytes > room.memory_bytes ? bytes * (joint ? 2 : 1) : 0);
+    const bool coupled = job.config.partition.coupled;
+    const int joint = !coupled && plan.subsets.size() > 1 ? joint_rounds(job.config) : 0;
+    const Shape object = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
+    const std::size_t result = stored_bytes(object, 0) + (bytes > room.memory_bytes ? bytes * (joint > 0 ? 2 : 1) : 0);
+    if (const std::size_t available = free_on_disk(room.folder); result > available)
+        throw RunError("an object of ", object, " needs ", bytes_text(result), " on disk, scratch included, but ",
+                       room.folder.string(), " has ", bytes_text(available),
+                       " free; make room, put output.file on another disk, or check the positions");
+    require_disk_for_checkpoint(job, plan, coupled ? 0 : bytes * (1 + joint), result, outcome);
 }
 
 }  // namespace ptycho

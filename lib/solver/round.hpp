@@ -39,6 +39,7 @@ void serialise(Archive& archive, Solution& solution) {
 
 /// One pass over some of a plan's subsets.
 struct Round {
+    std::string name;  ///< in the checkpoint; no other round has it
     std::string activity;
     std::vector<std::uint32_t> subsets;
     /// With no phases, the seeds are only measured, on each subset's own frames, and no tile comes back.

@@ -5,9 +5,10 @@
 #include <new>
 
 #include "backends/backends.hpp"
-#include "core/stopwatch.hpp"
 #include "core/trace.hpp"
-#include "solver/iterate.hpp"
+#include "log/log.hpp"
+#include "parallel/stop.hpp"
+#include "solver/answers.hpp"
 
 namespace ptycho {
 namespace {
@@ -29,13 +30,18 @@ bool lacks_memory(const std::exception& error) {
 
 }  // namespace
 
-SolverThread::SolverThread(const Job& job, const Recipe& recipe, std::vector<const FrameList*> subsets, Usage& usage)
-    : job_(job), recipe_(recipe), subsets_(std::move(subsets)), usage_(usage), thread_([this] { run(); }) {}
+SolverThread::SolverThread(const Job& job, const Round& round, std::vector<Task> tasks, Usage& usage)
+    : job_(job),
+      round_(round),
+      tasks_(std::move(tasks)),
+      usage_(usage),
+      pace_(job.config.checkpoint.every_s),
+      thread_([this] { run(); }) {}
 
 SolverThread::~SolverThread() {
     {
         const std::scoped_lock lock(mutex_);
-        stopping_ = true;
+        called_off_ = true;
     }
     changed_.notify_all();
     thread_.join();
@@ -65,7 +71,7 @@ void SolverThread::wait() {
 
 void SolverThread::run() {
     try {
-        for (std::size_t subset = 0; subset < subsets_.size(); ++subset) {
+        for (std::size_t subset = 0; subset < tasks_.size(); ++subset) {
             store_blocks(subset, true);
             std::unique_lock lock(mutex_);
             Launch launch = std::get<Launch>(std::move(items_.front()));
@@ -79,6 +85,8 @@ void SolverThread::run() {
         }
     } catch (const CalledOff&) {
         return;
+    } catch (const Stopped&) {
+        stopped_ = true;
     } catch (const std::exception& error) {
         const std::scoped_lock lock(mutex_);
         usage_.out_of_memory = lacks_memory(error);
@@ -88,8 +96,12 @@ void SolverThread::run() {
 
 void SolverThread::store_blocks(std::size_t subset, bool patient) {
     for (std::unique_lock lock(mutex_);;) {
-        changed_.wait(lock, [&] { return stopping_ || !patient || !items_.empty(); });
-        if (stopping_) throw CalledOff{};
+        if (called_off_) throw CalledOff{};
+        if (patient) stop::obey();
+        if (patient && items_.empty()) {
+            changed_.wait_for(lock, std::chrono::milliseconds(20));  // a signal wakes no thread
+            continue;
+        }
         if (items_.empty() || !std::holds_alternative<Block>(items_.front())) return;
         Block block = std::get<Block>(std::move(items_.front()));
         items_.pop_front();
@@ -110,48 +122,57 @@ Solution SolverThread::solve(std::size_t subset, Launch launch) {
     solving_ = true;
     const std::unique_ptr<Stages> stages = std::move(filling_);
     const Layout layout = layout_of(subset);
-    const FrameList& frames = *subsets_[subset];
-    Seed& seed = launch.seed;
-    if (seed.object.values.empty()) seed.object = Image<Complex>(layout.object.shape, 1);
-    stages->set_model({std::move(seed.object), std::move(seed.probe)});
-    std::optional<Refiner> refiner;
-    if (layout.wave.margin > 0)
-        refiner.emplace(layout, picked(job_.scan.positions_px, frames), std::move(seed.positions_px));
+    Solve solve(job_, round_.recipe, layout, *stages, *tasks_[subset].frames, launch.quality, std::move(launch.seed));
+    checkpoint::States states(job_.checkpoint, solve_name(round_.name, tasks_[subset].subset));
+    if (states.newest() > 0) {
+        solve.load_state(states.take());
+        log::info(cat("subset ", tasks_[subset].subset, " carries on after iteration ", solve.done()));
+    }
+    unsaved_ = {};
 
-    Solution solution{{}, {}, launch.quality};
     const bool room = room_for_next(subset);
-    solution.error = iterate(*stages, recipe_, refiner ? &*refiner : nullptr, [&](int done) {
-        progress_ = static_cast<double>(subset) + 1.0 * done / recipe_.most_iterations();
+    solve.run([&] {
+        progress_ = static_cast<double>(subset) + solve.progress();
         if (room) store_blocks(subset + 1, false);
-        if (const std::scoped_lock lock(mutex_); stopping_) throw CalledOff{};
+        if (const std::scoped_lock lock(mutex_); called_off_) throw CalledOff{};
+        if (job_.checkpoint.in_use() && !solve.ended()) save_if_due(solve, states);
     });
+    Solution solution = solve.solution();
     // A subset's frames may all be blank and ignored.
     for (double& error : solution.error) error /= std::max(solution.quality.counts, 1e-30);
-    solution.quality.residual = model_residual(*stages);
-    if (!recipe_.phases.empty())
-        solution.tile = {layout.object,
-                         stages->model(),
-                         stages->illumination(),
-                         frames,
-                         refiner ? refiner->positions_px() : std::vector<Point>{},
-                         solution.quality.evidence()};
     progress_ = static_cast<double>(subset + 1);
     solving_ = false;
     usage_.busy_s += watch.lap_s();
     return solution;
 }
 
+void SolverThread::save_if_due(Solve& solve, checkpoint::States& states) {
+    const bool stopping = stop::requested();
+    if (!stopping && !pace_.due(unsaved_.elapsed_s(), solve.state_bytes())) return;
+    unsaved_ = {};
+    try {
+        solve.prepare_state(states);
+        states.commit();
+    } catch (const RunError& error) {
+        states.abandon();
+        if (stopping) throw;
+        log::warning(error.what());
+    }
+    pace_.measured(solve.state_bytes(), unsaved_.lap_s());
+    if (stopping) stop::obey();
+}
+
 Layout SolverThread::layout_of(std::size_t subset) const {
-    return lay_out(job_.wave(), job_.scan.positions_px, *subsets_[subset]);
+    return lay_out(job_.wave(), job_.scan.positions_px, *tasks_[subset].frames);
 }
 
 bool SolverThread::room_for_next(std::size_t subset) const {
-    if (subset + 1 == subsets_.size()) return false;
+    if (subset + 1 == tasks_.size()) return false;
     const RankDevice& device = job_.devices.ranks[job_.world.rank()];
     const auto bytes = [&](std::size_t k) {
         return backends::footprint(device.backend, layout_of(k).size(), device.allowance);
     };
-    return bytes(subset) + staged_bytes(job_.wave(), subsets_[subset + 1]->size(), bytes(subset + 1)) <=
+    return bytes(subset) + staged_bytes(job_.wave(), tasks_[subset + 1].frames->size(), bytes(subset + 1)) <=
            device.allowance.memory_bytes;
 }
 

@@ -9,14 +9,15 @@
 #include <thread>
 #include <variant>
 
-#include "solver/job.hpp"
-#include "solver/round.hpp"
+#include "core/stopwatch.hpp"
+#include "solver/solve.hpp"
 
 namespace ptycho {
 
 /// Drives a rank's device through some subsets, while the thread that made it reads and communicates. For each
 /// subset in turn it is given the frames, block by block, and then the launch. Where the device has room, the next
-/// subset's blocks are copied to it between the iterations of the present one.
+/// subset's blocks are copied to it between the iterations of the present one. It carries on from a subset's saved
+/// state, and saves that now and then, and when the job is asked to stop.
 class SolverThread {
 public:
     struct Block {
@@ -29,7 +30,12 @@ public:
         Quality quality;  ///< of the frames, with no residual yet
     };
 
-    SolverThread(const Job& job, const Recipe& recipe, std::vector<const FrameList*> subsets, Usage& usage);
+    struct Task {
+        std::uint32_t subset = 0;
+        const FrameList* frames = nullptr;
+    };
+
+    SolverThread(const Job& job, const Round& round, std::vector<Task> tasks, Usage& usage);
     SolverThread(const SolverThread&) = delete;
     SolverThread& operator=(const SolverThread&) = delete;
     /// Stops at the next iteration.
@@ -46,22 +52,28 @@ public:
     /// The subsets solved, with a fraction for the one in hand.
     [[nodiscard]] double progress() const { return progress_; }
     [[nodiscard]] bool solving() const { return solving_; }
+    /// Whether it has obeyed a request to stop. Solutions may still be waiting to be taken.
+    [[nodiscard]] bool stopped() const { return stopped_; }
 
 private:
     void run();
     /// Copies blocks until a launch is next, or without `patient` until nothing is.
     void store_blocks(std::size_t subset, bool patient);
     Solution solve(std::size_t subset, Launch launch);
+    void save_if_due(Solve& solve, checkpoint::States& states);
     [[nodiscard]] Layout layout_of(std::size_t subset) const;
     [[nodiscard]] bool room_for_next(std::size_t subset) const;
 
     const Job& job_;
-    const Recipe& recipe_;
-    std::vector<const FrameList*> subsets_;
+    const Round& round_;
+    std::vector<Task> tasks_;
     Usage& usage_;
     std::unique_ptr<Stages> filling_;
+    checkpoint::Pace pace_;
+    Stopwatch unsaved_;
     std::atomic<double> progress_ = 0;
     std::atomic<bool> solving_ = false;
+    std::atomic<bool> stopped_ = false;
 
     std::mutex mutex_;  ///< guards what follows
     std::condition_variable changed_;
@@ -69,7 +81,7 @@ private:
     std::deque<PinnedFloats> spares_;
     std::deque<Solution> solutions_;
     std::exception_ptr error_;
-    bool stopping_ = false;
+    bool called_off_ = false;
     bool news_ = false;
     std::thread thread_;
 };

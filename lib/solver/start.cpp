@@ -94,12 +94,14 @@ void settle_start(Config& config) {
     resolve(config, "probe.modes", cat(modes));
 }
 
+std::function<Image<Complex>(Region)> first_object(const Job& job) {
+    return job.config.object.file.empty() ? nullptr : stored_object(job.config.object.file, job.scan);
+}
+
 Start find_start(const Job& job) {
     const Config::ProbeStart& settings = job.config.probe;
     Start start;
-    job.world.on_root([&] {
-        if (!job.config.object.file.empty()) start.object = stored_object(job.config.object.file, job.scan);
-    });
+    job.world.on_root([&] { start.object = first_object(job); });
     if (!settings.file.empty()) {
         start.probe = probe_from_file(job);
     } else if (settings.aperture.size_m && !settings.aperture.focal_length_m) {

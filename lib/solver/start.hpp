@@ -20,6 +20,9 @@ struct Start {
 /// Refuses keys of the start that contradict each other, and resolves probe.modes, for which it may open probe.file.
 void settle_start(Config& config);
 
+/// Start::object, for rank 0.
+std::function<Image<Complex>(Region)> first_object(const Job& job);
+
 /// Only rank 0 opens the files. Collective.
 Start find_start(const Job& job);
 

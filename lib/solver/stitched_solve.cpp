@@ -6,6 +6,7 @@
 
 #include "core/trace.hpp"
 #include "log/log.hpp"
+#include "solver/answers.hpp"
 #include "solver/room.hpp"
 #include "solver/waves.hpp"
 #include "solver/whole.hpp"
@@ -45,7 +46,7 @@ public:
         const Config& config = job_.config;
         const Point pixel_m = job_.scan.geometry.pixel_m;
         Recipe recipe = main_recipe(config, pixel_m);
-        solve_from_start("solving", all_, recipe);
+        solve_from_start(first_round, "solving", all_, recipe);
         outcome_.first_usages = job_.world.all_gather(outcome_.usage);
         if (all_.size() == 1) return job_.world.on_root([&] { take_only_tile(); });
 
@@ -53,11 +54,11 @@ public:
         job_.world.on_root([&] { failed = find_failures(); });
         job_.world.broadcast(failed);
         recipe.update_probe = false;
-        if (!failed.empty()) solve_from_start("solving again", failed, recipe);
+        if (!failed.empty()) solve_from_start("again", "solving again", failed, recipe);
         job_.world.on_root([&] { join_tiles(); });
 
         for (int round = 0; round < joint_rounds(config); ++round) {
-            solve("polishing", all_, joint_recipe(config, pixel_m), from_whole());
+            solve(cat("joint", round), "polishing", all_, joint_recipe(config, pixel_m), from_whole());
             job_.world.on_root([&] { join_tiles(); });
         }
         job_.world.on_root([&] {
@@ -67,19 +68,19 @@ public:
         // Added subset by subset, so that the sums do not depend on the number of ranks.
         std::vector<Quality> parts(all_.size());
         const auto keep = [&](std::uint32_t k, const Solution& one) { parts[k] = one.quality; };
-        run_round(job_, plan_, {"measuring", all_, {}, from_whole(), keep}, outcome_.usage);
+        run_round(job_, plan_, {"misfit", "measuring", all_, {}, from_whole(), keep}, outcome_.usage);
         for (const Quality& part : parts) outcome_.quality += part;
         outcome_.clock("misfit");
     }
 
 private:
-    void solve_from_start(const char* activity, const Numbers& subsets, const Recipe& recipe) {
+    void solve_from_start(const char* name, const char* activity, const Numbers& subsets, const Recipe& recipe) {
         const auto seed = [&](const FrameList& frames) {
             const Region region = region_of(job_.wave(), job_.scan.positions_px, frames);
             return Seed{start_.object ? start_.object(region) : Image<Complex>{}, probe_, {}};
         };
         for (const auto k : subsets) outcome_.subsets[k].error.clear();
-        solve(activity, subsets, recipe, seed);
+        solve(name, activity, subsets, recipe, seed);
     }
 
     [[nodiscard]] std::function<Seed(const FrameList&)> from_whole() const {
@@ -90,7 +91,7 @@ private:
         };
     }
 
-    void solve(const char* activity, const Numbers& subsets, const Recipe& recipe,
+    void solve(const std::string& name, const char* activity, const Numbers& subsets, const Recipe& recipe,
                const std::function<Seed(const FrameList&)>& seed) {
         const auto keep = [&](std::uint32_t k, Solution solution) {
             SubsetOutcome& subset = outcome_.subsets[k];
@@ -98,16 +99,12 @@ private:
             subset.quality = solution.quality;
             tiles_.put(k, std::move(solution.tile));
         };
-        run_round(job_, plan_, {activity, subsets, recipe, seed, keep}, outcome_.usage);
+        run_round(job_, plan_, {name, activity, subsets, recipe, seed, keep}, outcome_.usage);
         outcome_.clock("solve");
     }
 
-    void require_finite(const Numbers& subsets) const {
-        for (const auto k : subsets)
-            if (!std::isfinite(outcome_.subsets[k].quality.residual))
-                throw RunError("the solve of subset ", k, " went non-finite by iteration ",
-                               outcome_.subsets[k].error.size(),
-                               "; mask any hot pixels, and check the first probe and the positions");
+    void require_finite() {
+        for (const auto k : all_) outcome_.require_finite(cat("the solve of subset ", k), outcome_.subsets[k]);
     }
 
     /// Those that explain their frames much worse than the rest do.
@@ -158,7 +155,7 @@ private:
 
     void join_tiles() {
         const TraceRange range("stitch");
-        require_finite(all_);
+        require_finite();
         Stitched stitched = stitch(std::exchange(tiles_, TileStore(all_.size(), room_)), probe_);
         outcome_.whole = std::move(stitched.whole);
         outcome_.overlaps = std::move(stitched.overlaps);
@@ -167,11 +164,9 @@ private:
 
     /// One subset's own misfit is already that of the whole, and spares reading the frames again.
     void take_only_tile() {
-        require_finite(all_);
-        Probe probe = tiles_.probe(0);
-        outcome_.whole = Mosaic(std::move(tiles_), std::move(probe));
+        require_finite();
         outcome_.quality = outcome_.subsets.front().quality;
-        finish_whole(job_, outcome_);
+        join_agreeing(job_, std::move(tiles_), outcome_);
     }
 
     const Job& job_;

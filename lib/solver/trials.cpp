@@ -7,6 +7,7 @@
 
 #include "log/log.hpp"
 #include "log/progress.hpp"
+#include "parallel/stop.hpp"
 #include "partition/scan_step.hpp"
 #include "scan/mean_frame.hpp"
 #include "solver/feed.hpp"
@@ -165,8 +166,11 @@ private:
                 Stages& stages = *loaded.stages;
                 stages.set_model({Image<Complex>(loaded.layout.object.shape, 1),
                                   first_probe(survey_.mean_frame, job_.scan.geometry, fits[i].defocus_m, 1)});
-                iterate(stages, {{{trial_step}}, job_.config.probe.update}, nullptr,
-                        [&](int done) { pulse(finished + 1.0 * done / trial_step.iterations); });
+                Course course;
+                iterate(stages, {{{trial_step}}, job_.config.probe.update}, nullptr, course, [&](int done) {
+                    pulse(finished + 1.0 * done / trial_step.iterations);
+                    stop::obey();
+                });
                 const double misfit = model_residual(stages) / loaded.sums.quality().counts;
                 mine[i] = std::isfinite(misfit) ? misfit : std::numeric_limits<double>::max();
             }

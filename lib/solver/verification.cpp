@@ -58,7 +58,8 @@ reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
     const Recipe recipe{.phases = {{{Algorithm::dm, 6}}, {{Algorithm::raar, 4}}, {{Algorithm::ml, 10}}},
                         .with_first_positions = 4};
     problem.load(stages);
-    const std::vector<double> residuals = iterate(stages, recipe, &refiner, [](int /*done*/) {});
+    Course course;
+    iterate(stages, recipe, &refiner, course, [](int /*done*/) {});
 
     std::vector<std::complex<double>> moves;
     for (std::size_t j = 0; j < recorded.size(); ++j) {
@@ -67,7 +68,7 @@ reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
     }
     reference::Snapshot end = reference::snapshot("the last iteration", stages);
     end.add(moves);
-    end.add(residuals);
+    end.add(course.residuals);
     return {end};
 }
 

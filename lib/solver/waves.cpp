@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
+#include "core/packing.hpp"
 #include "core/trace.hpp"
 #include "cpu/host.hpp"
+#include "log/log.hpp"
+#include "parallel/stop.hpp"
 #include "partition/coupled_plan.hpp"
+#include "solver/answers.hpp"
 #include "solver/desk.hpp"
 #include "solver/feed.hpp"
 #include "solver/solver_thread.hpp"
@@ -17,6 +21,7 @@ class Feeder {
 public:
     Feeder(const Job& job, const Plan& plan, const Round& round, Desk& desk, Usage& usage, int ranks_on_node)
         : job_(job),
+          round_(round),
           desk_(desk),
           usage_(usage),
           on_host_(job.devices.ranks[job.world.rank()].on_host),
@@ -24,25 +29,28 @@ public:
         std::size_t longest = 1;
         for (const auto k : round.subsets) {
             if (plan.subsets[k].rank != job.world.rank()) continue;
-            numbers_.push_back(k);
-            frames_.push_back(&round.frames_of(plan.subsets[k]));
-            longest = std::max(longest, frames_.back()->size());
+            tasks_.push_back({k, &round.frames_of(plan.subsets[k])});
+            longest = std::max(longest, tasks_.back().frames->size());
         }
         block_frames_ = std::min(frames_per_block(job), divide_up<std::size_t>(longest, 4));
         // Frames that find no room on the device wait in the host's memory, if that is not the same.
         if (!on_host_)
             unmade_blocks_ +=
                 cpu::available_memory_bytes() / 4 / ranks_on_node / (block_frames_ * pixels() * sizeof(float));
-        solver_.emplace(job, round.recipe, frames_, usage);
+        solver_.emplace(job, round, tasks_, usage);
     }
 
     void run() {
         SolverThread& solver = solver_.value();
-        for (Stopwatch since_report; delivered_ < numbers_.size();) {
-            if (auto solution = solver.take_solution()) desk_.deliver(numbers_[delivered_++], std::move(*solution));
+        for (Stopwatch since_report; delivered_ < tasks_.size();) {
+            const bool stopped = solver.stopped();
+            if (auto solution = solver.take_solution())
+                deliver(tasks_[delivered_++].subset, std::move(*solution));
+            else if (stopped)
+                return;
             const bool served = desk_.serve();
-            if (!feed(solver) && !served && delivered_ < numbers_.size()) solver.wait();
-            if (since_report.elapsed_s() < 0.2 && delivered_ < numbers_.size()) continue;
+            if (!feed(solver) && !served && delivered_ < tasks_.size()) solver.wait();
+            if (since_report.elapsed_s() < 0.2 && delivered_ < tasks_.size()) continue;
             since_report = {};
             desk_.report(solver.progress());
         }
@@ -51,12 +59,17 @@ public:
 private:
     [[nodiscard]] std::size_t pixels() const { return job_.scan.geometry.frame.size(); }
 
+    void deliver(std::uint32_t subset, Solution solution) {
+        desk_.deliver(subset, std::move(solution));
+        checkpoint::States(job_.checkpoint, solve_name(round_.name, subset)).remove();
+    }
+
     /// Does one piece of the work, if there is any: at most one subset is read ahead.
     bool feed(SolverThread& solver) {
-        if (launched_ == numbers_.size() || launched_ > delivered_ + 1) return false;
-        const auto frames = block_of(std::span(*frames_[launched_]), first_, block_frames_);
+        if (launched_ == tasks_.size() || launched_ > delivered_ + 1 || stop::requested()) return false;
+        const auto frames = block_of(std::span(*tasks_[launched_].frames), first_, block_frames_);
         if (frames.empty()) {
-            solver.put(SolverThread::Launch{desk_.seed(numbers_[launched_++]),
+            solver.put(SolverThread::Launch{desk_.seed(tasks_[launched_++].subset),
                                             std::exchange(sums_, FrameSums(pixels())).quality()});
             first_ = 0;
             return true;
@@ -80,11 +93,11 @@ private:
     }
 
     const Job& job_;
+    const Round& round_;
     Desk& desk_;
     Usage& usage_;
     bool on_host_;
-    std::vector<std::uint32_t> numbers_;
-    std::vector<const FrameList*> frames_;
+    std::vector<SolverThread::Task> tasks_;
     std::size_t block_frames_ = 1;
     std::size_t unmade_blocks_ = 2;
     std::size_t launched_ = 0;
@@ -94,36 +107,47 @@ private:
     std::optional<SolverThread> solver_;
 };
 
+/// Gives the round the answers that the checkpoint has, and leaves it the other subsets. For rank 0.
+void replay(const Job& job, Round& round) {
+    const std::size_t all = round.subsets.size();
+    const std::size_t found = std::erase_if(round.subsets, [&](std::uint32_t k) {
+        std::optional<Solution> answer = load_answer(job.checkpoint, solve_name(round.name, k));
+        if (answer) round.keep(k, std::move(*answer));
+        return answer.has_value();
+    });
+    if (found > 0) log::info(cat(round.activity, ": the checkpoint has ", found, " of ", all, " answers"));
+}
+
 }  // namespace
 
 Plan share_plan(const Job& job) {
-    const Communicator& world = job.world;
-    Plan plan;
-    world.on_root([&] {
-        plan = (job.config.partition.coupled ? make_coupled_plan : make_plan)(
+    Packer packer;
+    job.world.on_root([&] {
+        Plan made = (job.config.partition.coupled ? make_coupled_plan : make_plan)(
             job.wave(), job.scan.positions_px, budgets(job.devices.ranks), plan_settings(job.config));
+        serialise(packer, made);
     });
-    std::size_t count = plan.subsets.size();
-    world.broadcast(count);
-    world.broadcast(plan.most_frames);
-    world.broadcast(plan.tailored);
-    plan.subsets.resize(count);
-    for (Subset& subset : plan.subsets) {
-        world.broadcast(subset.own);
-        world.broadcast(subset.frames);
-        world.broadcast(subset.rank);
-        world.broadcast(subset.wave);
-        world.broadcast(subset.device_bytes);
-        world.broadcast(subset.streamed);
-    }
+    job.world.broadcast(packer.bytes);
+    Unpacker unpacker(packer.bytes);
+    Plan plan;
+    serialise(unpacker, plan);
     return plan;
 }
 
-void run_round(const Job& job, const Plan& plan, const Round& round, Usage& usage) {
+void run_round(const Job& job, const Plan& plan, Round round, Usage& usage) {
     const Stopwatch watch;
+    job.world.on_root([&] { replay(job, round); });
+    job.world.broadcast(round.subsets);
+    round.keep = [&, keep = round.keep](std::uint32_t k, Solution solution) {
+        save_answer(job.checkpoint, solve_name(round.name, k), solution);
+        keep(k, std::move(solution));
+    };
     const int ranks_on_node = job.world.node().size();
-    Desk desk(job, plan, round);
-    desk.run([&] { Feeder(job, plan, round, desk, usage, ranks_on_node).run(); });
+    if (!round.subsets.empty()) {
+        Desk desk(job, plan, round);
+        desk.run([&] { Feeder(job, plan, round, desk, usage, ranks_on_node).run(); });
+        job.world.together(stop::obey);
+    }
     usage.elapsed_s += watch.elapsed_s();
 }
 

@@ -4,7 +4,6 @@
 
 #include "solver/recipe.hpp"
 #include "solver/refiner.hpp"
-#include "solver/room.hpp"
 #include "stitch/modes.hpp"
 
 namespace ptycho {
@@ -21,9 +20,7 @@ void finish_whole(const Job& job, Outcome& outcome) {
     outcome.clock("stitch");
 }
 
-void join_agreeing(const Job& job, std::size_t count, const std::function<Tile(std::size_t)>& tile, Outcome& outcome) {
-    TileStore tiles(count, tile_room(job));
-    for (std::size_t k = 0; k < count; ++k) tiles.put(k, tile(k));
+void join_agreeing(const Job& job, TileStore tiles, Outcome& outcome) {
     Probe probe = tiles.probe(0);
     outcome.whole = Mosaic(std::move(tiles), std::move(probe));
     finish_whole(job, outcome);

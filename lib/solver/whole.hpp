@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "solver/job.hpp"
 #include "solver/outcome.hpp"
 
@@ -11,7 +9,7 @@ namespace ptycho {
 void finish_whole(const Job& job, Outcome& outcome);
 
 /// Makes the outcome's whole, normalised and ready to save, of tiles that already agree, as those of one coupled solve
-/// do. It asks for each tile once, in order. For rank 0.
-void join_agreeing(const Job& job, std::size_t count, const std::function<Tile(std::size_t)>& tile, Outcome& outcome);
+/// do. For rank 0.
+void join_agreeing(const Job& job, TileStore tiles, Outcome& outcome);
 
 }  // namespace ptycho

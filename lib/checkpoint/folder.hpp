@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "checkpoint/record.hpp"
+#include "config/config.hpp"
+
+namespace ptycho::checkpoint {
+
+/// The folder of one job's checkpoint, and the names in it.
+class Folder {
+public:
+    /// Of a job that keeps no checkpoint.
+    Folder() = default;
+    explicit Folder(const Config& config);
+    /// As another rank has worked it out.
+    Folder(std::filesystem::path path, Owner of) : owner(of), path_(std::move(path)) {}
+
+    Owner owner = 0;
+
+    [[nodiscard]] bool in_use() const { return !path_.empty(); }
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+    /// All else depends on the plan, so it is there twice.
+    [[nodiscard]] std::array<std::filesystem::path, 2> plans() const { return {path_ / "plan", path_ / "plan-copy"}; }
+    [[nodiscard]] std::filesystem::path answer(const std::string& solve) const { return path_ / (solve + ".answer"); }
+    [[nodiscard]] std::filesystem::path state(const std::string& solve) const { return path_ / (solve + ".state"); }
+    [[nodiscard]] std::filesystem::path state_before(const std::string& solve) const {
+        return path_ / (solve + ".before");
+    }
+    /// Tells of a result that is being written.
+    [[nodiscard]] std::filesystem::path writing() const { return path_ / "writing"; }
+    /// Is there if the last run ended with a mistake that its user has to mend.
+    [[nodiscard]] std::filesystem::path failed() const { return path_ / "failed"; }
+    [[nodiscard]] std::filesystem::path lock() const { return path_ / "lock"; }
+
+    [[nodiscard]] bool has_plan() const;
+    /// What the answers and states take.
+    [[nodiscard]] std::size_t work_bytes() const;
+
+    /// Makes the folder. Throws an InputError if this rank cannot write in it.
+    void require_writable(int rank) const;
+    /// Removes the files named above, the plan first, but not the lock. Other files stay.
+    void clear() const;
+    /// Also removes the lock and, if it is then empty, the folder.
+    void remove() const;
+
+private:
+    std::filesystem::path path_;
+};
+
+/// Keeps a second run of the job out of the folder, where the file system has locks.
+class FolderLock {
+public:
+    /// Waits a few seconds for a run that is ending, and then throws an InputError.
+    explicit FolderLock(const Folder& folder);
+
+private:
+    OpenFile file_;
+};
+
+}  // namespace ptycho::checkpoint

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+/// One file of a checkpoint: a header, the content, and a CRC-32 of both. It is not HDF5, as the solver's thread
+/// writes it while the main thread reads frames. docs/checkpoints.md describes the format.
+namespace ptycho::checkpoint {
+
+inline constexpr std::uint32_t format_version = 1;
+
+/// Tells one plan's files from those that another has left behind.
+using Owner = std::uint64_t;
+
+std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t so_far = 0);
+/// Of a whole file. Throws an InputError if it cannot be read.
+std::uint32_t checksum(const std::filesystem::path& file);
+
+struct CloseFile {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
+
+/// Writes beside the target, which changes only on commit. Failures are RunErrors.
+class RecordWriter {
+public:
+    RecordWriter(std::filesystem::path target, Owner owner);
+    RecordWriter(const RecordWriter&) = delete;
+    RecordWriter& operator=(const RecordWriter&) = delete;
+    ~RecordWriter();
+
+    void write(std::span<const std::byte> bytes);
+    /// With its length before it.
+    void write_block(std::span<const std::byte> bytes);
+    /// Ends the file, and waits until it is on the disk.
+    void sync();
+    /// Renames the synced file.
+    void commit();
+
+private:
+    void require(bool success) const;
+
+    std::filesystem::path target_;
+    std::filesystem::path aside_;
+    OpenFile file_;
+    std::uint32_t checksum_ = 0;
+};
+
+class RecordReader {
+public:
+    /// Reads the file through to check it. None if it is missing, another owner's or, with a warning, damaged.
+    /// Throws an InputError if it is in a newer format or may not be read.
+    static std::optional<RecordReader> open(const std::filesystem::path& path, std::optional<Owner> owner);
+
+    [[nodiscard]] Owner owner() const { return owner_; }
+    void read(std::span<std::byte> bytes);
+    std::vector<std::byte> read_block();
+
+private:
+    std::filesystem::path path_;
+    OpenFile file_;
+    Owner owner_ = 0;
+};
+
+/// A record of one block.
+void write_record(const std::filesystem::path& path, Owner owner, std::span<const std::byte> block);
+std::optional<std::vector<std::byte>> read_record(const std::filesystem::path& path, Owner owner);
+
+}  // namespace ptycho::checkpoint

@@ -1,0 +1,52 @@
+#include "solver/coupled_saves.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "log/log.hpp"
+#include "parallel/stop.hpp"
+#include "solver/answers.hpp"
+
+namespace ptycho {
+
+CoupledSaves::CoupledSaves(const Job& job, Solve& solve)
+    : job_(job),
+      solve_(solve),
+      states_(job.checkpoint, solve_name("coupled", job.world.rank())),
+      pace_(job.config.checkpoint.every_s) {
+    int common = std::numeric_limits<int>::max();
+    for (bool agreed = false; !agreed;) {
+        int mine = 0;
+        job.world.together([&] { mine = states_.newest(common); });
+        const auto [least, most] = std::ranges::minmax(job.world.all_gather(mine));
+        common = least;
+        agreed = least == most;
+    }
+    if (common > 0) job.world.together([&] { solve.load_state(states_.take()); });
+    if (common > 0 && job.world.is_root()) log::info(cat("the solve carries on after iteration ", common));
+    unsaved_ = {};
+}
+
+void CoupledSaves::after_iteration() {
+    if (!job_.checkpoint.in_use()) return;
+    const Communicator& world = job_.world;
+    const bool due = solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes());
+    std::array votes{stop::requested() ? 1 : 0, due ? 0 : 1};
+    world.largest(votes);
+    const bool stopping = votes[0] != 0;
+    if (!stopping && votes[1] != 0) return;
+    unsaved_ = {};
+    try {
+        world.together([&] { solve_.prepare_state(states_); });
+        world.together([&] { states_.commit(); });
+    } catch (const JobError& error) {
+        states_.abandon();
+        if (stopping) throw;
+        if (world.is_root()) log::warning(error.what());
+    }
+    pace_.measured(solve_.state_bytes(), unsaved_.lap_s());
+    if (stopping) world.together(stop::obey);
+}
+
+}  // namespace ptycho

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "solver/manifest.hpp"
+#include "solver/outcome.hpp"
+#include "solver/start.hpp"
+
+namespace ptycho {
+
+/// Looks after a job's checkpoint from the start of a run to its end: finds it, checks that it is this job's, makes
+/// it, and removes it. The solves save and load their own parts, in Job::checkpoint. With checkpoint.enabled false, it
+/// does nothing but check the output. All is collective unless stated.
+class Keeper {
+public:
+    /// Refuses an output that cannot be written, and a checkpoint of other settings. It changes the settings to what
+    /// carrying on needs.
+    Keeper(Communicator world, Config& config);
+    Keeper(const Keeper&) = delete;
+    Keeper& operator=(const Keeper&) = delete;
+    /// Leaves no folder without a plan.
+    ~Keeper();
+
+    /// Refuses a checkpoint of other input. Returns whether there is one to carry on from.
+    bool matches(const Job& job);
+    /// Only if there is: the plan, dealt to this run's ranks.
+    [[nodiscard]] Plan saved_plan(const Job& job) const;
+    /// Likewise, once the FFT path is settled. It refuses a checkpoint of other devices.
+    Start resume(Job& job, Outcome& outcome);
+
+    /// Starts a checkpoint for a new plan.
+    void begin(Job& job, const Plan& plan, const Start& start, Outcome& outcome);
+
+    /// For rank 0, so that a run that is killed from now on can tell its own result from another's.
+    void note_writing(const std::filesystem::path& temporary, const std::string& summary) const;
+    /// Removes the checkpoint.
+    void succeed();
+    /// Keeps what another run could use. Not collective.
+    void fail(ExitStatus status, const Outcome& outcome) const;
+
+private:
+    void find(Config& config);
+    void claim_own_result(Config& config) const;
+    void require_none(const std::vector<std::string>& differences);
+    void check_finished_frames(const Job& job);
+    void share_folder(Job& job, Outcome& outcome);
+
+    Communicator world_;
+    checkpoint::Folder folder_;
+    std::optional<Manifest> saved_;
+    std::optional<checkpoint::FolderLock> lock_;  ///< on rank 0, as is the next
+    Fingerprint input_;
+};
+
+}  // namespace ptycho
