@@ -12,6 +12,8 @@ struct Colour {
     std::uint8_t red = 0;
     std::uint8_t green = 0;
     std::uint8_t blue = 0;
+
+    bool operator==(const Colour&) const = default;
 };
 
 using Canvas = Image<Colour>;

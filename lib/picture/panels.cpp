@@ -29,7 +29,8 @@ double round_number_below(double most) {
 Panel grey_panel(const std::string& title, const Image<float>& values, Point pixel_m, double outliers) {
     std::vector<float> sample;
     for (std::size_t i = 0; i < values.values.size(); i += 1 + values.values.size() / 1'000'000)
-        sample.push_back(values.values[i]);
+        if (std::isfinite(values.values[i])) sample.push_back(values.values[i]);
+    if (sample.empty()) return {title, Canvas(values.shape, blank), pixel_m};
     const auto skipped = static_cast<std::size_t>(outliers * static_cast<double>(sample.size()));
     const auto ranked = [&](std::size_t place) {
         std::ranges::nth_element(sample, sample.begin() + static_cast<std::ptrdiff_t>(place));
@@ -38,15 +39,21 @@ Panel grey_panel(const std::string& title, const Image<float>& values, Point pix
     const float low = ranked(skipped);
     const float high = ranked(sample.size() - 1 - skipped);
     Panel panel{cat(title, ", ", rounded(low), " to ", rounded(high)), Canvas(values.shape), pixel_m};
-    std::ranges::transform(values.values, panel.image.values.begin(),
-                           [&](float value) { return grey(high > low ? (value - low) / (high - low) : 0.5); });
+    std::ranges::transform(values.values, panel.image.values.begin(), [&](float value) {
+        if (!std::isfinite(value)) return blank;
+        return grey(high > low ? (value - low) / (high - low) : 0.5);
+    });
     return panel;
 }
 
-Canvas arrange(const std::vector<Panel>& panels) {
+Canvas arrange(const std::vector<Panel>& panels, std::string_view heading) {
     const int band = letter.rows + margin;
-    Canvas canvas({panel_side + 2 * band + margin, static_cast<int>(panels.size()) * (panel_side + margin) + margin},
-                  white);
+    const int top = heading.empty() ? 0 : band;
+    Canvas canvas(
+        {top + panel_side + 2 * band + margin, static_cast<int>(panels.size()) * (panel_side + margin) + margin},
+        white);
+    fill(canvas, {0, 0, {top, canvas.shape.columns}}, blank);
+    draw_text(canvas, margin / 2 + 2, margin, heading, black);
     int column = margin;
     for (const Panel& panel : panels) {
         const bool scaled = panel.pixel_m.row > 0;
@@ -54,8 +61,8 @@ Canvas arrange(const std::vector<Panel>& panels) {
         const Point size{pixel.row * panel.image.shape.rows, pixel.column * panel.image.shape.columns};
         const double per_dot = std::max(size.row, size.column) / panel_side;
         const auto dots = [&](double length) { return std::max(1, static_cast<int>(std::lround(length / per_dot))); };
-        const Region region{band + margin / 2, column, {dots(size.row), dots(size.column)}};
-        draw_text(canvas, margin, column, panel.title, black);
+        const Region region{top + band + margin / 2, column, {dots(size.row), dots(size.column)}};
+        draw_text(canvas, top + margin, column, panel.title, black);
         draw_resampled(canvas, region, panel.image);
         if (scaled) draw_scale_bar(canvas, region.end_row() + margin / 2, column, per_dot);
         column += panel_side + margin;

@@ -10,6 +10,9 @@ namespace ptycho {
 /// The dots along the longer side of a panel as it is drawn.
 inline constexpr int panel_side = 640;
 
+/// Where a grey panel has no value.
+inline constexpr Colour blank{214, 224, 236};
+
 struct Panel {
     std::string title;
     Canvas image;
@@ -20,10 +23,10 @@ struct Panel {
 double round_number_below(double most);
 
 /// A grey panel from black at the lowest values to white at the highest, with that range in its title.
-/// `outliers` is the share of the values that may be clipped at each end.
+/// `outliers` is the share of the values that may be clipped at each end. Those that are not finite are `blank`.
 Panel grey_panel(const std::string& title, const Image<float>& values, Point pixel_m, double outliers);
 
-/// The panels side by side, each resampled to the same size.
-Canvas arrange(const std::vector<Panel>& panels);
+/// The panels side by side, each resampled to the same size, under the heading if there is one.
+Canvas arrange(const std::vector<Panel>& panels, std::string_view heading = {});
 
 }  // namespace ptycho

@@ -19,6 +19,25 @@ Canvas phase_as_hue(const Image<Complex>& mode) {
     return image;
 }
 
+ReducedObject reduced(const Mosaic& whole, Region region) {
+    const Shape bins = bins_over(region);
+    ReducedObject means{Image<float>(bins), Image<float>(bins)};
+    Image<float> counts(bins);
+    whole.for_each_band(region, [&](const Patch& band) {
+        for_each_pixel(band.region.shape, [&](int r, int c) {
+            const long row = band.region.row - region.row + r;
+            const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows),
+                                             static_cast<int>(1L * c * bins.columns / region.shape.columns));
+            const float share = 1 / ++counts.values[i];
+            means.amplitude.values[i] += share * (std::abs(band.object(r, c)) - means.amplitude.values[i]);
+            means.phase.values[i] += share * (std::arg(band.object(r, c)) - means.phase.values[i]);
+        });
+    });
+    return means;
+}
+
+}  // namespace
+
 /// Drawn at the panel's final size, so that the labels stay sharp. Each mode is as bright as its own peak allows.
 Panel probe_panel(const Probe& probe, Point pixel_m) {
     constexpr int gap = 4;
@@ -44,47 +63,32 @@ Panel probe_panel(const Probe& probe, Point pixel_m) {
     return panel;
 }
 
-struct ReducedObject {
-    Image<float> amplitude;
-    Image<float> phase;
-};
-
-/// Means over bins, of which there are no more along an axis than a panel has dots.
-ReducedObject reduced(const Mosaic& whole, Region region) {
-    const Shape bins{std::min(region.shape.rows, panel_side), std::min(region.shape.columns, panel_side)};
-    ReducedObject means{Image<float>(bins), Image<float>(bins)};
-    Image<float> counts(bins);
-    whole.for_each_band(region, [&](const Patch& band) {
-        for_each_pixel(band.region.shape, [&](int r, int c) {
-            const long row = band.region.row - region.row + r;
-            const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows),
-                                             static_cast<int>(1L * c * bins.columns / region.shape.columns));
-            const float share = 1 / ++counts.values[i];
-            means.amplitude.values[i] += share * (std::abs(band.object(r, c)) - means.amplitude.values[i]);
-            means.phase.values[i] += share * (std::arg(band.object(r, c)) - means.phase.values[i]);
-        });
-    });
-    return means;
-}
-
-}  // namespace
-
-Canvas draw_result(const Mosaic& whole, const Bounds& corners_px, Point pixel_m, const std::vector<Panel>& more) {
+Region scanned_region(const Bounds& corners_px, Shape frame) {
     // The middle eighth of each window; further out than that, the object is barely lit.
-    const Shape frame = whole.probe.front().shape;
     const Shape middle{divide_up(frame.rows, 8), divide_up(frame.columns, 8)};
     Region scanned = corners_px.covered(middle);
     scanned.row += (frame.rows - middle.rows) / 2;
     scanned.column += (frame.columns - middle.columns) / 2;
+    return scanned;
+}
 
-    const ReducedObject object = reduced(whole, scanned);
+Shape bins_over(Region scanned) {
+    return {std::min(scanned.shape.rows, panel_side), std::min(scanned.shape.columns, panel_side)};
+}
+
+std::vector<Panel> object_panels(const ReducedObject& object, Region scanned, Point pixel_m) {
     const Shape shape = object.amplitude.shape;
     const Point bin_m{pixel_m.row * scanned.shape.rows / shape.rows,
                       pixel_m.column * scanned.shape.columns / shape.columns};
-    std::vector panels{grey_panel("amplitude", object.amplitude, bin_m, 0.005),
-                       grey_panel("phase in rad", object.phase, bin_m, 0.005), probe_panel(whole.probe, pixel_m)};
-    panels.insert(panels.end(), more.begin(), more.end());
-    return arrange(panels);
+    return {grey_panel("amplitude", object.amplitude, bin_m, 0.005),
+            grey_panel("phase in rad", object.phase, bin_m, 0.005)};
+}
+
+std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, Point pixel_m) {
+    const Region scanned = scanned_region(corners_px, whole.probe.front().shape);
+    std::vector<Panel> panels = object_panels(reduced(whole, scanned), scanned, pixel_m);
+    panels.push_back(probe_panel(whole.probe, pixel_m));
+    return panels;
 }
 
 }  // namespace ptycho

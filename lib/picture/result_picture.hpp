@@ -8,8 +8,22 @@
 
 namespace ptycho {
 
-/// The scanned part of the object in amplitude and in phase, the probe's modes, and then `more`.
-Canvas draw_result(const Mosaic& whole, const Bounds& corners_px, Point pixel_m, const std::vector<Panel>& more = {});
+/// The part of the object that pictures show.
+Region scanned_region(const Bounds& corners_px, Shape frame);
+/// No more along an axis than a panel has dots.
+Shape bins_over(Region scanned);
+
+/// Means over those bins; NaN where there is nothing to show.
+struct ReducedObject {
+    Image<float> amplitude;
+    Image<float> phase;
+};
+
+std::vector<Panel> object_panels(const ReducedObject& object, Region scanned, Point pixel_m);
+Panel probe_panel(const Probe& probe, Point pixel_m);
+
+/// The scanned part of the object in amplitude and in phase, and the probe's modes.
+std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, Point pixel_m);
 
 /// Magnified arrows from the recorded positions towards the refined ones. The title gives the magnification and the
 /// RMS length of all corrections. Frames with a NaN position are left out.

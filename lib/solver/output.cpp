@@ -214,11 +214,11 @@ void save(const Job& job, const Plan& plan, const Outcome& outcome, const Before
     pending.commit(job.config.output.overwrite);
     log::info(cat("misfit ", rounded(outcome.quality.misfit()), "; wrote ", file.string()));
     try {
-        std::vector<Panel> more;
+        std::vector<Panel> panels =
+            result_panels(outcome.whole, Bounds(final_positions_px(job, outcome.whole)), result.pixel_m);
         if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
-            more.push_back(corrections_panel(job.scan.positions_px, refined_px, result.pixel_m));
-        write_png(picture_path(file),
-                  draw_result(outcome.whole, Bounds(final_positions_px(job, outcome.whole)), result.pixel_m, more));
+            panels.push_back(corrections_panel(job.scan.positions_px, refined_px, result.pixel_m));
+        write_png(picture_path(file), arrange(panels));
         log::info("wrote " + picture_path(file).string());
     } catch (const std::exception& error) {
         log::warning(cat("the result is whole, but has no picture: ", error.what()));
