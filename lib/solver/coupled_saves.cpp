@@ -1,7 +1,6 @@
 #include "solver/coupled_saves.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "log/log.hpp"
@@ -28,14 +27,12 @@ CoupledSaves::CoupledSaves(const Job& job, Solve& solve)
     unsaved_ = {};
 }
 
-void CoupledSaves::after_iteration() {
-    if (!job_.checkpoint.in_use()) return;
+bool CoupledSaves::due() const {
+    return job_.checkpoint.in_use() && (solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes()));
+}
+
+void CoupledSaves::save(bool stopping) {
     const Communicator& world = job_.world;
-    const bool due = solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes());
-    std::array votes{stop::requested() ? 1 : 0, due ? 0 : 1};
-    world.largest(votes);
-    const bool stopping = votes[0] != 0;
-    if (!stopping && votes[1] != 0) return;
     unsaved_ = {};
     try {
         world.together([&] { solve_.prepare_state(states_); });

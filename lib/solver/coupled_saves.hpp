@@ -6,14 +6,16 @@
 namespace ptycho {
 
 /// The checkpoints of a coupled solve. Each rank saves its own part, all at the same iteration, and none gives up a
-/// state before all have the next. Everything is collective.
+/// state before all have the next. Collective unless stated.
 class CoupledSaves {
 public:
     /// Brings the solve to the newest iteration of which every rank has a whole state.
     CoupledSaves(const Job& job, Solve& solve);
 
-    /// Saves if that is due on all ranks, or the solve has ended. If any rank is asked to stop, all save and throw.
-    void after_iteration();
+    /// Whether this rank, for its part, would save now. It would once the solve has ended. Not collective.
+    [[nodiscard]] bool due() const;
+    /// A failure is only a warning, unless the job is stopping. Then this throws in any case.
+    void save(bool stopping);
 
 private:
     const Job& job_;

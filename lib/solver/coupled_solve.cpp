@@ -1,6 +1,7 @@
 #include "solver/coupled_solve.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "core/packing.hpp"
@@ -8,9 +9,11 @@
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/rank_coupling.hpp"
+#include "parallel/stop.hpp"
 #include "partition/coupled_plan.hpp"
 #include "solver/coupled_saves.hpp"
 #include "solver/feed.hpp"
+#include "solver/live_picture.hpp"
 #include "solver/room.hpp"
 #include "solver/whole.hpp"
 #include "stitch/modes.hpp"
@@ -111,12 +114,45 @@ private:
     void iterate_with_all(Solve& solve, CoupledSaves& saves) {
         const int before = solve.done();
         Progress progress;
+        LivePicture picture(job_);
+        Stopwatch unseen;
         solve.run([&] {
             if (world_.is_root()) progress.show("solving", solve.progress());
-            saves.after_iteration();
+            const bool to_draw = world_.is_root() && unseen.elapsed_s() >= job_.config.output.picture_every_s;
+            std::array votes{stop::requested() ? 1 : 0, saves.due() ? 0 : 1, to_draw ? 1 : 0};
+            world_.largest(votes);
+            if (votes[0] != 0 || votes[1] == 0) saves.save(votes[0] != 0);
+            if (votes[2] == 0) return;
+            draw(solve, picture);
+            unseen = {};
         });
         for (const std::size_t bytes : world_.all_gather(coupling_->sent_bytes())) outcome_.exchanged_bytes += bytes;
         outcome_.exchanged_bytes /= std::max(solve.done() - before, 1);
+    }
+
+    void draw(Solve& solve, LivePicture& picture) const {
+        Glimpse glimpse = picture.glimpse(solve.tile());
+        if (!world_.is_root()) return send_to_root(glimpse);
+        picture.put(0, std::move(glimpse));
+        for (int rank = 1; rank < world_.size(); ++rank) picture.put(rank, received<Glimpse>(rank));
+        picture.draw("solving", solve.progress());
+    }
+
+    template <class Message>
+    [[nodiscard]] Message received(int rank) const {
+        std::vector<std::byte> bytes;
+        world_.receive(bytes, rank);
+        Unpacker unpacker(bytes);
+        Message message;
+        serialise(unpacker, message);
+        return message;
+    }
+
+    template <class Message>
+    void send_to_root(Message& message) const {
+        Packer packer;
+        serialise(packer, message);
+        world_.send(packer.bytes, 0);
     }
 
     /// Every subset gets the error of the whole.
@@ -130,20 +166,12 @@ private:
 
     void gather(Solution solution) {
         if (!world_.is_root()) {
-            Packer packer;
-            serialise(packer, solution);
-            world_.send(packer.bytes, 0);
+            send_to_root(solution);
             return world_.on_root([] {});
         }
         int next = 1;
         const auto tile_of = [&](std::size_t rank) {
-            if (rank == 0) return std::move(solution.tile);
-            std::vector<std::byte> bytes;
-            world_.receive(bytes, next++);
-            Unpacker unpacker(bytes);
-            Solution other;
-            serialise(unpacker, other);
-            return std::move(other.tile);
+            return rank == 0 ? std::move(solution.tile) : received<Solution>(next++).tile;
         };
         std::exception_ptr failure;
         try {

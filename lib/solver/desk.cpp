@@ -8,7 +8,7 @@
 namespace ptycho {
 namespace {
 
-enum class Topic { seed, frames, solution, progress };
+enum class Topic { seed, frames, solution, glimpse, progress };
 
 template <class... Parts>
 Packer packed(const Parts&... parts) {
@@ -53,8 +53,15 @@ void Desk::deliver(std::uint32_t subset, Solution solution) {
     switchboard_.ask(packer.bytes);
 }
 
+void Desk::show(std::uint32_t subset, Glimpse glimpse) {
+    if (job_.world.is_root()) return round_.picture.put(subset, std::move(glimpse));
+    Packer packer = packed(Topic::glimpse, subset);
+    serialise(packer, glimpse);
+    switchboard_.ask(packer.bytes);
+}
+
 void Desk::report(double progress) {
-    if (job_.world.is_root()) return show(0, progress);
+    if (job_.world.is_root()) return note_progress(0, progress);
     switchboard_.ask(packed(Topic::progress, progress).bytes);
 }
 
@@ -72,18 +79,24 @@ Switchboard::Bytes Desk::answer(int rank, std::span<const std::byte> question) {
         Solution solution;
         serialise(in, solution);
         deliver(subset, std::move(solution));
+    } else if (topic == Topic::glimpse) {
+        const auto subset = in.next<std::uint32_t>();
+        Glimpse glimpse;
+        serialise(in, glimpse);
+        show(subset, std::move(glimpse));
     } else {
-        show(rank, in.next<double>());
+        note_progress(rank, in.next<double>());
     }
     return std::move(out.bytes);
 }
 
-void Desk::show(int rank, double progress) {
+void Desk::note_progress(int rank, double progress) {
     progress_[rank] = progress;
     const double share =
         std::accumulate(progress_.begin(), progress_.end(), 0.0) / static_cast<double>(round_.subsets.size());
     display_.show(
         cat(round_.activity, " wave ", std::min(static_cast<int>(share * waves_) + 1, waves_), " of ", waves_), share);
+    round_.picture.refresh(round_.activity, share);
 }
 
 }  // namespace ptycho

@@ -2,7 +2,7 @@
 
 #include "log/progress.hpp"
 #include "parallel/switchboard.hpp"
-#include "solver/job.hpp"
+#include "solver/live_picture.hpp"
 #include "solver/round.hpp"
 
 namespace ptycho {
@@ -21,12 +21,13 @@ public:
     /// As Job::read, but through rank 0 if it reads for all.
     std::vector<float> read(std::span<const std::uint32_t> frames, int threads);
     void deliver(std::uint32_t subset, Solution solution);
+    void show(std::uint32_t subset, Glimpse glimpse);
     /// The subsets that this rank has solved, with a fraction for the one in hand.
     void report(double progress);
 
 private:
     Switchboard::Bytes answer(int rank, std::span<const std::byte> question);
-    void show(int rank, double progress);
+    void note_progress(int rank, double progress);
 
     const Job& job_;
     const Plan& plan_;

@@ -11,6 +11,8 @@
 
 namespace ptycho {
 
+class LivePicture;
+
 /// What a subset starts from.
 struct Seed {
     Image<Complex> object;  ///< over the region of its frames; empty for 1 everywhere
@@ -47,6 +49,7 @@ struct Round {
     /// Both are called on rank 0, in any order of the subsets.
     std::function<Seed(const FrameList& frames)> seed;
     std::function<void(std::uint32_t subset, Solution solution)> keep;
+    LivePicture& picture;
 
     [[nodiscard]] const FrameList& frames_of(const Subset& subset) const {
         return recipe.phases.empty() ? subset.own : subset.frames;

@@ -64,6 +64,11 @@ std::optional<Solution> SolverThread::take_solution() {
     return take_first(solutions_);
 }
 
+std::optional<std::pair<std::uint32_t, Glimpse>> SolverThread::take_glimpse() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(glimpse_, std::nullopt);
+}
+
 void SolverThread::wait() {
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, std::chrono::milliseconds(3), [&] { return std::exchange(news_, false); });
@@ -79,6 +84,7 @@ void SolverThread::run() {
             lock.unlock();
             Solution solution = solve(subset, std::move(launch));
             lock.lock();
+            glimpse_.reset();
             solutions_.push_back(std::move(solution));
             news_ = true;
             changed_.notify_all();
@@ -136,6 +142,7 @@ Solution SolverThread::solve(std::size_t subset, Launch launch) {
         if (room) store_blocks(subset + 1, false);
         if (const std::scoped_lock lock(mutex_); called_off_) throw CalledOff{};
         if (job_.checkpoint.in_use() && !solve.ended()) save_if_due(solve, states);
+        glance_if_due(tasks_[subset].subset, solve);
     });
     Solution solution = solve.solution();
     // A subset's frames may all be blank and ignored.
@@ -144,6 +151,14 @@ Solution SolverThread::solve(std::size_t subset, Launch launch) {
     solving_ = false;
     usage_.busy_s += watch.lap_s();
     return solution;
+}
+
+void SolverThread::glance_if_due(std::uint32_t subset, Solve& solve) {
+    if (unseen_.elapsed_s() < job_.config.output.picture_every_s) return;
+    Glimpse glimpse = round_.picture.glimpse(solve.tile());
+    unseen_ = {};
+    const std::scoped_lock lock(mutex_);
+    glimpse_.emplace(subset, std::move(glimpse));
 }
 
 void SolverThread::save_if_due(Solve& solve, checkpoint::States& states) {

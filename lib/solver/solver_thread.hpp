@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "core/stopwatch.hpp"
+#include "solver/live_picture.hpp"
 #include "solver/solve.hpp"
 
 namespace ptycho {
@@ -46,6 +47,8 @@ public:
     std::optional<PinnedFloats> take_spare();
     /// The next solution, if it is ready. Throws what the solve has thrown.
     std::optional<Solution> take_solution();
+    /// The latest look at the subset in hand, by its number, if there is a new one.
+    std::optional<std::pair<std::uint32_t, Glimpse>> take_glimpse();
     /// Until there is something to take, or for a few milliseconds.
     void wait();
 
@@ -60,6 +63,7 @@ private:
     /// Copies blocks until a launch is next, or without `patient` until nothing is.
     void store_blocks(std::size_t subset, bool patient);
     Solution solve(std::size_t subset, Launch launch);
+    void glance_if_due(std::uint32_t subset, Solve& solve);
     void save_if_due(Solve& solve, checkpoint::States& states);
     [[nodiscard]] Layout layout_of(std::size_t subset) const;
     [[nodiscard]] bool room_for_next(std::size_t subset) const;
@@ -71,6 +75,7 @@ private:
     std::unique_ptr<Stages> filling_;
     checkpoint::Pace pace_;
     Stopwatch unsaved_;
+    Stopwatch unseen_;
     std::atomic<double> progress_ = 0;
     std::atomic<bool> solving_ = false;
     std::atomic<bool> stopped_ = false;
@@ -80,6 +85,7 @@ private:
     std::deque<std::variant<Block, Launch>> items_;
     std::deque<PinnedFloats> spares_;
     std::deque<Solution> solutions_;
+    std::optional<std::pair<std::uint32_t, Glimpse>> glimpse_;
     std::exception_ptr error_;
     bool called_off_ = false;
     bool news_ = false;

@@ -7,6 +7,7 @@
 #include "core/trace.hpp"
 #include "log/log.hpp"
 #include "solver/answers.hpp"
+#include "solver/live_picture.hpp"
 #include "solver/room.hpp"
 #include "solver/waves.hpp"
 #include "solver/whole.hpp"
@@ -24,7 +25,7 @@ std::string subsets_text(const Numbers& subsets) {
                subsets.size() > 20 ? ", ..." : "");
 }
 
-/// The members other than the first five are used on rank 0 alone.
+/// The tiles and the common probe are on rank 0 alone.
 class StitchedSolve {
 public:
     StitchedSolve(const Job& job, const Plan& plan, const Start& start, Outcome& outcome)
@@ -36,7 +37,8 @@ public:
           limits_(limits_of(job.config, job.scan.geometry.pixel_m)),
           probe_(start.probe),
           room_(tile_room(job)),
-          tiles_(plan.subsets.size(), room_) {
+          tiles_(plan.subsets.size(), room_),
+          picture_(job) {
         outcome.whole = {};
         outcome.subsets.assign(plan.subsets.size(), {});
         if (job.config.probe.update) keep_within_support(probe_, limits_);
@@ -68,7 +70,7 @@ public:
         // Added subset by subset, so that the sums do not depend on the number of ranks.
         std::vector<Quality> parts(all_.size());
         const auto keep = [&](std::uint32_t k, const Solution& one) { parts[k] = one.quality; };
-        run_round(job_, plan_, {"misfit", "measuring", all_, {}, from_whole(), keep}, outcome_.usage);
+        run_round(job_, plan_, {"misfit", "measuring", all_, {}, from_whole(), keep, picture_}, outcome_.usage);
         for (const Quality& part : parts) outcome_.quality += part;
         outcome_.clock("misfit");
     }
@@ -97,9 +99,10 @@ private:
             SubsetOutcome& subset = outcome_.subsets[k];
             subset.error.insert(subset.error.end(), solution.error.begin(), solution.error.end());
             subset.quality = solution.quality;
+            picture_.put(k, picture_.glimpse(solution.tile));
             tiles_.put(k, std::move(solution.tile));
         };
-        run_round(job_, plan_, {name, activity, subsets, recipe, seed, keep}, outcome_.usage);
+        run_round(job_, plan_, {name, activity, subsets, recipe, seed, keep, picture_}, outcome_.usage);
         outcome_.clock("solve");
     }
 
@@ -178,6 +181,7 @@ private:
     Probe probe_;
     TileRoom room_;
     TileStore tiles_;
+    LivePicture picture_;
 };
 
 }  // namespace

@@ -48,6 +48,7 @@ public:
                 deliver(tasks_[delivered_++].subset, std::move(*solution));
             else if (stopped)
                 return;
+            if (auto seen = solver.take_glimpse()) desk_.show(seen->first, std::move(seen->second));
             const bool served = desk_.serve();
             if (!feed(solver) && !served && delivered_ < tasks_.size()) solver.wait();
             if (since_report.elapsed_s() < 0.2 && delivered_ < tasks_.size()) continue;
