@@ -80,14 +80,16 @@ class Program:
     def inspect(self, source, settings, *flags, **options):
         return json.loads(self.run("inspect", "--json", "-i", source, *flags, settings=settings, **options).stdout)
 
-    def refusal(self, source, settings, status=2, **options):
-        """The one error line of a run that must fail and leave nothing behind."""
+    def refusal(self, source, settings, status=2, *, may_keep_work=False, **options):
+        """The one error line of a run that must fail and leave nothing behind, except perhaps a checkpoint."""
         output = self.path()
         done = self.run("reconstruct", "-i", source, "-o", output, settings=settings, status=status, **options)
         errors = [line for line in done.stderr.splitlines() if line.startswith("error:")]
         assert len(errors) == 1, done.stderr
         assert "HDF5-DIAG" not in done.stderr
-        assert not list(self.folder.glob(output.stem + ".*"))
+        assert {left.suffix for left in self.folder.glob(output.stem + ".*")} <= (
+            {".checkpoint"} if may_keep_work else set()
+        )
         return errors[0]
 
 

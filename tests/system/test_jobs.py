@@ -141,7 +141,7 @@ def test_a_frame_that_fails_in_mid_run_ends_every_rank(program, small, reader):
     with h5py.File(source, "a") as file:
         file[f"{DETECTOR}/data"].id.write_direct_chunk((143, 0, 0), b"damage")
     settings = {**small.brief, "partition.subsets": 6, "input.read_on": reader}
-    assert "frame 143" in program.refusal(source, settings, ranks=3)
+    assert "frame 143" in program.refusal(source, settings, may_keep_work=True, ranks=3)
 
 
 def test_bench_sets_an_iteration_beside_an_fft_pair(program):

@@ -82,6 +82,50 @@ TEST_CASE("a coupled part needs no neighbour", "[backend][coupled]") {
     check_coupled(coupled_problems().back(), {backend_under_test()});
 }
 
+std::vector<Complex> state_of(Stages& stages, bool with_exit_waves = true) {
+    std::vector<Complex> state;
+    stages.transfer_state({false, with_exit_waves, [&](std::span<Complex> values) {
+                               state.insert(state.end(), values.begin(), values.end());
+                           }});
+    return state;
+}
+
+TEST_CASE("a state is in the reference's order, and stages that take it back carry on to the same bits", "[backend]") {
+    const auto backend = backends::open(backend_under_test());
+    for (const auto& problem : reference::awkward_problems()) {
+        INFO(problem.name);
+        const auto begun = [&](std::unique_ptr<Stages> stages) {
+            problem.load(*stages);
+            iterate(*stages, 1);
+            return stages;
+        };
+        const auto first = begun(backend->make_stages(problem.layout, problem.allowance));
+        const std::vector<Complex> state = state_of(*first);
+        reference::Trace found{{"one iteration"}};
+        reference::Trace expected = found;
+        found[0].add(state);
+        expected[0].add(state_of(*begun(reference::make_stages(problem.layout))));
+        CHECK(reference::difference(found, expected, reference::tolerance).relative <= reference::tolerance);
+        CHECK(state.size() - state_of(*first, false).size() == problem.amplitudes.size() * problem.layout.wave.modes);
+
+        const auto go_on = [](Stages& stages) {
+            stages.extrapolate(0.5F);
+            stages.update_exit_waves({.reflection = 0.9F});
+            stages.update_object({});
+            return state_of(stages);
+        };
+        const std::vector<Complex> unbroken = go_on(*first);
+        problem.load(*first);
+        std::span rest(state);
+        first->transfer_state({true, true, [&](std::span<Complex> values) {
+                                   std::ranges::copy(rest.first(values.size()), values.begin());
+                                   rest = rest.subspan(values.size());
+                               }});
+        CHECK(rest.empty());
+        CHECK((go_on(*first) == unbroken));
+    }
+}
+
 TEST_CASE("streaming changes no bit", "[backend]") {
     const auto backend = backends::open(backend_under_test());
     auto problem = reference::awkward_problems().back();

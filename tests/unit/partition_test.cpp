@@ -37,6 +37,20 @@ std::vector<RankBudget> ranks_for(std::size_t ranks, std::size_t frames) {
     return {ranks, {frames * 20 * wave.size(), [](const ProblemSize& size) { return 28 * size.object.size(); }}};
 }
 
+TEST_CASE("subsets are dealt again by speed, and only to ranks that they fit") {
+    const auto points = raster({30, 30}, {8, 8});
+    const Plan first = make_plan(wave, points, ranks_for(2, 900), {.subsets = 12});
+    auto ranks = ranks_for(3, 900);
+    ranks[0].speed = 2;
+    ranks[2].memory_bytes = 1000;
+    Plan plan = first;
+    deal_again(plan, wave, points, ranks);
+    CHECK(std::ranges::equal(plan.subsets, first.subsets, {}, &Subset::frames, &Subset::frames));
+    CHECK(std::ranges::count(plan.subsets, 0, &Subset::rank) == 8);
+    CHECK(std::ranges::count(plan.subsets, 1, &Subset::rank) == 4);
+    CHECK(plan.waves() == 8);
+}
+
 TEST_CASE("subsets are equal, hold their own frames, and own each frame once") {
     Random random(1);
     for (int trial = 0; trial < 40; ++trial) {

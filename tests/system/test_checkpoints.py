@@ -1,0 +1,212 @@
+"""Stopping a job, and what may and may not carry it on."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+from program import DETECTOR, TRANSLATION, Program, Result, steps
+from running import Job, same_result
+
+RELEASED = Path(__file__).parents[1] / "released"
+ENDLESS = steps(dm=1_000_000)
+
+
+def lasting(small):
+    return {**small.start, **steps(dm=500, ml=100), "partition.subsets": 4, "checkpoint.every_s": 0}
+
+
+@pytest.fixture(scope="module")
+def stopped(tmp_path_factory, small):
+    """A job with a finished subset and two states of the next, and the unbroken run's result."""
+    program = Program(tmp_path_factory.mktemp("stopped"))
+    job = Job(program, small.path, lasting(small))
+    job.stop(job.has("first-[123].before"))
+    assert job.has("*.answer")()
+    return job, Job(program, small.path, lasting(small)).finish()[0]
+
+
+@pytest.fixture
+def job(program, stopped):
+    copy = Job(program, stopped[0].source, stopped[0].settings)
+    shutil.copytree(stopped[0].folder, copy.folder)
+    return copy
+
+
+@pytest.fixture
+def unbroken(stopped):
+    return stopped[1]
+
+
+def errors(log):
+    return [line for line in log.splitlines() if line.startswith("error:")]
+
+
+def test_other_ranks_threads_and_paths_carry_on_to_the_same_bits(program, small, job, unbroken):
+    job.source = shutil.copy(small.path, program.path())
+    result, log = job.finish({"device.threads": 2, "input.read_on": "root", "checkpoint.every_s": 5}, ranks=3)
+    assert "carries on after iteration" in log
+    assert "the checkpoint has" in log
+    assert same_result(result, unbroken)
+    assert (result.summary["resumed"], unbroken.summary["resumed"]) == (True, False)
+    assert result.summary["warnings"] == unbroken.summary["warnings"]
+
+
+@pytest.mark.parametrize("pattern", ["*.state", "first-0.answer", "plan", "*"])
+def test_damage_falls_back_to_what_came_before(job, unbroken, pattern):
+    assert job.has("*.before")()
+    for file in job.folder.glob(pattern):
+        file.write_bytes(file.read_bytes()[:-5])
+    result, log = job.finish()
+    assert "is damaged" in log
+    assert ("carries on after iteration" in log) == (pattern != "*")
+    assert result.summary["resumed"] == (pattern != "*")
+    assert same_result(result, unbroken)
+
+
+def test_other_settings_input_or_devices_are_refused_by_name_and_nothing_is_lost(program, small, job, unbroken):
+    lines = errors(job.run({"solver.seed": 2, "input.exclude": [3]}, status=2))
+    assert len(lines) == 2
+    assert "input.exclude [], not [3]" in lines[0]
+    assert "solver.seed 1, not 2" in lines[1]
+    assert str(job.folder) in lines[0]
+    assert "device.fft fused, not library" in job.run({"device.fft": "library"}, status=2)
+    assert "probe.file" in job.run({"probe.file": unbroken.path}, status=2)
+    assert "give the ranks more memory" in job.run({"device.memory_limit": 100_000}, status=3)
+
+    frames = small.frames.copy()
+    frames[next(j for j in unbroken.subsets[0] if j % 18), 16, 16] += 1  # in a finished subset, and not sampled
+    for changes, words in [({f"{DETECTOR}/data": frames}, "counts"), ({TRANSLATION: small.xyz_m * 1.01}, "positions")]:
+        job.source = small.edited(program, changes)
+        assert f"other {words} than {job.source}" in job.run(status=2)
+    assert job.has("*.answer")()
+    assert job.has("*.state")()
+
+
+def test_a_newer_format_is_refused_and_kept(job):
+    plan = job.folder / "plan"
+    content = bytearray(plan.read_bytes()[:-4])
+    content[20] = 2
+    plan.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+    assert "use a newer ptycho-dm" in job.run(status=2)
+    assert plan.exists()
+
+
+def test_the_first_released_format_carries_on(program):
+    folder = Path(shutil.copytree(RELEASED / "checkpoint-1", program.folder / "old"))
+    done = program.run("reconstruct", folder / "job.json")
+    assert "the checkpoint has 1 of 2" in done.stderr
+    assert "subset 1 carries on" in done.stderr
+    assert "damaged" not in done.stderr
+    program.run("reconstruct", folder / "job.json", "-o", "unbroken.cxi")
+    resumed, unbroken = Result(folder / "result.cxi"), Result(program.folder / "unbroken.cxi")
+    assert resumed.summary["misfit"] == pytest.approx(unbroken.summary["misfit"], rel=0.1)  # any CPU may have made it
+
+
+@pytest.mark.parametrize(
+    ("mode", "number", "ranks"),
+    [("stitch", signal.SIGTERM, 3), ("stitch", signal.SIGINT, 2), ("coupled", signal.SIGUSR1, 2)],
+)
+def test_a_signal_to_the_last_rank_even_if_idle_saves_all_and_the_picture_shows_them(
+    program, small, mode, number, ranks
+):
+    job = Job(program, small.path, {**small.start, **ENDLESS, "partition.mode": mode, "partition.subsets": 2})
+    job.settings["output.picture_every_s"] = 0.3
+    job.stop(job.output.with_suffix(".png").exists, number, ranks, ranks - 1)
+    assert len(list(job.folder.glob("*.state"))) == 2
+    assert job.output.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
+    if mode == "coupled":
+        assert "2 ranks in a coupled solve, not 1" in job.run({"partition.subsets": 2}, status=2)
+
+
+def test_slurms_end_time_stops_a_job_whose_folder_no_other_run_may_enter(program, small):
+    job = Job(program, small.path, {**small.start, **ENDLESS, "checkpoint.folder": program.folder / "shared"})
+    with job.running(env={"SLURM_JOB_END_TIME": str(int(time.time()) + 5)}) as process:
+        pass
+    assert process.returncode == 75
+    assert "SLURM's end time" in job.log.read_text()
+    assert not job.folder.exists()
+    (job.folder,) = (program.folder / "shared").iterdir()
+    with job.running() as process:
+        job.wait_for(job.says("carrying on"))
+        assert "another run is using" in job.run(status=2)
+        job.signal(signal.SIGUSR1)
+    assert process.returncode == 75
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_solve(program, small):
+    assert "checkpoint.folder" in program.refusal(small.path, {**ENDLESS, "checkpoint.folder": small.path / "under"})
+
+
+def test_a_disk_too_small_is_refused_before_the_solve(program, small):
+    disk = program.folder / "disk"
+    disk.mkdir()
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode != 0:
+        pytest.skip("no mount namespace is to be had")
+
+    def run_on(size, output, settings):
+        mount = ["unshare", "-rm", "sh", "-c", f'mount -t tmpfs -o size={size} none "$0" && exec "$@"', disk]
+        command = program.command("reconstruct", "-i", small.path, "-o", output, settings=settings)
+        return subprocess.run([*mount, *command], capture_output=True, text=True, timeout=120, check=False)
+
+    refused = run_on("1m", program.path(), {**ENDLESS, "checkpoint.folder": disk})
+    assert refused.returncode == 1
+    assert "the checkpoint needs up to" in errors(refused.stderr)[0]
+    assert "on disk" in errors(run_on("16k", disk / "result.cxi", ENDLESS).stderr)[0]
+
+
+def test_a_state_that_cannot_be_saved_is_a_warning_unless_the_job_stops(program, small):
+    job = Job(program, small.path, {**small.start, **ENDLESS, "checkpoint.every_s": 0})
+    with job.running() as process:
+        job.wait_for(job.has("*.state"))
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
+        job.wait_for(job.says("warning: the checkpoint"))
+        job.signal(signal.SIGUSR1)
+    assert process.returncode == 1
+    assert "could not be written" in errors(job.log.read_text())[0]
+    assert job.has("*.state")()
+    assert not job.has("*.part")()
+
+
+def test_a_run_killed_after_writing_its_result_ends_the_next_time(program, job, unbroken):
+    other = program.path()
+    with job.running():
+        job.wait_for(job.has("writing"))
+        job.signal(signal.SIGSTOP)
+        if job.has("plan-copy")():
+            shutil.copytree(job.folder, other)
+        job.signal(signal.SIGCONT)
+    if not other.exists():
+        pytest.skip("the run ended before it could be caught")
+    shutil.copytree(other, job.folder)
+    assert same_result(job.finish()[0], unbroken)
+
+    shutil.copytree(other, job.folder)
+    os.replace(shutil.copy(unbroken.path, program.path()), job.output)
+    assert "already exists" in job.run(status=2)
+
+
+def test_a_mended_mistake_needs_no_tidying_up(program, small, unbroken):
+    frames = small.frames.copy()
+    blank = next(j for j in unbroken.subsets[3] if j % 18 and not any(j in other for other in unbroken.subsets[:3]))
+    frames[blank] = 0
+    job = Job(program, small.edited(program, {f"{DETECTOR}/data": frames}), {**small.brief, "partition.subsets": 4})
+    assert "no valid counts" in job.run(status=2)
+    result, _ = job.finish({"input.exclude": [int(blank)]})
+    assert not result.summary["resumed"]
+
+
+def test_with_checkpoints_off_there_is_none_and_a_signal_ends_the_run(program, small):
+    job = Job(
+        program, small.path, {**small.start, **ENDLESS, "checkpoint.enabled": False, "output.picture_every_s": 0.1}
+    )
+    with job.running() as process:
+        job.wait_for(job.output.with_suffix(".png").exists)
+        job.signal(signal.SIGTERM)
+    assert process.returncode == -signal.SIGTERM
+    assert not job.folder.exists()

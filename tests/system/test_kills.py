@@ -1,0 +1,50 @@
+"""Runs on several ranks, killed at random moments."""
+
+import random
+import signal
+import time
+
+import pytest
+from program import Program, Result, Scan, steps
+from running import Job, same_result
+
+MODES = {
+    "stitch": {"partition.subsets": 4, "partition.joint_rounds": 1, **steps(dm=45, raar=15, ml=25)},
+    "coupled": {"partition.mode": "coupled", **steps(dm=55, raar=15, ml=25)},
+}
+
+
+@pytest.fixture(scope="module")
+def scan(tmp_path_factory):
+    flags = "--frames", 200, "--size", 32, "--subpixel", "--motor-error", 0.3
+    return Scan.simulated(Program(tmp_path_factory.mktemp("kills")), *flags)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_after_20_kills_every_run_that_ends_has_the_unbroken_bits(program, scan, mode, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")  # other tests may be using the cores
+    settings = {**scan.start, **MODES[mode], "probe.modes": 2, "solver.refine_positions": True, "checkpoint.every_s": 0}
+    unbroken, _ = Job(program, scan.path, settings).finish(ranks=2)
+    whole_s = sum(unbroken.summary["timings_s"].values())
+    dice = random.Random(8)
+    kills, carried_on = 0, 0
+
+    def ranks():
+        return dice.choice([2, 3]) if mode == "stitch" else 2
+
+    while kills < 20:
+        job = Job(program, scan.path, settings)
+        for _ in range(min(4, 20 - kills)):
+            with job.running(ranks()) as process:
+                job.wait_for(job.says("frames of"))
+                time.sleep(dice.uniform(0, 0.5) * whole_s)
+                job.signal(signal.SIGKILL, dice.choice([None, 0, 1]))
+            carried_on += "carries on after iteration" in job.log.read_text()
+            kills += process.returncode != 0
+            if job.output.exists():
+                break
+        if not job.output.exists() or (job.folder / "plan").exists():
+            job.finish(ranks=ranks())
+        assert same_result(Result(job.output), unbroken)
+        assert not list(program.folder.glob("*.cxi.*.part"))
+    assert carried_on > 0
