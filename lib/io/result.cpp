@@ -1,6 +1,7 @@
 #include "io/result.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -9,11 +10,27 @@
 namespace ptycho {
 namespace {
 
-/// The NeXus attributes make viewers open the picture by themselves.
-void describe_image(h5::Writer& file, const std::string& group, Point pixel_m) {
+/// The NeXus attributes make viewers open the picture by themselves. `rank` is that of the group's data.
+void mark_as_plot(h5::Writer& file, const std::string& group, int rank) {
+    constexpr std::array axes{".", "y", "x"};
     file.attribute(group, "NX_class", "NXdata");
     file.attribute(group, "signal", "data");
+    file.list_attribute(group, "axes", std::span(axes).last(rank));
+    file.integer_attribute(group, "y_indices", rank - 2);
+    file.integer_attribute(group, "x_indices", rank - 1);
+}
+
+void write_axis(h5::Writer& file, const std::string& path, int pixels, double first_m, double pixel_m) {
+    std::vector<double> places_m(pixels);
+    for (int i = 0; i < pixels; ++i) places_m[i] = first_m + i * pixel_m;
+    file.write(path, places_m.data(), {places_m.size()});
+    file.attribute(path, "units", "m");
+}
+
+void describe_image(h5::Writer& file, const std::string& group, Shape shape, Point first_m, Point pixel_m) {
     file.attribute(group + "/data", "interpretation", "image");
+    write_axis(file, group + "/y", shape.rows, first_m.row, pixel_m.row);
+    write_axis(file, group + "/x", shape.columns, first_m.column, pixel_m.column);
     file.text(group + "/data_space", "real");
     file.quantity(group + "/y_pixel_size", pixel_m.row, "m");
     file.quantity(group + "/x_pixel_size", pixel_m.column, "m");
@@ -40,9 +57,11 @@ void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
         const std::string group = cat("/entry_1/subsets/", k);
         file.write(group + "/frames", subset.frames.data(), {subset.frames.size()});
         file.write(group + "/error", subset.error.data(), {subset.error.size()});
+        file.attribute(group, "NX_class", "NXcollection");
         for (std::size_t i = 0; i < mean_error.size(); ++i)
             mean_error[i] += subset.error[std::min(i, subset.error.size() - 1)] / static_cast<double>(subsets.size());
     }
+    file.attribute("/entry_1/subsets", "NX_class", "NXcollection");
     file.write("/entry_1/process_1/error", mean_error.data(), {mean_error.size()});
 }
 
@@ -58,6 +77,19 @@ void write_overlaps(h5::Writer& file, const std::vector<Overlap>& overlaps, bool
     file.write("/entry_1/overlaps/subsets", subsets.data(), {overlaps.size(), 2});
     file.write("/entry_1/overlaps/disagreement", objects.data(), {overlaps.size()});
     if (refined) file.write("/entry_1/overlaps/positions_px", positions_px.data(), {overlaps.size()});
+    file.attribute("/entry_1/overlaps", "NX_class", "NXcollection");
+}
+
+/// The chain of defaults leads from the root to the object.
+void describe_for_nexus(h5::Writer& file) {
+    file.attribute("/", "NX_class", "NXroot");
+    file.attribute("/", "default", "entry_1");
+    file.attribute("/entry_1", "NX_class", "NXentry");
+    file.attribute("/entry_1", "default", "object");
+    file.attribute("/entry_1/process_1", "NX_class", "NXprocess");
+    mark_as_plot(file, "/entry_1/object", 2);
+    mark_as_plot(file, "/entry_1/data_1", 2);
+    mark_as_plot(file, "/entry_1/probe", 3);
 }
 
 }  // namespace
@@ -70,11 +102,14 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     write_object(file, result);
     file.quantity("/entry_1/object/y_origin", result.origin_m.row, "m");
     file.quantity("/entry_1/object/x_origin", result.origin_m.column, "m");
-    describe_image(file, "/entry_1/object", result.pixel_m);
+    describe_image(file, "/entry_1/object", result.object_shape, result.origin_m, result.pixel_m);
     file.probe("/entry_1/probe/data", result.probe);
     file.write("/entry_1/probe/mode_powers", result.mode_powers.data(), {result.mode_powers.size()});
     file.quantity("/entry_1/probe/wavelength", result.wavelength_m, "m");
-    describe_image(file, "/entry_1/probe", result.pixel_m);
+    const Shape frame = result.probe.front().shape;
+    const Shape centre{frame.rows / 2, frame.columns / 2};
+    describe_image(file, "/entry_1/probe", frame,
+                   {-centre.rows * result.pixel_m.row, -centre.columns * result.pixel_m.column}, result.pixel_m);
     file.points("/entry_1/positions_px", result.positions_px);
     if (!result.corrections_px.empty()) file.points("/entry_1/corrections_px", result.corrections_px);
     write_subsets(file, result.subsets);
@@ -87,10 +122,8 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.text("/entry_1/process_1/summary", result.summary_json);
 
     file.link("/entry_1/image_1", "/entry_1/object");
-    file.link("/entry_1/data_1/data", "/entry_1/object/data");
-    file.attribute("/", "default", "entry_1");
-    file.attribute("/entry_1", "NX_class", "NXentry");
-    file.attribute("/entry_1", "default", "object");
+    for (const char* name : {"data", "y", "x"}) file.link(cat("/entry_1/data_1/", name), cat("/entry_1/object/", name));
+    describe_for_nexus(file);
     file.close();
 }
 

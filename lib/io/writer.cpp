@@ -118,13 +118,25 @@ void Writer::text(const std::string& path, const std::string& value) {
     checked(H5Dclose(dataset.release()));
 }
 
+void Writer::write_attribute(const std::string& path, const char* name, Id type, const Extent& shape,
+                             const void* values) {
+    const Handle space = space_of(shape);
+    const Handle made(checked(
+        H5Acreate_by_name(file_.get(), path.c_str(), name, type, space.get(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT)));
+    checked(H5Awrite(made.get(), type, values));
+}
+
 void Writer::attribute(const std::string& path, const char* name, const std::string& value) {
-    const Handle type = text_type();
-    const Handle scalar = space_of({});
-    const Handle made(checked(H5Acreate_by_name(file_.get(), path.c_str(), name, type.get(), scalar.get(), H5P_DEFAULT,
-                                                H5P_DEFAULT, H5P_DEFAULT)));
     const char* start = value.c_str();
-    checked(H5Awrite(made.get(), type.get(), static_cast<const void*>(&start)));
+    write_attribute(path, name, text_type().get(), {}, static_cast<const void*>(&start));
+}
+
+void Writer::list_attribute(const std::string& path, const char* name, std::span<const char* const> values) {
+    write_attribute(path, name, text_type().get(), {values.size()}, static_cast<const void*>(values.data()));
+}
+
+void Writer::integer_attribute(const std::string& path, const char* name, std::int64_t value) {
+    write_attribute(path, name, type_of<std::int64_t>().get(), {}, &value);
 }
 
 void Writer::link(const std::string& path, const std::string& target) {

@@ -34,6 +34,8 @@ public:
     void integer(const std::string& path, std::int64_t value) { write(path, &value, {}); }
     void text(const std::string& path, const std::string& value);
     void attribute(const std::string& path, const char* name, const std::string& value);
+    void list_attribute(const std::string& path, const char* name, std::span<const char* const> values);
+    void integer_attribute(const std::string& path, const char* name, std::int64_t value);
     void link(const std::string& path, const std::string& target);
 
     /// The file is whole only if this returns.
@@ -43,6 +45,7 @@ private:
     template <class Status>
     Status checked(Status status) const;
     Handle create_dataset(const std::string& path, Id type, const Extent& shape);
+    void write_attribute(const std::string& path, const char* name, Id type, const Extent& shape, const void* values);
 
     std::filesystem::path path_;
     Handle file_;
