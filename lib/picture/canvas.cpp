@@ -47,6 +47,17 @@ Colour mean_colour(const Canvas& image, Run rows, Run columns) {
     return {mean(red), mean(green), mean(blue)};
 }
 
+png_image png_header(const Canvas& canvas) {
+    static_assert(sizeof(Colour) == 3);
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    image.width = canvas.shape.columns;
+    image.height = canvas.shape.rows;
+    image.format = PNG_FORMAT_RGB;
+    image.flags = PNG_IMAGE_FLAG_FAST;
+    return image;
+}
+
 }  // namespace
 
 Colour grey(double level) { return {channel(level), channel(level), channel(level)}; }
@@ -95,15 +106,19 @@ void draw_resampled(Canvas& canvas, Region region, const Canvas& image) {
     }
 }
 
+std::vector<std::uint8_t> png_bytes(const Canvas& canvas) {
+    png_image image = png_header(canvas);
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    std::vector<std::uint8_t> bytes(size);
+    if (png_image_write_to_memory(&image, bytes.data(), &size, 0, canvas.values.data(), 0, nullptr) == 0)
+        throw RunError("a picture could not be encoded (", image.message, ")");
+    bytes.resize(size);
+    return bytes;
+}
+
 void write_png(const std::filesystem::path& path, const Canvas& canvas) {
-    static_assert(sizeof(Colour) == 3);
     PendingFile pending(path);
-    png_image image{};
-    image.version = PNG_IMAGE_VERSION;
-    image.width = canvas.shape.columns;
-    image.height = canvas.shape.rows;
-    image.format = PNG_FORMAT_RGB;
-    image.flags = PNG_IMAGE_FLAG_FAST;
+    png_image image = png_header(canvas);
     if (png_image_write_to_file(&image, pending.path().c_str(), 0, canvas.values.data(), 0, nullptr) == 0)
         throw RunError(path.string(), " could not be written (", image.message, "); check the folder's free space");
     pending.commit(true);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "core/array.hpp"
 
@@ -35,6 +36,7 @@ inline constexpr Shape letter{18, 12};
 /// Averages where it shrinks, and repeats pixels where it enlarges. The region must lie within the canvas.
 void draw_resampled(Canvas& canvas, Region region, const Canvas& image);
 
+std::vector<std::uint8_t> png_bytes(const Canvas& canvas);
 /// Writes under a temporary name, then renames.
 void write_png(const std::filesystem::path& path, const Canvas& canvas);
 

@@ -30,7 +30,7 @@ Panel grey_panel(const std::string& title, const Image<float>& values, Point pix
     std::vector<float> sample;
     for (std::size_t i = 0; i < values.values.size(); i += 1 + values.values.size() / 1'000'000)
         if (std::isfinite(values.values[i])) sample.push_back(values.values[i]);
-    if (sample.empty()) return {title, Canvas(values.shape, blank), pixel_m};
+    if (sample.empty()) return {title, Canvas(values.shape, no_value_colour), pixel_m};
     const auto skipped = static_cast<std::size_t>(outliers * static_cast<double>(sample.size()));
     const auto ranked = [&](std::size_t place) {
         std::ranges::nth_element(sample, sample.begin() + static_cast<std::ptrdiff_t>(place));
@@ -40,7 +40,7 @@ Panel grey_panel(const std::string& title, const Image<float>& values, Point pix
     const float high = ranked(sample.size() - 1 - skipped);
     Panel panel{cat(title, ", ", rounded(low), " to ", rounded(high)), Canvas(values.shape), pixel_m};
     std::ranges::transform(values.values, panel.image.values.begin(), [&](float value) {
-        if (!std::isfinite(value)) return blank;
+        if (!std::isfinite(value)) return no_value_colour;
         return grey(high > low ? (value - low) / (high - low) : 0.5);
     });
     return panel;
@@ -52,7 +52,7 @@ Canvas arrange(const std::vector<Panel>& panels, std::string_view heading) {
     Canvas canvas(
         {top + panel_side + 2 * band + margin, static_cast<int>(panels.size()) * (panel_side + margin) + margin},
         white);
-    fill(canvas, {0, 0, {top, canvas.shape.columns}}, blank);
+    fill(canvas, {0, 0, {top, canvas.shape.columns}}, no_value_colour);
     draw_text(canvas, margin / 2 + 2, margin, heading, black);
     int column = margin;
     for (const Panel& panel : panels) {

@@ -11,7 +11,7 @@ namespace ptycho {
 inline constexpr int panel_side = 640;
 
 /// Where a grey panel has no value.
-inline constexpr Colour blank{214, 224, 236};
+inline constexpr Colour no_value_colour{214, 224, 236};
 
 struct Panel {
     std::string title;
@@ -23,7 +23,7 @@ struct Panel {
 double round_number_below(double most);
 
 /// A grey panel from black at the lowest values to white at the highest, with that range in its title.
-/// `outliers` is the share of the values that may be clipped at each end. Those that are not finite are `blank`.
+/// `outliers` is the share of the values that may be clipped at each end. Those that are not finite are left out.
 Panel grey_panel(const std::string& title, const Image<float>& values, Point pixel_m, double outliers);
 
 /// The panels side by side, each resampled to the same size, under the heading if there is one.

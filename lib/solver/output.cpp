@@ -8,8 +8,8 @@
 #include "io/pending_file.hpp"
 #include "io/result.hpp"
 #include "log/log.hpp"
-#include "picture/result_picture.hpp"
 #include "solver/fft_choice.hpp"
+#include "solver/presentation.hpp"
 #include "stitch/modes.hpp"
 
 namespace ptycho {
@@ -38,7 +38,7 @@ Json fft_taken(const std::vector<RankDevice>& ranks) {
 }
 
 /// What does not change the result stays as given.
-std::string resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
+Config resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
     Config config = job.config;
     if (plan.tailored)
         resolve_ranks(config, job.devices.ranks);
@@ -51,7 +51,7 @@ std::string resolved_config(const Job& job, const Plan& plan, const Outcome& out
     if (const std::string used = backend_names(job.devices.ranks); used == job.devices.ranks.front().backend)
         resolve(config, "device.backend", Json(used).dump());
     resolve(config, "device.fft", fft_taken(job.devices.ranks).dump());
-    return to_json(config);
+    return config;
 }
 
 std::vector<double> mode_shares(const Probe& probe) {
@@ -149,7 +149,7 @@ const std::vector<Point>& final_positions_px(const Job& job, const Mosaic& whole
 }
 
 /// The object is cut to the windows as they have come to lie.
-Result assemble(const Job& job, const Plan& plan, const Outcome& outcome) {
+Result assemble(const Job& job, const Plan& plan, const Outcome& outcome, const Config& resolved) {
     const ScanGeometry& geometry = job.scan.geometry;
     const Mosaic& whole = outcome.whole;
     const bool refined = !whole.positions_px.empty();
@@ -175,7 +175,7 @@ Result assemble(const Job& job, const Plan& plan, const Outcome& outcome) {
         .wavelength_m = geometry.wavelength_m,
         .subsets = {},
         .overlaps = outcome.overlaps,
-        .config_json = resolved_config(job, plan, outcome),
+        .config_json = to_json(resolved),
         .summary_json = summary(job, plan, outcome)};
     for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
         result.positions_px[job.scan.kept[j]] = positions_px[j] - corner;
@@ -195,9 +195,7 @@ void require_output(const Config& config) {
     if (file.empty()) throw InputError("output.file is not set; name the result in the job file, or with --output");
     if (lower_case(file.extension().string()) == ".png")
         throw InputError("output.file is ", file.string(), ", the name that its picture gets; end it in .cxi");
-    const Config::Input& input = config.input;
-    for (const auto& source :
-         {input.file, input.positions.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file})
+    for (const fs::path& source : input_files(config))
         if (std::error_code absent; fs::equivalent(file, source, absent))
             throw InputError("output.file is the input ", file.string(), "; choose another name for the result");
     require_writable(file, config.output.overwrite, "set output.overwrite=true");
@@ -207,22 +205,16 @@ void require_output(const Config& config) {
 void save(const Job& job, const Plan& plan, const Outcome& outcome, const BeforeWriting& before_writing) {
     const fs::path& file = job.config.output.file;
     log_figures(job, outcome);
-    const Result result = assemble(job, plan, outcome);
+    const Config resolved = resolved_config(job, plan, outcome);
+    const Result result = assemble(job, plan, outcome, resolved);
     PendingFile pending(file);
     before_writing(pending.path(), result.summary_json);
     write_result(pending.path(), result);
     pending.commit(job.config.output.overwrite);
     log::info(cat("misfit ", rounded(outcome.quality.misfit()), "; wrote ", file.string()));
-    try {
-        std::vector<Panel> panels =
-            result_panels(outcome.whole, Bounds(final_positions_px(job, outcome.whole)), result.pixel_m);
-        if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
-            panels.push_back(corrections_panel(job.scan.positions_px, refined_px, result.pixel_m));
-        write_png(picture_path(file), arrange(panels));
-        log::info("wrote " + picture_path(file).string());
-    } catch (const std::exception& error) {
-        log::warning(cat("the result is whole, but has no picture: ", error.what()));
-    }
+    present(job, plan, outcome,
+            {resolved, most_iterations(outcome), worst_disagreement(outcome), rms_correction_px(job, outcome.whole),
+             Bounds(final_positions_px(job, outcome.whole))});
 }
 
 }  // namespace ptycho

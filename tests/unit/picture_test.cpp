@@ -5,6 +5,7 @@
 #include "core/packing.hpp"
 #include "picture/panels.hpp"
 #include "picture/preview.hpp"
+#include "report/page.hpp"
 
 namespace ptycho {
 namespace {
@@ -32,7 +33,7 @@ std::vector<int> spot_levels(const Canvas& canvas) {
     std::vector<int> levels;
     for (const int column : {176, 496, 832, 1152}) {
         const Colour colour = canvas(400, column);
-        levels.push_back(colour == blank ? -1 : colour.red);
+        levels.push_back(colour == no_value_colour ? -1 : colour.red);
     }
     return levels;
 }
@@ -69,6 +70,45 @@ TEST_CASE("a glimpse holds only the bins that its tile reaches") {
     Preview preview(scan_of_side(1e6), {1e-8, 1e-8});
     preview.put(7, between_samples);
     CHECK(spot_levels(preview.draw("")) == std::vector{-1, -1, -1, -1});
+}
+
+TEST_CASE("any bytes stay text in a page") {
+    CHECK(report::escaped("<a b='c'>&\"") == "&#x3c;a b=&#x27;c&#x27;&#x3e;&#x26;&#x22;");
+    CHECK(report::escaped("µ 光 𝜓") == "µ 光 𝜓");
+    // Latin-1, a control, an overlong '<', a surrogate, and a character that is cut short.
+    CHECK(report::escaped("\xb5 \n \xc0\xbc \xed\xa0\x80 \xe5\x85") == R"(\xb5 \x0a \xc0\xbc \xed\xa0\x80 \xe5\x85)");
+}
+
+TEST_CASE("a page stays small and finite for a huge run with errors that a logarithm cannot show") {
+    constexpr std::uint32_t side = 1000;
+    std::vector<Point> positions_px(side * side);
+    for (std::uint32_t j = 0; j < positions_px.size(); ++j)
+        positions_px[j] = {std::floor(1.0 * j / side), 1.0 * (j % side)};
+    const FrameList frames = first_frames(positions_px.size());
+    std::vector<double> error(1'000'000, 0.5);
+    error[0] = 0;
+    error[1] = std::numeric_limits<double>::infinity();
+    error[2] = std::numeric_limits<double>::quiet_NaN();
+    error[3] = 1e-300;
+
+    report::Report huge;
+    huge.positions_px = positions_px;
+    huge.pixel_m = {1e-8, 1e-8};
+    huge.warnings.assign(1000, std::string(10'000, '<'));
+    huge.settings = {{"input.exclude", std::string(5'000'000, '1')}};
+    huge.ranks.resize(10'000);
+    for (std::uint32_t k = 0; k < 10'000; ++k) {
+        huge.subsets.push_back({std::span(frames).subspan(100 * k, 100), std::span(error).first(5), 100, 0.1, false});
+        if (k > 0) huge.overlaps.push_back({k - 1, k, 1e-5 * k, 0});
+    }
+    const std::string page = report::page(huge);
+    CHECK(page.size() < 500'000);
+    CHECK(page.find("<td>9998 and 9999</td>") != std::string::npos);
+
+    const std::string plot = report::error_plot(std::vector{report::SubsetView{frames, error}});
+    CHECK(plot.size() < 30'000);
+    CHECK(plot.find("nan") == std::string::npos);
+    CHECK(plot.find("inf") == std::string::npos);
 }
 
 }  // namespace
