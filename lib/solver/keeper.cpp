@@ -141,7 +141,8 @@ Start Keeper::resume(Job& job, Outcome& outcome) {
         fs::remove(folder_.failed());
         for (const fs::path& file : folder_.plans()) checkpoint::write_record(file, folder_.owner, saved.packed());
         start.object = first_object(job);
-        outcome.warnings = saved.warnings;
+        for (const std::string& warning : saved.warnings)
+            if (std::ranges::count(outcome.warnings, warning) == 0) outcome.warn(warning);
         if (saved.version != program_version || !same_kinds(saved.ranks, job.devices.ranks))
             outcome.warn(cat("the checkpoint was made by version ", saved.version, " on ", saved.ranks.front().name,
                              ", so the result may differ from an unbroken run's by rounding"));
