@@ -4,9 +4,9 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "core/version.hpp"
 #include "solver/job.hpp"
 #include "solver/reconstruct.hpp"
+#include "version.hpp"
 
 namespace ptycho {
 namespace {
@@ -138,7 +138,7 @@ struct FrcArguments {
 
 Command parse_command_line(int argc, const char* const* argv) {
     CLI::App app("Turns X-ray ptychography scans into images with the Difference Map.", "ptycho-dm");
-    app.set_version_flag("--version", cat("ptycho-dm ", program_version));
+    app.set_version_flag("--version", version_text());
     app.require_subcommand(0, 1);
     JobArguments job;
     commands::SimulateOptions simulate;
