@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
-project(ptycho-dm LANGUAGES C CXX)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lib/core/version.hpp)
+file(STRINGS lib/core/version.hpp version_line REGEX "program_version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(ptycho-dm VERSION ${version} DESCRIPTION "X-ray ptychography with the Difference Map" LANGUAGES C CXX)
 
 set(PTYCHO_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
 set(PTYCHO_HIP AUTO CACHE STRING "Build the HIP back end: ON, OFF, or AUTO where hipcc and hipFFT or VkFFT are found")
@@ -30,6 +34,7 @@ endif()
 add_subdirectory(lib)
 if(NOT PTYCHO_GPU_CHECK_ONLY AND NOT PTYCHO_FUZZ_ONLY)
     add_subdirectory(apps)
+    include(cmake/Install.cmake)
 endif()
 if(PTYCHO_TESTS OR PTYCHO_FUZZ_ONLY)
     add_subdirectory(tests/fuzz)

@@ -40,7 +40,9 @@ target_include_directories(mpi-large-message PRIVATE .)
 target_link_libraries(mpi-large-message PRIVATE ptycho_cpu ptycho_parallel)
 add_test(NAME mpi-large-message COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi-large-message>)
 add_test(NAME mpi-two-nodes COMMAND ${PROJECT_SOURCE_DIR}/scripts/two-nodes)
-set_tests_properties(mpi-large-message mpi-two-nodes PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
+add_test(NAME slurm COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-slurm)
+add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-install package ${PROJECT_BINARY_DIR})
+set_tests_properties(mpi-large-message mpi-two-nodes slurm package PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
     "${mpi_environment};PTYCHO_DM=$<TARGET_FILE:ptycho-dm>;PTYCHO_MPIRUN=${MPIEXEC_EXECUTABLE}")
 
 # The system tests drive the program from outside, on files that h5py writes.
