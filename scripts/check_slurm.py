@@ -111,10 +111,27 @@ def a_cancelled_job_stays_cancelled() -> str:
 
 
 def requeues_are_bounded() -> str:
-    job = Job("bounded", "--export=ALL,PTYCHO_REQUEUES=1", "--wrap=exec ptycho-dm-requeue sh -c 'exit 75'")
+    # Rank 1 is slow to leave, as with a GPU to close, so srun sends it SIGTERM. Like the program, it outlives that.
+    stop = "srun --kill-on-bad-exit env --ignore-signal=TERM sh -c 'sleep $((2 * SLURM_PROCID)); exit 75'"
+    job = Job("bounded", "--ntasks=2", "--export=ALL,PTYCHO_REQUEUES=1", f"--wrap=exec ptycho-dm-requeue {stop}")
     job.expect("FAILED", 1, "PTYCHO_REQUEUES is 1")
     require(job.field("ExitCode") == "75:0", f"the bounded job's status is {job.field('ExitCode')}")
     return "a job that always stops: requeued no more often than allowed"
+
+
+def an_array_requeues_only_the_stopped_task() -> str:
+    """The last task, which has the array's own number, stops once. The first runs until that has started again."""
+    task = """echo $SLURM_ARRAY_TASK_ID >>starts
+        case $SLURM_ARRAY_TASK_ID-${SLURM_RESTART_COUNT:-0} in
+        1-0) exit 75 ;;
+        1-1) touch again ;;
+        *) until [ -e again ]; do sleep 0.5; done ;;
+        esac"""
+    job = Job("array", "--array=0-1", f"--wrap=exec ptycho-dm-requeue sh -c '{task}'")
+    wait_until(lambda: not run("squeue", "--noheader", f"--jobs={job.id}"), "the array to end")
+    starts = sorted(Path("starts").read_text().split())
+    require(starts == ["0", "1", "1"], f"the array's tasks that started are {starts}")
+    return "an array: only the task that stopped is requeued"
 
 
 def a_failed_job_is_not_requeued(name: str, launcher: str) -> str:
@@ -141,6 +158,7 @@ def main(folder: str, timer: bool) -> None:
         partial(a_warned_job_resumes, "srun", timer),
         a_cancelled_job_stays_cancelled,
         requeues_are_bounded,
+        an_array_requeues_only_the_stopped_task,
         partial(a_failed_job_is_not_requeued, "nvidia", "mpirun"),
         partial(a_failed_job_is_not_requeued, "dcu", "srun"),
     ]
