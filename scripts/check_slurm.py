@@ -145,7 +145,6 @@ def a_failed_job_is_not_requeued(name: str, launcher: str) -> str:
 def main(folder: str, timer: bool) -> None:
     os.environ["PATH"] = f"{Path(BINARY).resolve().parent}:{os.environ['PATH']}"
     os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMPI_MCA_mpi_yield_when_idle="1")
-    os.environ["HWLOC_COMPONENTS"] = "-opencl"  # which would only slow each start
     os.chdir(folder)
     Path("job.json").write_text(json.dumps(JOB))
     run("ptycho-dm", "simulate", "--output=scan.cxi", "--frames=256", "--size=32")

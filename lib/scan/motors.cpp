@@ -13,11 +13,11 @@ const std::string trigger_key = "input.positions.trigger";
 
 Motors from_text(const Config::Positions& settings, Notes& notes) {
     std::vector<ColumnRequest> requests{{settings.x, x_key, 'x'}, {settings.y, y_key, 'y'}};
-    requests.push_back(settings.trigger.given() ? ColumnRequest{settings.trigger, trigger_key}
-                                                : ColumnRequest{{}, "", '#'});
+    const bool triggered = settings.trigger.given();
+    requests.push_back({settings.trigger, triggered ? trigger_key : "", triggered ? '\0' : '#'});
     auto all = read_text_columns(settings.file, requests, settings.decimal, notes);
     Motors motors{std::move(all[0]), std::move(all[1]), std::nullopt, ""};
-    if (all.size() > 2) (settings.trigger.given() ? motors.trigger : motors.numbering) = std::move(all[2]);
+    if (all.size() > 2) (triggered ? motors.trigger : motors.numbering) = std::move(all[2]);
     return motors;
 }
 
