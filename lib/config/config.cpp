@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/job_text.hpp"
+#include "config/paths.hpp"
 #include "config/schema.hpp"
 #include "config/spelling.hpp"
 #include "core/error.hpp"
@@ -67,7 +68,7 @@ public:
 
     void add_members(const std::string& prefix, const Given& parent) {
         for (const auto& [name, value] : parent.value.items()) {
-            if (name == "comment" || name.find_first_of("_#/$") == 0) continue;  // how JSON is often annotated
+            if (name == comment_key || name.find_first_of(comment_marks) == 0) continue;
             add(prefix + name, {value, value.is_string() ? parse_value(value.get<std::string>()) : std::nullopt,
                                 parent.source, parent.folder});
         }
@@ -118,7 +119,7 @@ private:
             return false;
         }
         if (value == true && is_section(key.name)) return true;  // says no more than the default
-        if (key.is_path()) {
+        if (key.path != nullptr) {
             value = (folder / value.get<std::string>()).string();
             key.read(value, config);
         }
@@ -129,8 +130,8 @@ private:
     void apply(const Key& key, const Given& given, Config& config) {
         if (suits(key, given.value, given.folder, config)) return;
         if (given.other_reading && suits(key, *given.other_reading, given.folder, config)) return;
-        mistakes_.push_back(
-            cat(given.source, ": ", key.name, " is ", excerpt(dumped(given.value)), ", but must be ", key.expects));
+        mistakes_.push_back(cat(given.source, ": ", key.name, " is ", excerpt(dumped(given.value)), ", but must be ",
+                                key.form.expects));
     }
 
     std::map<std::string, Given> given_;
@@ -160,6 +161,13 @@ std::string to_json(const Config& config) {
         job[Json::json_pointer(pointer)] = Json::parse(value);
     }
     return dumped(job, 2);
+}
+
+std::map<std::string, fs::path> path_settings(Config config) {
+    std::map<std::string, fs::path> paths;
+    for (const Key& key : schema())
+        if (key.path != nullptr && !key.path(config).empty()) paths[key.name] = key.path(config);
+    return paths;
 }
 
 void resolve(Config& config, const std::string& key, const std::string& json_value) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "config/values.hpp"
 #include "core/text.hpp"
 
 namespace ptycho {
@@ -10,277 +9,341 @@ namespace {
 
 using namespace values;  // NOLINT(google-build-using-namespace)
 using Value = const Json&;
+using Path = std::filesystem::path&;
 
 constexpr int most_int = 2'000'000'000;
 
-void device_ids(Value value, Config::Device& device) {
-    device.ids = value.is_array() ? one_or_more(value, whole, 0, 1023) : std::vector<int>{};
-    device.count.reset();
-    if (!value.is_array() && !is_word(value, "all")) device.count = whole(value, 1, 1024);
+Key path_key(const char* name, const char* help, Path (*place)(Config&)) {
+    return {name, nullptr, text("a path"), help, nullptr, place};
 }
 
-std::vector<std::optional<double>> device_speeds(Value value) {
-    auto speeds = one_or_more(value, [](Value one) { return unless_auto(one, number, 1e-6, 1e15); });
-    const auto unstated = std::ranges::count(speeds, std::optional<double>{});
-    need(unstated == 0 || unstated == std::ssize(speeds));
-    return speeds;
+template <class T>
+void put(Value value, T& place) {
+    place = value.get<T>();
 }
 
-std::optional<bool> fft_path(Value value) {
-    if (is_word(value, "auto")) return std::nullopt;
-    return choice(value, {"fused", "library"}) == "fused";
+void put(Value value, Point& place) { place = {value[0].get<double>(), value[1].get<double>()}; }
+
+void put(Value value, Column& place) {
+    place = value.is_number() ? Column{value.get<std::size_t>(), {}} : Column{std::nullopt, value.get<std::string>()};
 }
 
-constexpr const char* column_text = "a column's name, its number from 0, or a dataset";
-
-Column column(Value value) {
-    if (value.is_number()) return {whole(value, 0, most_int), {}};
-    return {std::nullopt, text(value)};
+void put(Value value, Step& place) {
+    static const std::map<std::string, Algorithm> named{
+        {"dm", Algorithm::dm}, {"raar", Algorithm::raar}, {"ap", Algorithm::ap}, {"ml", Algorithm::ml}};
+    place = {named.at(value["algorithm"].get<std::string>()), value["iterations"].get<int>()};
 }
 
-FrameRange frame_range(Value value) {
-    need(value.is_array() && (value.size() == 2 || value.size() == 3));
-    const auto part = [&](std::size_t i, int least) -> std::optional<std::size_t> {
-        if (i >= value.size() || value[i].is_null()) return std::nullopt;
-        return whole(value[i], least, most_int);
+template <class T>
+void put(Value value, std::optional<T>& place) {
+    place.reset();
+    if (!value.is_null()) put(value, place.emplace());
+}
+
+template <class T>
+void put(Value value, std::vector<T>& place) {
+    place.assign(value.size(), T{});
+    for (std::size_t i = 0; i < place.size(); ++i) put(value[i], place[i]);
+}
+
+void put_range(Value value, Config& config) {
+    FrameRange& range = config.input.range = {};
+    if (!value[0].is_null()) put(value[0], range.start);
+    put(value[1], range.stop);
+    if (!value[2].is_null()) put(value[2], range.step);
+}
+
+void put_ids(Value value, Config& config) {
+    put(value.is_array() ? value : Json(), config.device.ids);
+    put(value.is_number() ? value : Json(), config.device.count);
+}
+
+void put_fft(Value value, Config& config) {
+    config.device.fuse.clear();
+    for (Value path : value)
+        config.device.fuse.push_back(path == "auto" ? std::nullopt : std::optional(path == "fused"));
+}
+
+Form column() {
+    return either(text(""), whole(0, most_int)).worded("a column's name, its number from 0, or a dataset");
+}
+
+Form correction() { return flag().worded("false, or a section with the keys below"); }
+
+Form per_rank(const Form& form) { return one_or_more(form).worded("{}, or a list with one per rank"); }
+
+Form frame_range() {
+    return sequence({or_null(whole(0, most_int)), or_null(whole(1, most_int)), or_null(whole(1, most_int))}, 2)
+        .where([](Value range) { return range[0].is_null() || range[1].is_null() || range[0] < range[1]; })
+        .worded("[start, stop] or [start, stop, step], with start below stop, which may be null");
+}
+
+Form scale_factors() {
+    return pair(number(-1e12, 1e12).where([](Value factor) { return factor != 0; }, R"({"not": {"const": 0}})"))
+        .worded("[for x, for y] or one number, not 0");
+}
+
+Form amplitude_bounds() {
+    return list(number(0, 1e6), 2, 2)
+        .where([](Value bounds) { return bounds[1] > 0 && bounds[0] <= bounds[1]; },
+               R"({"contains": {"exclusiveMinimum": 0}})")
+        .worded("[least, most], from 0 to 1e6, with most above 0 and not below least");
+}
+
+Form steps() {
+    const Form step = record({{"algorithm", choice({"dm", "raar", "ap", "ml"})}, {"iterations", whole(0, 1'000'000)}});
+    return one_or_more(step, 1, 1000)
+        .where(
+            [](Value all) {
+                return std::any_of(all.begin(), all.end(), [](Value one) { return one["iterations"] > 0; });
+            },
+            R"({"properties": {"iterations": {"minimum": 1}},
+                   "contains": {"properties": {"iterations": {"minimum": 1}}}})")
+        .worded(R"(a list of {"algorithm": "dm", "raar", "ap" or "ml", "iterations": up to 1e6}, not all 0)");
+}
+
+Form device_ids() {
+    return either(choice({"all"}), either(whole(1, 1024), list(whole(0, 1023), 1)))
+        .worded(R"("all", a count, or a list of device numbers)");
+}
+
+Form device_speeds() {
+    const Form speed = number(1e-6, 1e15);
+    const auto all_or_none = [](Value all) {
+        return std::all_of(all.begin(), all.end(), [&](Value one) { return one.is_null() == all[0].is_null(); });
     };
-    const FrameRange range{part(0, 0).value_or(0), part(1, 1), part(2, 1).value_or(1)};
-    need(!range.stop || range.start < *range.stop);
-    return range;
-}
-
-Point scale_factors(Value value) {
-    const auto [x, y] = pair(value, -1e12, 1e12);
-    need(x != 0 && y != 0);
-    return {y, x};
-}
-
-Interval amplitude_bounds(Value value) {
-    const auto [least, most] = pair(value, 0, 1e6);
-    need(value.is_array() && most > 0 && least <= most);
-    return {least, most};
-}
-
-Shape crop(Value value) {
-    const Point sides = pair(value, 4, 16384);
-    return {whole(sides.row, 4, 16384), whole(sides.column, 4, 16384)};
+    return one_or_more(or_auto(speed))
+        .where(all_or_none, R"({"not": {"type": "array",
+                                        "allOf": [{"contains": {"const": "auto"}}, {"contains": {"type": "number"}}]}})")
+        .worded(cat(R"("auto", or )", speed.expects, ", or a list with one number per rank"));
 }
 
 }  // namespace
 
+void Key::read(const Json& value, Config& config) const {
+    const Json plain = form.plain(value);
+    if (path != nullptr)
+        path(config) = plain.get<std::string>();
+    else
+        store(plain, config);
+}
+
 // clang-format off
 const std::vector<Key>& schema() {
     static const std::vector<Key> keys{
-        {"version", "1", "1, the only version that this program reads", "The version of the job file format.",
-         [](Value v, Config&) { whole(v, 1, config_version); }},
+        {"version", "1", whole(1, config_version).worded("1, the only version that this program reads"),
+         "The version of the job file format.",
+         [](Value, Config&) {}},
 
-        {"input.file", nullptr, "a path", "The scan. Required.",
-         [](Value v, Config& c) { c.input.file = text(v); }},
-        {"input.read_on", R"("each")", R"("each" or "root")",
+        path_key("input.file", "The scan. Required.",
+         [](Config& c) -> Path { return c.input.file; }),
+        {"input.read_on", R"("each")", choice({"each", "root"}),
          "Whether each rank reads its own frames, or rank 0 reads them all and sends them by MPI.",
-         [](Value v, Config& c) { c.input.read_on_root = choice(v, {"each", "root"}) == "root"; }},
+         [](Value v, Config& c) { c.input.read_on_root = v == "root"; }},
 
-        {"input.frames", nullptr, "a dataset", "The frames, if they are not in the usual place or the only stack.",
-         [](Value v, Config& c) { c.input.frames = text(v); }},
-        {"input.channel", nullptr, "a whole number from 0 to 99", "Which of an Eiger's several channels to read.",
-         [](Value v, Config& c) { c.input.channel = whole(v, 0, 99); }},
-        {"input.range", nullptr, "[start, stop] or [start, stop, step], with start below stop, which may be null",
-         "The frames to keep, counted from 0 and not including stop.",
-         [](Value v, Config& c) { c.input.range = frame_range(v); }},
-        {"input.exclude", "[]", "a list of frame numbers", "Frames to drop, counted from 0 in the file.",
-         [](Value v, Config& c) { c.input.exclude = v == Json::array() ? std::vector<int>{} : one_or_more(v, whole, 0, most_int); }},
-        {"input.half", nullptr, R"("even" or "odd")",
+        {"input.frames", nullptr, text("a dataset"),
+         "The frames, if they are not in the usual place or the only stack.",
+         [](Value v, Config& c) { put(v, c.input.frames); }},
+        {"input.channel", nullptr, whole(0, 99), "Which of an Eiger's several channels to read.",
+         [](Value v, Config& c) { put(v, c.input.channel); }},
+        {"input.range", nullptr, frame_range(), "The frames to keep, counted from 0 and not including stop.",
+         put_range},
+        {"input.exclude", "[]", one_or_more(whole(0, most_int), 0).worded("a list of frame numbers"),
+         "Frames to drop, counted from 0 in the file.",
+         [](Value v, Config& c) { put(v, c.input.exclude); }},
+        {"input.half", nullptr, choice({"even", "odd"}),
          "Keeps every other one of the remaining frames, for a Fourier ring correlation.",
-         [](Value v, Config& c) { c.input.half = choice(v, {"even", "odd"}) == "even" ? Half::even : Half::odd; }},
-        {"input.blank_frames", R"("refuse")", R"("refuse" or "ignore")",
+         [](Value v, Config& c) { c.input.half = v == "even" ? Half::even : Half::odd; }},
+        {"input.blank_frames", R"("refuse")", choice({"refuse", "ignore"}),
          "Whether a frame with no counts ends the run, or is taken as not measured.",
-         [](Value v, Config& c) { c.input.ignore_blank_frames = choice(v, {"refuse", "ignore"}) == "ignore"; }},
+         [](Value v, Config& c) { c.input.ignore_blank_frames = v == "ignore"; }},
 
-        {"input.positions.file", nullptr, "a path", "A text table or HDF5 file, if the positions are not in the scan.",
-         [](Value v, Config& c) { c.input.positions.file = text(v); }},
-        {"input.positions.dataset", nullptr, "a dataset", "One dataset with x and y as its columns.",
-         [](Value v, Config& c) { c.input.positions.dataset = text(v); }},
-        {"input.positions.x", nullptr, column_text, "The sample's x, if its name does not show it.",
-         [](Value v, Config& c) { c.input.positions.x = column(v); }},
-        {"input.positions.y", nullptr, column_text, "The sample's y, likewise.",
-         [](Value v, Config& c) { c.input.positions.y = column(v); }},
-        {"input.positions.trigger", nullptr, column_text,
+        path_key("input.positions.file", "A text table or HDF5 file, if the positions are not in the scan.",
+         [](Config& c) -> Path { return c.input.positions.file; }),
+        {"input.positions.dataset", nullptr, text("a dataset"), "One dataset with x and y as its columns.",
+         [](Value v, Config& c) { put(v, c.input.positions.dataset); }},
+        {"input.positions.x", nullptr, column(), "The sample's x, if its name does not show it.",
+         [](Value v, Config& c) { put(v, c.input.positions.x); }},
+        {"input.positions.y", nullptr, column(), "The sample's y, likewise.",
+         [](Value v, Config& c) { put(v, c.input.positions.y); }},
+        {"input.positions.trigger", nullptr, column(),
          "Frame numbers, where a fly scan has many rows per frame. Those rows are averaged.",
-         [](Value v, Config& c) { c.input.positions.trigger = column(v); }},
-        {"input.positions.first_trigger", nullptr, "a whole number from 0 to 2e9",
+         [](Value v, Config& c) { put(v, c.input.positions.trigger); }},
+        {"input.positions.first_trigger", nullptr, whole(0, most_int),
          "The trigger number of frame 0. Required unless there are as many numbers as frames.",
-         [](Value v, Config& c) { c.input.positions.first_trigger = whole(v, 0, most_int); }},
-        {"input.positions.unit", nullptr, R"("m", "mm", "um" or "nm")", "Required where the file states none.",
-         [](Value v, Config& c) { c.input.positions.unit = choice(v, {"m", "mm", "um", "\u00B5m", "\u03BCm", "nm"}); }},
-        {"input.positions.decimal", R"("auto")", R"("point", "comma" or "auto")",
+         [](Value v, Config& c) { put(v, c.input.positions.first_trigger); }},
+        {"input.positions.unit", nullptr, choice({"m", "mm", "um", "\u00B5m", "\u03BCm", "nm"}).worded(R"("m", "mm", "um" or "nm")"),
+         "Required where the file states none.",
+         [](Value v, Config& c) { put(v, c.input.positions.unit); }},
+        {"input.positions.decimal", R"("auto")", choice({"point", "comma", "auto"}),
          "A text table's decimal mark. If it is stated, the other may group thousands.",
-         [](Value v, Config& c) { c.input.positions.decimal = choice(v, {"auto", "point", "comma"}); }},
-        {"input.positions.swap", "false", "true or false", "Exchanges x and y, before the next two keys apply.",
-         [](Value v, Config& c) { c.input.positions.swap = flag(v); }},
-        {"input.positions.scale", "[1, 1]", "[for x, for y] or one number, not 0", "Factors; -1 reverses an axis.",
-         [](Value v, Config& c) { c.input.positions.scale = scale_factors(v); }},
-        {"input.positions.rotation_deg", "0", "a number from -360 to 360", "Turns the positions from +x towards +y.",
-         [](Value v, Config& c) { c.input.positions.rotation_deg = number(v, -360, 360); }},
+         [](Value v, Config& c) { put(v, c.input.positions.decimal); }},
+        {"input.positions.swap", "false", flag(), "Exchanges x and y, before the next two keys apply.",
+         [](Value v, Config& c) { put(v, c.input.positions.swap); }},
+        {"input.positions.scale", "[1, 1]", scale_factors(), "Factors; -1 reverses an axis.",
+         [](Value v, Config& c) { c.input.positions.scale = {v[1].get<double>(), v[0].get<double>()}; }},
+        {"input.positions.rotation_deg", "0", number(-360, 360), "Turns the positions from +x towards +y.",
+         [](Value v, Config& c) { put(v, c.input.positions.rotation_deg); }},
 
-        {"input.mask", nullptr, "false, or a section with the keys below", "With false, the scan's own mask is ignored.",
-         [](Value v, Config& c) { c.input.mask.enabled = flag(v); }},
-        {"input.mask.file", nullptr, "a path", "A file with a mask, in place of the scan's own.",
-         [](Value v, Config& c) { c.input.mask.file = text(v); }},
-        {"input.mask.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
-         [](Value v, Config& c) { c.input.mask.dataset = text(v); }},
-        {"input.mask.invert", nullptr, "true or false", "True for a mask in which 0 marks the bad pixels.",
-         [](Value v, Config& c) { c.input.invert_mask = flag(v); }},
-        {"input.dark", nullptr, "false, or a section with the keys below", "With false, the scan's own dark frame is ignored.",
-         [](Value v, Config& c) { c.input.dark.enabled = flag(v); }},
-        {"input.dark.file", nullptr, "a path", "A file with a dark frame, in place of the scan's own.",
-         [](Value v, Config& c) { c.input.dark.file = text(v); }},
-        {"input.dark.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
-         [](Value v, Config& c) { c.input.dark.dataset = text(v); }},
-        {"input.flat", nullptr, "false, or a section with the keys below", "With false, the scan's own flat field is ignored.",
-         [](Value v, Config& c) { c.input.flat.enabled = flag(v); }},
-        {"input.flat.file", nullptr, "a path", "A file with a flat field, in place of the scan's own.",
-         [](Value v, Config& c) { c.input.flat.file = text(v); }},
-        {"input.flat.dataset", nullptr, "a name", "Its dataset, if that is not the usual or the only one.",
-         [](Value v, Config& c) { c.input.flat.dataset = text(v); }},
-        {"input.flat.divide", nullptr, "true or false",
+        {"input.mask", nullptr, correction(), "With false, the scan's own mask is ignored.",
+         [](Value v, Config& c) { put(v, c.input.mask.enabled); }},
+        path_key("input.mask.file", "A file with a mask, in place of the scan's own.",
+         [](Config& c) -> Path { return c.input.mask.file; }),
+        {"input.mask.dataset", nullptr, text("a name"), "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { put(v, c.input.mask.dataset); }},
+        {"input.mask.invert", nullptr, flag(), "True for a mask in which 0 marks the bad pixels.",
+         [](Value v, Config& c) { put(v, c.input.invert_mask); }},
+        {"input.dark", nullptr, correction(), "With false, the scan's own dark frame is ignored.",
+         [](Value v, Config& c) { put(v, c.input.dark.enabled); }},
+        path_key("input.dark.file", "A file with a dark frame, in place of the scan's own.",
+         [](Config& c) -> Path { return c.input.dark.file; }),
+        {"input.dark.dataset", nullptr, text("a name"), "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { put(v, c.input.dark.dataset); }},
+        {"input.flat", nullptr, correction(), "With false, the scan's own flat field is ignored.",
+         [](Value v, Config& c) { put(v, c.input.flat.enabled); }},
+        path_key("input.flat.file", "A file with a flat field, in place of the scan's own.",
+         [](Config& c) -> Path { return c.input.flat.file; }),
+        {"input.flat.dataset", nullptr, text("a name"), "Its dataset, if that is not the usual or the only one.",
+         [](Value v, Config& c) { put(v, c.input.flat.dataset); }},
+        {"input.flat.divide", nullptr, flag(),
          "True if counts are to be divided by the flat field, and not multiplied. The default follows the format.",
-         [](Value v, Config& c) { c.input.divide_by_flat = flag(v); }},
-        {"input.monitor", nullptr, "false, or a section with the keys below", "With false, the scan's own flux monitor is ignored.",
-         [](Value v, Config& c) { c.input.monitor.enabled = flag(v); }},
-        {"input.monitor.file", nullptr, "a path", "A file with a flux monitor, in place of the scan's own.",
-         [](Value v, Config& c) { c.input.monitor.file = text(v); }},
-        {"input.monitor.dataset", nullptr, "a name", "Its dataset or text column, if that is not the usual or the only one.",
-         [](Value v, Config& c) { c.input.monitor.dataset = text(v); }},
-        {"input.sentinels", "true", "true or false", "With false, values such as 65535 and -1 are counts, not markers.",
-         [](Value v, Config& c) { c.input.sentinels = flag(v); }},
-        {"input.saturation", nullptr, "a number from 1 to 1e38", "Higher counts are invalid; in place of the file's limit.",
-         [](Value v, Config& c) { c.input.saturation = number(v, 1, 1e38); }},
+         [](Value v, Config& c) { put(v, c.input.divide_by_flat); }},
+        {"input.monitor", nullptr, correction(), "With false, the scan's own flux monitor is ignored.",
+         [](Value v, Config& c) { put(v, c.input.monitor.enabled); }},
+        path_key("input.monitor.file", "A file with a flux monitor, in place of the scan's own.",
+         [](Config& c) -> Path { return c.input.monitor.file; }),
+        {"input.monitor.dataset", nullptr, text("a name"),
+         "Its dataset or text column, if that is not the usual or the only one.",
+         [](Value v, Config& c) { put(v, c.input.monitor.dataset); }},
+        {"input.sentinels", "true", flag(), "With false, values such as 65535 and -1 are counts, not markers.",
+         [](Value v, Config& c) { put(v, c.input.sentinels); }},
+        {"input.saturation", nullptr, number(1, 1e38), "Higher counts are invalid; in place of the file's limit.",
+         [](Value v, Config& c) { put(v, c.input.saturation); }},
 
-        {"input.crop", nullptr, "n or [rows, columns], from 4 to 16384", "The stored pixels to keep, around the beam.",
-         [](Value v, Config& c) { c.input.crop = crop(v); }},
-        {"input.center_px", nullptr, "[row, column], from 0 to 16384",
+        {"input.crop", nullptr, pair(whole(4, 16384)).worded("n or [rows, columns], from 4 to 16384"),
+         "The stored pixels to keep, around the beam.",
+         [](Value v, Config& c) { c.input.crop = Shape{v[0].get<int>(), v[1].get<int>()}; }},
+        {"input.center_px", nullptr, list(number(0, 16384), 2, 2).worded("[row, column], from 0 to 16384"),
          "The beam in the stored frame, for the crop. Otherwise the file's, or else the centre of mass.",
-         [](Value v, Config& c) { need(v.is_array()); c.input.center_px = pair(v, 0, 16384); }},
-        {"input.transpose", "false", "true or false", "Transposes the cropped frames, before the flips.",
-         [](Value v, Config& c) { c.input.orientation.transpose = flag(v); }},
-        {"input.flip_rows", "false", "true or false", "Reverses the order of the rows, about the beam.",
-         [](Value v, Config& c) { c.input.orientation.flip_rows = flag(v); }},
-        {"input.flip_columns", "false", "true or false", "Reverses the order of the columns, about the beam.",
-         [](Value v, Config& c) { c.input.orientation.flip_columns = flag(v); }},
-        {"input.bin", "1", "a whole number from 1 to 64", "Adds up squares of this many pixels a side, after the crop.",
-         [](Value v, Config& c) { c.input.bin = whole(v, 1, 64); }},
+         [](Value v, Config& c) { put(v, c.input.center_px); }},
+        {"input.transpose", "false", flag(), "Transposes the cropped frames, before the flips.",
+         [](Value v, Config& c) { put(v, c.input.orientation.transpose); }},
+        {"input.flip_rows", "false", flag(), "Reverses the order of the rows, about the beam.",
+         [](Value v, Config& c) { put(v, c.input.orientation.flip_rows); }},
+        {"input.flip_columns", "false", flag(), "Reverses the order of the columns, about the beam.",
+         [](Value v, Config& c) { put(v, c.input.orientation.flip_columns); }},
+        {"input.bin", "1", whole(1, 64), "Adds up squares of this many pixels a side, after the crop.",
+         [](Value v, Config& c) { put(v, c.input.bin); }},
 
-        {"geometry.energy_ev", nullptr, "a number from 1 to 1e7", "The photon energy, in place of the file's.",
-         [](Value v, Config& c) { c.geometry.energy_ev = number(v, 1, 1e7); }},
-        {"geometry.distance_m", nullptr, "a number from 1e-4 to 100", "Sample to detector, in place of the file's.",
-         [](Value v, Config& c) { c.geometry.distance_m = number(v, 1e-4, 100); }},
-        {"geometry.detector_pixel_m", nullptr, "a number from 1e-8 to 0.01, or [height, width]",
+        {"geometry.energy_ev", nullptr, number(1, 1e7), "The photon energy, in place of the file's.",
+         [](Value v, Config& c) { put(v, c.geometry.energy_ev); }},
+        {"geometry.distance_m", nullptr, number(1e-4, 100), "Sample to detector, in place of the file's.",
+         [](Value v, Config& c) { put(v, c.geometry.distance_m); }},
+        {"geometry.detector_pixel_m", nullptr, pair(number(1e-8, 0.01)).worded("{}, or [height, width]"),
          "A stored pixel's size, in place of the file's.",
-         [](Value v, Config& c) { c.geometry.detector_pixel_m = pair(v, 1e-8, 0.01); }},
+         [](Value v, Config& c) { put(v, c.geometry.detector_pixel_m); }},
 
-        {"probe.defocus_m", R"("auto")", R"(a number from -10 to 10, or "auto")",
+        {"probe.defocus_m", R"("auto")", or_auto(number(-10, 10)),
          "Focus to sample, positive when the sample is downstream. Auto finds it by short trials.",
-         [](Value v, Config& c) { c.probe.defocus_m = unless_auto(v, number, -10, 10); }},
-        {"probe.file", nullptr, "a path", "An earlier result, whose probe is the start.",
-         [](Value v, Config& c) { c.probe.file = text(v); }},
-        {"probe.aperture.size_m", nullptr, "a number from 1e-9 to 0.1, or [height, width]",
+         [](Value v, Config& c) { put(v, c.probe.defocus_m); }},
+        path_key("probe.file", "An earlier result, whose probe is the start.",
+         [](Config& c) -> Path { return c.probe.file; }),
+        {"probe.aperture.size_m", nullptr, pair(number(1e-9, 0.1)).worded("{}, or [height, width]"),
          "Starts from the beam behind an aperture of this size, in place of the one that gives the mean frame.",
-         [](Value v, Config& c) { c.probe.aperture.size_m = pair(v, 1e-9, 0.1); }},
-        {"probe.aperture.shape", nullptr, R"("circle" or "rectangle")", "The aperture's shape; a circle if not given.",
-         [](Value v, Config& c) { c.probe.aperture.rectangle = choice(v, {"circle", "rectangle"}) == "rectangle"; }},
-        {"probe.aperture.focal_length_m", nullptr, "a number from 1e-5 to 1000",
+         [](Value v, Config& c) { put(v, c.probe.aperture.size_m); }},
+        {"probe.aperture.shape", nullptr, choice({"circle", "rectangle"}),
+         "The aperture's shape; a circle if not given.",
+         [](Value v, Config& c) { c.probe.aperture.rectangle = v == "rectangle"; }},
+        {"probe.aperture.focal_length_m", nullptr, number(1e-5, 1000),
          "Makes the aperture a lens. Without it, probe.defocus_m is the way from the aperture to the sample.",
-         [](Value v, Config& c) { c.probe.aperture.focal_length_m = number(v, 1e-5, 1000); }},
-        {"probe.aperture.stop_m", nullptr, "a number from 1e-9 to 0.1", "The diameter of a central stop.",
-         [](Value v, Config& c) { c.probe.aperture.stop_m = number(v, 1e-9, 0.1); }},
-        {"probe.modes", R"("auto")", R"(a whole number from 1 to 32, or "auto")",
+         [](Value v, Config& c) { put(v, c.probe.aperture.focal_length_m); }},
+        {"probe.aperture.stop_m", nullptr, number(1e-9, 0.1), "The diameter of a central stop.",
+         [](Value v, Config& c) { put(v, c.probe.aperture.stop_m); }},
+        {"probe.modes", R"("auto")", or_auto(whole(1, 32)),
          "Mutually incoherent probe modes. Auto is 1, or as many as probe.file has.",
-         [](Value v, Config& c) { c.probe.modes = unless_auto(v, whole, 1, 32); }},
-        {"probe.update", "true", "true or false", "With false, the first probe is held fixed, and is saved unchanged.",
-         [](Value v, Config& c) { c.probe.update = flag(v); }},
-        {"probe.support_m", nullptr, "a number from 1e-9 to 0.1",
+         [](Value v, Config& c) { put(v, c.probe.modes); }},
+        {"probe.update", "true", flag(), "With false, the first probe is held fixed, and is saved unchanged.",
+         [](Value v, Config& c) { put(v, c.probe.update); }},
+        {"probe.support_m", nullptr, number(1e-9, 0.1),
          "The diameter of a circle about the window's centre, outside which an updated probe is zero.",
-         [](Value v, Config& c) { c.probe.support_m = number(v, 1e-9, 0.1); }},
+         [](Value v, Config& c) { put(v, c.probe.support_m); }},
 
-        {"object.file", nullptr, "a path", "An earlier result, whose object is the start.",
-         [](Value v, Config& c) { c.object.file = text(v); }},
-        {"object.amplitude", nullptr, "[least, most], from 0 to 1e6, with most above 0 and not below least",
+        path_key("object.file", "An earlier result, whose object is the start.",
+         [](Config& c) -> Path { return c.object.file; }),
+        {"object.amplitude", nullptr, amplitude_bounds(),
          "Bounds on the object's amplitude. [1, 1] makes a pure phase object.",
-         [](Value v, Config& c) { c.object.amplitude = amplitude_bounds(v); }},
+         [](Value v, Config& c) { c.object.amplitude = Interval{v[0].get<double>(), v[1].get<double>()}; }},
 
-        {"solver.steps", R"("auto")",
-         R"(a list of {"algorithm": "dm", "raar", "ap" or "ml", "iterations": up to 1e6}, not all 0, or "auto")",
+        {"solver.steps", R"("auto")", or_auto(steps()),
          "Run in this order for exactly these counts. Auto is the Difference Map and a polish, each until it converges.",
-         [](Value v, Config& c) { c.solver.steps = unless_auto(v, steps).value_or(std::vector<Step>{}); }},
-        {"solver.seed", "1", "a whole number from 0 to 2e9", "Seeds all that is random, k-means included.",
-         [](Value v, Config& c) { c.solver.seed = whole(v, 0, most_int); }},
-        {"solver.subpixel", R"("auto")", R"(true, false or "auto")",
+         [](Value v, Config& c) { put(v, c.solver.steps); }},
+        {"solver.seed", "1", whole(0, most_int), "Seeds all that is random, k-means included.",
+         [](Value v, Config& c) { put(v, c.solver.seed); }},
+        {"solver.subpixel", R"("auto")", or_auto(flag()).worded(R"(true, false or "auto")"),
          "Shifts the probe by fractions of a pixel, at about twice the cost. Auto does so where the positions' "
          "differences are more than 1e-3 from whole pixels.",
-         [](Value v, Config& c) { c.solver.subpixel = unless_auto(v, flag); }},
-        {"solver.refine_positions", "false", "true or false", "Corrects the positions, with sub-pixel shifts on.",
-         [](Value v, Config& c) { c.solver.refine_positions = flag(v); }},
-        {"solver.max_correction_px", R"("auto")", R"(a whole number from 1 to 4096, or "auto")",
+         [](Value v, Config& c) { put(v, c.solver.subpixel); }},
+        {"solver.refine_positions", "false", flag(), "Corrects the positions, with sub-pixel shifts on.",
+         [](Value v, Config& c) { put(v, c.solver.refine_positions); }},
+        {"solver.max_correction_px", R"("auto")", or_auto(whole(1, 4096)),
          "How far refinement may move a position along each axis. Auto is an eighth of the frame.",
-         [](Value v, Config& c) { c.solver.max_correction_px = unless_auto(v, whole, 1, 4096); }},
+         [](Value v, Config& c) { put(v, c.solver.max_correction_px); }},
 
-        {"partition.mode", R"("stitch")", R"("stitch" or "coupled")",
+        {"partition.mode", R"("stitch")", choice({"stitch", "coupled"}),
          "Whether subsets are solved apart and then joined, or all ranks make one solve together.",
-         [](Value v, Config& c) { c.partition.coupled = choice(v, {"stitch", "coupled"}) == "coupled"; }},
-        {"partition.subsets", R"("auto")", R"(a whole number from 1 to 1e5, or "auto")",
+         [](Value v, Config& c) { c.partition.coupled = v == "coupled"; }},
+        {"partition.subsets", R"("auto")", or_auto(whole(1, 100'000)),
          "Auto is the fewest that fit and leave no rank idle, unless the scan is too small for that.",
-         [](Value v, Config& c) { c.partition.subsets = unless_auto(v, whole, 1, 100'000); }},
-        {"partition.overlap", "1.5", "a number from 0 to 100",
+         [](Value v, Config& c) { put(v, c.partition.subsets); }},
+        {"partition.overlap", "1.5", number(0, 100),
          "How deep a subset reaches into its neighbours on average, in scan steps.",
-         [](Value v, Config& c) { c.partition.overlap = number(v, 0, 100); }},
-        {"partition.memory_divisor", "2.5", "a number from 1 to 1e6",
+         [](Value v, Config& c) { put(v, c.partition.overlap); }},
+        {"partition.memory_divisor", "2.5", number(1, 1e6),
          "A subset's frames, at 8 bytes x pixels x modes each, hold at most a rank's memory over this.",
-         [](Value v, Config& c) { c.partition.memory_divisor = number(v, 1, 1e6); }},
-        {"partition.joint_rounds", R"("auto")", R"(a whole number from 0 to 100, or "auto")",
+         [](Value v, Config& c) { put(v, c.partition.memory_divisor); }},
+        {"partition.joint_rounds", R"("auto")", or_auto(whole(0, 100)),
          "How often the subsets are polished from the stitched object with one common probe, and stitched again. "
          "Auto does so with the default steps, and not with stated ones.",
-         [](Value v, Config& c) { c.partition.joint_rounds = unless_auto(v, whole, 0, 100); }},
+         [](Value v, Config& c) { put(v, c.partition.joint_rounds); }},
 
-        {"device.backend", R"("auto")", R"("auto", "cpu", "cuda", "hip" or "opencl", or a list with one per rank)",
+        {"device.backend", R"("auto")", per_rank(choice({"auto", "cpu", "cuda", "hip", "opencl"})),
          "Auto takes CUDA, else HIP, else OpenCL on a GPU; and the CPU if there is none, or the job is too small to gain.",
-         [](Value v, Config& c) {
-             c.device.backend = one_or_more(v, [](Value one) { return choice(one, {"auto", "cpu", "cuda", "hip", "opencl"}); });
-         }},
-        {"device.ids", R"("all")", R"("all", a count, or a list of device numbers)",
+         [](Value v, Config& c) { put(v, c.device.backend); }},
+        {"device.ids", R"("all")", device_ids(),
          "The visible GPUs to use. A node's ranks spread over all, or over that many, least loaded first; they take a list in turn.",
-         [](Value v, Config& c) { device_ids(v, c.device); }},
-        {"device.memory_limit", R"("auto")", R"(bytes, text such as "16GiB" or "auto", or a list with one per rank)",
+         put_ids},
+        {"device.memory_limit", R"("auto")", per_rank(or_auto(bytes()).worded(bytes().expects + R"( or "auto")")),
          "A rank's memory. Auto queries the device.",
-         [](Value v, Config& c) { c.device.memory_limit = one_or_more(v, [](Value one) { return unless_auto(one, bytes); }); }},
-        {"device.speed", R"("auto")", R"("auto", or a number from 1e-6 to 1e15, or a list with one number per rank)",
+         [](Value v, Config& c) { put(v, c.device.memory_limit); }},
+        {"device.speed", R"("auto")", device_speeds(),
          "The ranks' relative speeds, by which their work is shared. Auto estimates them from the devices' data sheets.",
-         [](Value v, Config& c) { c.device.speed = device_speeds(v); }},
-        {"device.threads", R"("auto")", R"(a whole number from 1 to 1024, or "auto")",
+         [](Value v, Config& c) { put(v, c.device.speed); }},
+        {"device.threads", R"("auto")", or_auto(whole(1, 1024)),
          "A rank's CPU threads. Auto is its share of the cores that it may run on.",
-         [](Value v, Config& c) { c.device.threads = unless_auto(v, whole, 1, 1024); }},
-        {"device.fft", R"("auto")", R"("auto", "fused" or "library", or a list with one per rank)",
+         [](Value v, Config& c) { put(v, c.device.threads); }},
+        {"device.fft", R"("auto")", per_rank(choice({"auto", "fused", "library"})),
          "Whether the steps are fused into the program's own FFT passes, or run around the FFT library's. Auto fuses on "
          "the CPU, and on a GPU takes the faster in a short trial.",
-         [](Value v, Config& c) { c.device.fuse = one_or_more(v, fft_path); }},
+         put_fft},
 
-        {"output.file", nullptr, "a path", "The result. NAME.png is written beside it. Required to reconstruct.",
-         [](Value v, Config& c) { c.output.file = text(v); }},
-        {"output.overwrite", "false", "true or false", "With false, an existing result is refused before the solve.",
-         [](Value v, Config& c) { c.output.overwrite = flag(v); }},
-        {"output.picture_every_s", "60", "a number from 1e-3 to 1e9", "How often NAME.png shows the work in progress.",
-         [](Value v, Config& c) { c.output.picture_every_s = number(v, 1e-3, 1e9); }},
+        path_key("output.file", "The result. NAME.png is written beside it. Required to reconstruct.",
+         [](Config& c) -> Path { return c.output.file; }),
+        {"output.overwrite", "false", flag(), "With false, an existing result is refused before the solve.",
+         [](Value v, Config& c) { put(v, c.output.overwrite); }},
+        {"output.picture_every_s", "60", number(1e-3, 1e9), "How often NAME.png shows the work in progress.",
+         [](Value v, Config& c) { put(v, c.output.picture_every_s); }},
 
-        {"checkpoint.enabled", "true", "true or false",
+        {"checkpoint.enabled", "true", flag(),
          "With false, no checkpoint is written or read, and signals do not stop the job in good order.",
-         [](Value v, Config& c) { c.checkpoint.enabled = flag(v); }},
-        {"checkpoint.every_s", "600", "a number from 0 to 1e9",
+         [](Value v, Config& c) { put(v, c.checkpoint.enabled); }},
+        {"checkpoint.every_s", "600", number(0, 1e9),
          "How often work in progress is saved, unless that would cost over a tenth of the time that it protects.",
-         [](Value v, Config& c) { c.checkpoint.every_s = number(v, 0, 1e9); }},
-        {"checkpoint.folder", nullptr, "a path", "Where checkpoints go, if not beside the result. Jobs may share it.",
-         [](Value v, Config& c) { c.checkpoint.folder = text(v); }},
-        {"checkpoint.margin_s", "120", "a number from 0 to 1e9",
+         [](Value v, Config& c) { put(v, c.checkpoint.every_s); }},
+        path_key("checkpoint.folder", "Where checkpoints go, if not beside the result. Jobs may share it.",
+         [](Config& c) -> Path { return c.checkpoint.folder; }),
+        {"checkpoint.margin_s", "120", number(0, 1e9),
          "How long before SLURM_JOB_END_TIME the job saves and stops; at most half the time that it had at its start.",
-         [](Value v, Config& c) { c.checkpoint.margin_s = number(v, 0, 1e9); }},
+         [](Value v, Config& c) { put(v, c.checkpoint.margin_s); }},
     };
     return keys;
 }
@@ -290,15 +353,15 @@ std::string reference_table() {
     std::string table = "| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
     for (const Key& key : schema())
         table += cat("| `", key.name, "` | ", key.fallback != nullptr ? cat('`', key.fallback, '`') : "", " | ",
-                     key.expects, " | ", key.help, " |\n");
+                     key.form.expects, " | ", key.help, " |\n");
     return table;
 }
 
 std::string reference_text() {
     std::string help = "Keys, for the job file and for --set:\n";
     for (const Key& key : schema())
-        help += cat("  ", key.name, ": ", key.expects, key.fallback != nullptr ? cat("; default ", key.fallback) : "",
-                    "\n      ", key.help, '\n');
+        help += cat("  ", key.name, ": ", key.form.expects,
+                    key.fallback != nullptr ? cat("; default ", key.fallback) : "", "\n      ", key.help, '\n');
     return help;
 }
 

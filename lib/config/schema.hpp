@@ -1,32 +1,33 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "config/config.hpp"
+#include "config/values.hpp"
 
 namespace ptycho {
-
-using Json = nlohmann::json;
 
 /// The version of the job file format that this program writes, and the newest that it reads.
 inline constexpr int config_version = 1;
 
-/// Thrown by a Key's `read` for a value that is not what the key expects.
-struct Unsuitable {};
+/// A member of this name, or one that starts with one of these marks, is ignored. That is how JSON is often annotated.
+inline constexpr const char* comment_key = "comment";
+inline constexpr const char* comment_marks = "_#/$";
 
-struct Key {
+struct Key {  // NOLINT(bugprone-exception-escape): Json's destructor may allocate
     const char* name;
     const char* fallback;  ///< the default as JSON, or null for none
-    const char* expects;   ///< completes "must be ..."
+    Form form;
     const char* help;
-    void (*read)(const Json& value, Config& config);
+    void (*store)(const Json& plain, Config& config);
+    std::filesystem::path& (*path)(Config& config) = nullptr;  ///< in place of `store`, for a path
 
-    [[nodiscard]] bool is_path() const { return names_path(name); }
+    /// Throws Unsuitable.
+    void read(const Json& value, Config& config) const;
 };
 
-/// The one table from which parsing, --help and the manual's reference all come.
+/// The one table from which parsing, --help, the manual's reference and the JSON Schema all come.
 const std::vector<Key>& schema();
 
 }  // namespace ptycho
