@@ -5,15 +5,24 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <mutex>
 
 #include "core/text.hpp"
+#include "log/events.hpp"
 
 namespace ptycho::log {
 namespace {
 
 constexpr const char* erase_line = "\r\x1b[K";
 
-void write(spdlog::level::level_enum level, const char* pattern, const std::string& message) {
+std::mutex& stderr_mutex() {
+    static std::mutex mutex;
+    return mutex;
+}
+
+void write(spdlog::level::level_enum level, const char* pattern, const char* event, const std::string& message) {
+    events::emit(event, R"("message":)" + events::json_text(message));
+    const std::scoped_lock lock(stderr_mutex());
     static spdlog::logger logger("ptycho-dm", std::make_shared<spdlog::sinks::stderr_sink_st>());
     if (is_terminal()) std::fputs(erase_line, stderr);
     logger.set_pattern(pattern);
@@ -22,13 +31,16 @@ void write(spdlog::level::level_enum level, const char* pattern, const std::stri
 
 }  // namespace
 
-void info(const std::string& message) { write(spdlog::level::info, "[%T] %v", message); }
+void info(const std::string& message) { write(spdlog::level::info, "[%T] %v", "info", message); }
 
-void warning(const std::string& message) { write(spdlog::level::warn, "warning: %v", message); }
+void warning(const std::string& message) { write(spdlog::level::warn, "warning: %v", "warning", message); }
 
-void error(const std::string& message) { write(spdlog::level::err, "error: %v", message); }
+void error(const std::string& message) { write(spdlog::level::err, "error: %v", "error", message); }
 
-void status(const std::string& message) { std::fputs((erase_line + printable(message)).c_str(), stderr); }
+void status(const std::string& message) {
+    const std::scoped_lock lock(stderr_mutex());
+    std::fputs((erase_line + printable(message)).c_str(), stderr);
+}
 
 bool is_terminal() { return isatty(STDERR_FILENO) != 0; }
 

@@ -2,7 +2,8 @@
 
 #include <string>
 
-/// Lines for people, on standard error. Each message stays one line, whatever text it quotes.
+/// Lines for people, on standard error. Each message stays one line, whatever text it quotes, and is also an
+/// event. Any thread may call these.
 namespace ptycho::log {
 
 void info(const std::string& message);

@@ -3,12 +3,27 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "log/events.hpp"
 #include "log/log.hpp"
 
 namespace ptycho {
 
 void Progress::show(const std::string& activity, double share) {
+    share = std::min(share, 1.0);
+    const bool first = !first_share_;
+    if (first) {
+        first_share_ = shown_share_ = share;
+        watch_ = {};
+    }
     const double now_s = watch_.elapsed_s();
+    const double gained = share - *first_share_;
+    const double left_s = gained > 0 ? now_s * (1 - share) / gained : 0;
+    if (first || now_s - emitted_at_s_ >= 0.5) {
+        emitted_at_s_ = now_s;
+        events::emit("progress", cat(R"("activity":)", events::json_text(activity), R"(,"share":)", share,
+                                     R"(,"left_s":)", gained > 0 ? cat(left_s) : "null"));
+    }
+
     const double waited_s = now_s - shown_at_s_;
     const bool bar = log::is_terminal();
     const bool due = bar ? waited_s >= 0.1 : waited_s >= 60 || (share - shown_share_ >= 0.1 && waited_s >= 0.2);
@@ -16,9 +31,7 @@ void Progress::show(const std::string& activity, double share) {
     shown_share_ = share;
     shown_at_s_ = now_s;
 
-    share = std::min(share, 1.0);
-    const std::string text =
-        cat(activity, ": ", static_cast<int>(100 * share), "%, ", duration_text(now_s * (1 - share) / share), " left");
+    const std::string text = cat(activity, ": ", static_cast<int>(100 * share), "%, ", duration_text(left_s), " left");
     constexpr std::size_t width = 24;
     const auto filled = static_cast<std::size_t>(share * width);
     if (bar)
@@ -28,7 +41,7 @@ void Progress::show(const std::string& activity, double share) {
 }
 
 void Progress::end() const {
-    if (shown_share_ > 0 && log::is_terminal()) log::status("");
+    if (shown_at_s_ > 0 && log::is_terminal()) log::status("");
 }
 
 }  // namespace ptycho
