@@ -153,20 +153,25 @@ void frc_of_results(const Communicator& world, const fs::path& first, const fs::
 void frc_of_halves(const Communicator& world, const Config& config, const FrcOptions& options) {
     const std::array halves{config_of_half(config, "even"), config_of_half(config, "odd")};
     const fs::path plot = plot_path(options, config.output.file);
+    bool first_is_done = false;
     world.on_root([&] {
         if (!config.output.file.has_filename())
             throw InputError(
                 "output.file names no file; give NAME.cxi in the job file or with --output, and the halves become "
                 "NAME-even.cxi and NAME-odd.cxi");
         if (config.input.half) throw InputError("input.half is set, but --halves solves both; leave it out");
-        for (const Config& half : halves) require_output(half);
+        first_is_done = has_checkpoint(halves[1]) && fs::exists(halves[0].output.file) && !has_checkpoint(halves[0]);
+        for (const Config& half : std::span(halves).subspan(first_is_done ? 1 : 0))
+            if (!has_checkpoint(half)) require_output(half);
         require_png(plot);
         if (!config.object.file.empty())
             log::warning(
                 "both halves start from object.file, so they are not independent, and the resolution will look better "
                 "than it is");
     });
-    for (const Config& half : halves) reconstruct(world, half);
+    world.broadcast(first_is_done);
+    if (!first_is_done) reconstruct(world, halves[0]);
+    reconstruct(world, halves[1]);
     world.on_root([&] { compare_results(halves[0].output.file, halves[1].output.file, plot, options.json); });
 }
 
