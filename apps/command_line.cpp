@@ -1,10 +1,13 @@
 #include "command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
 
 #include "commands.hpp"
+#include "config/json_schema.hpp"
 #include "core/version.hpp"
+#include "log/events.hpp"
 #include "solver/job.hpp"
 #include "solver/reconstruct.hpp"
 
@@ -36,18 +39,80 @@ struct JobArguments {
         command.footer(reference_text());
     }
 
-    [[nodiscard]] Config config(const Communicator& world) const {
-        ConfigSources sources{file, assignments};
-        if (!input.empty()) sources.assignments.push_back("input.file=" + std::filesystem::absolute(input).string());
-        if (!output.empty()) sources.assignments.push_back("output.file=" + std::filesystem::absolute(output).string());
-        return share_config(world, sources);
+    [[nodiscard]] ConfigSources sources() const {
+        ConfigSources all{file, assignments};
+        if (!input.empty()) all.assignments.push_back("input.file=" + std::filesystem::absolute(input).string());
+        if (!output.empty()) all.assignments.push_back("output.file=" + std::filesystem::absolute(output).string());
+        return all;
     }
+
+    [[nodiscard]] Config config(const Communicator& world) const { return share_config(world, sources()); }
 };
 
 Command print(const std::string& text) {
     return [text](const Communicator& world) {
         if (world.is_root()) std::cout << text;
     };
+}
+
+constexpr const char* events_help = "Print progress, messages and the outcome as JSON lines";
+
+Command with_events(const std::string& name, const Command& command) {
+    return [=](const Communicator& world) {
+        if (world.is_root()) events::start(name, world.size());
+        command(world);
+    };
+}
+
+Command reconstruction(const JobArguments& job, bool json) {
+    const auto work = [=](const Communicator& world) {
+        const Config config = job.config(world);
+        reconstruct(world, config);
+        if (json) commands::announce_result(world, config);
+    };
+    return json ? with_events("reconstruct", work) : work;
+}
+
+/// A script that asked for events gets them even if the rest of its command line is wrong.
+Command refusal(const std::string& cause, const std::vector<std::string>& words) {
+    const auto refuse = [=](const Communicator& world) {
+        world.together([&] { throw InputError(cause, "; see ptycho-dm --help"); });
+    };
+    const bool events = std::ranges::count(words, "--json") > 0 && (words[1] == "reconstruct" || words[1] == "series");
+    return events ? with_events(words[1], refuse) : refuse;
+}
+
+CLI::App* add_series(CLI::App& app, commands::SeriesOptions& options, JobArguments& job) {
+    CLI::App* command = app.add_subcommand("series", "Solve many scans with the same settings; skip finished ones");
+    command->add_option("scans", options.scans, "An optional job file NAME.json, then scans or quoted patterns")
+        ->type_name("FILE");
+    command->add_option("--job", job.file, "The job file, if its name does not end in .json")->type_name("FILE");
+    command->add_option("--list", options.lists, "A text file with a scan or pattern on each line")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    command->add_option("-o,--output", job.output, "A folder for the results, or a template such as out/{name}.cxi")
+        ->type_name("PATH");
+    job.add_set(*command);
+    command->add_flag("--carry-probe", options.carry_probe, "Start each scan from the last good result's probe");
+    command->add_option("--index", options.index, "Do only this scan, counted from 0")
+        ->check(CLI::Range(0, 2'000'000'000));
+    command->add_flag("--dry-run", options.dry_run, "Print the table as it stands; solve nothing");
+    command->add_flag("--json", options.json, events_help);
+    command->footer(
+        "In any path setting, these stand for parts of the scan's path, such as /data/day1/scan_042_master.h5:\n"
+        "  {name} scan_042    {number} 042    {parent} day1    {folder} /data/day1\n\n" +
+        reference_text());
+    return command;
+}
+
+Command series_command(JobArguments job, commands::SeriesOptions options) {
+    std::vector<std::string>& scans = options.scans;
+    if (job.file.empty() && !scans.empty() && lower_case(scans.front()).ends_with(".json")) {
+        job.file = scans.front();
+        scans.erase(scans.begin());
+    }
+    const auto work = [=](const Communicator& world) { commands::series(world, job.sources(), options); };
+    return options.json ? with_events("series", work) : Command(work);
 }
 
 CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
@@ -144,12 +209,15 @@ Command parse_command_line(int argc, const char* const* argv) {
     commands::SimulateOptions simulate;
     commands::BenchOptions bench;
     commands::InspectOptions inspect;
+    commands::SeriesOptions series;
     FrcArguments frc;
     bool json = false;
 
     CLI::App* const reconstructing =
         app.add_subcommand("reconstruct", "Solve a scan, and write the result and its picture");
     job.add_all(*reconstructing);
+    reconstructing->add_flag("--json", json, events_help);
+    const CLI::App* const repeating = add_series(app, series, job);
     const CLI::App* const inspecting = add_inspect(app, inspect, job);
     CLI::App* const orienting =
         app.add_subcommand("orient", "Rank the flips and axis swaps by how well they fit the data");
@@ -165,6 +233,7 @@ Command parse_command_line(int argc, const char* const* argv) {
     job.add_set(*verifying);
     verifying->add_flag("--json", json, "Print JSON");
     const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
+    const CLI::App* const describing = app.add_subcommand("schema", "Print the job file's JSON Schema");
 
     try {
         app.parse(argc, argv);
@@ -173,9 +242,10 @@ Command parse_command_line(int argc, const char* const* argv) {
         app.exit(request, text, text);
         return print(text.str());
     } catch (const CLI::ParseError& error) {
-        throw InputError(error.what(), "; see ptycho-dm --help");
+        return refusal(error.what(), {argv, argv + argc});
     }
-    if (*reconstructing) return [=](const Communicator& world) { reconstruct(world, job.config(world)); };
+    if (*reconstructing) return reconstruction(job, json);
+    if (*repeating) return series_command(job, series);
     if (*simulating) return [=](const Communicator& world) { commands::simulate(world, simulate); };
     if (*inspecting) return [=](const Communicator& world) { commands::inspect(world, job.config(world), inspect); };
     if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), json); };
@@ -186,6 +256,7 @@ Command parse_command_line(int argc, const char* const* argv) {
     if (*verifying) return [=](const Communicator& world) { commands::verify(world, job.config(world), json); };
     if (*correlating) return frc.command(job);
     if (*listing) return print(reference_table());
+    if (*describing) return print(json_schema());
     throw InputError("no command was given; start with ptycho-dm reconstruct job.json, or see ptycho-dm --help");
 }
 

@@ -8,7 +8,7 @@ namespace ptycho {
 
 using Command = std::function<void(const Communicator&)>;
 
-/// The work that the arguments ask for, which may be to print the help. Throws an InputError for wrong ones.
+/// The work that the arguments ask for, which may be to print the help. For wrong ones, this or the work throws.
 Command parse_command_line(int argc, const char* const* argv);
 
 }  // namespace ptycho

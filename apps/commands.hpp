@@ -16,6 +16,20 @@ struct SimulateOptions {
 };
 void simulate(const Communicator& world, const SimulateOptions& options);
 
+struct SeriesOptions {
+    std::vector<std::string> scans;  ///< files and patterns
+    std::vector<std::string> lists;  ///< text files of those
+    bool carry_probe = false;
+    bool dry_run = false;
+    int index = -1;  ///< of the only scan to do, or -1 for all
+    bool json = false;
+};
+/// Solves the scans that are not finished. Throws a JobError, after the table, if one failed or it was stopped.
+void series(const Communicator& world, const ConfigSources& sources, const SeriesOptions& options);
+
+/// Has the last event name the job's result, and give its summary.
+void announce_result(const Communicator& world, const Config& config);
+
 struct BenchOptions {
     std::vector<int> sizes{128, 256};
     std::vector<int> modes;  ///< empty for probe.modes

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "command_line.hpp"
+#include "log/events.hpp"
 #include "log/log.hpp"
 #include "parallel/stop.hpp"
 
@@ -11,6 +12,7 @@ using namespace ptycho;  // NOLINT(google-build-using-namespace)
 ExitStatus report(const Error& error) {
     const auto write = error.status() == ExitStatus::stopped ? log::info : log::error;
     for (const std::string& mistake : error.mistakes()) write(mistake);
+    events::end(error.status(), error.mistakes());
     return error.status();
 }
 
@@ -25,6 +27,7 @@ ExitStatus run(int argc, const char* const* argv) {
         world.on_root([] {
             if (!std::cout.flush()) throw RunError("standard output could not be written; check where it leads");
         });
+        events::end(ExitStatus::done, {});
         return ExitStatus::done;
     } catch (const JobError& error) {
         if (world.is_root()) report(error);

@@ -17,6 +17,12 @@ inline void print_json(const Json& report) {
     std::cout << report.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 
+/// An object's members on one line, as events take them.
+inline std::string members_of(const Json& object) {
+    const std::string text = object.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return text.substr(1, text.size() - 2);
+}
+
 inline std::string node_name() {
     utsname system{};
     return uname(&system) == 0 ? system.nodename : "unknown";

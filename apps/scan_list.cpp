@@ -1,0 +1,123 @@
+#include "scan_list.hpp"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+#include "io/file.hpp"
+#include "log/log.hpp"
+
+namespace ptycho {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_there(const fs::path& path) {
+    std::error_code unreachable;
+    return fs::exists(path, unreachable);
+}
+
+/// Pads each number to the length of the longest file name, so that scan9 sorts before scan10.
+std::string natural_key(std::string_view name) {
+    constexpr std::size_t width = 255;
+    std::string key;
+    for (std::string_view rest = name; !rest.empty();) {
+        const std::size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
+        if (digits > 0) key.append(width - std::min(digits, width), '0');
+        key += rest.substr(0, digits + 1);
+        rest.remove_prefix(std::min(digits + 1, rest.size()));
+    }
+    return cat(key, '\0', name);
+}
+
+std::vector<std::string> files_matching(const fs::path& folder, const std::string& pattern) {
+    std::string literal;
+    for (const char c : folder.string()) {
+        if (std::string_view("*?[\\").find(c) != std::string_view::npos) literal += '\\';
+        literal += c;
+    }
+    glob_t found{};
+    std::map<std::string, std::string> sorted;
+    if (glob((fs::path(literal) / pattern).c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0)
+        for (const std::string_view name : std::span(found.gl_pathv, found.gl_pathc))
+            if (!name.ends_with('/')) sorted[natural_key(name)] = name;
+    globfree(&found);
+    if (sorted.empty())
+        throw InputError("no file matches ", (folder / pattern).string(), "; check the pattern and its folder");
+    std::vector<std::string> files;
+    files.reserve(sorted.size());
+    for (const auto& [key, name] : sorted) files.push_back(name);
+    return files;
+}
+
+void add_named(std::vector<fs::path>& files, const fs::path& folder, const std::string& name) {
+    if (name.find_first_of("*?[") == std::string::npos || is_there(folder / name)) {
+        files.push_back(folder / name);
+        return;
+    }
+    const std::vector<std::string> matches = files_matching(folder, name);
+    files.insert(files.end(), matches.begin(), matches.end());
+}
+
+void add_listed(std::vector<fs::path>& files, const fs::path& list) {
+    require_readable(list);
+    if (fs::is_regular_file(list) && h5::is_hdf5(list))
+        throw InputError("--list ", list.string(), " is an HDF5 file; name scans without --list");
+    const fs::path folder = fs::is_regular_file(list) ? fs::absolute(list).parent_path() : fs::current_path();
+    std::istringstream lines(read_text_file(list, std::size_t{64} << 20U));
+    for (std::string line; std::getline(lines, line);) {
+        std::string_view name = trimmed(line);
+        if (name.empty() || name.starts_with('#')) continue;
+        if (!is_there(folder / name)) name = trimmed(name.substr(0, std::min(name.find(" #"), name.find("\t#"))));
+        add_named(files, folder, std::string(name));
+    }
+}
+
+/// Results, and the files that come with them. Leaving them out keeps the scans' numbers the same from run to run.
+bool is_our_own(const fs::path& file) {
+    const std::string ending = file.extension().string();
+    if (ending == ".png" || ending == ".html" || ending == ".part") return true;
+    if (file.filename().string().find(".checkpoint") != std::string::npos) return true;
+    try {
+        if (std::error_code absent; !fs::is_regular_file(file, absent) || !h5::is_hdf5(file)) return false;
+        const h5::File content(file);
+        const auto program = content.find("/entry_1/process_1/program");
+        return program && program->texts() == std::vector<std::string>{"ptycho-dm"} &&
+               content.has("/entry_1/object/data");
+    } catch (const Error&) {
+        return false;  // a broken scan, which gets its message in its turn
+    }
+}
+
+}  // namespace
+
+std::vector<fs::path> list_scans(const std::vector<std::string>& names, const std::vector<std::string>& lists) {
+    std::vector<fs::path> files;
+    for (const std::string& name : names) add_named(files, fs::current_path(), name);
+    for (const std::string& list : lists) add_listed(files, list);
+    if (const auto own = std::erase_if(files, is_our_own); own > 0)
+        log::info(cat("files left out as results, pictures or checkpoints: ", own));
+
+    std::vector<fs::path> scans;
+    std::set<fs::path> seen;
+    for (const fs::path& file : files) {
+        // Taking out ".." by the letter would go wrong after a link.
+        std::error_code unreachable;
+        const fs::path real = fs::weakly_canonical(file.parent_path(), unreachable) / file.filename();
+        const bool climbs = std::find(file.begin(), file.end(), "..") != file.end();
+        if (unreachable)
+            scans.push_back(file);
+        else if (seen.insert(real).second)
+            scans.push_back(climbs ? real : file.lexically_normal());
+    }
+    if (scans.empty())
+        throw InputError("the series has no scans; name files or a quoted pattern, or a text file of them with --list");
+    return scans;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,135 @@
+#include "series_settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "config/paths.hpp"
+#include "core/error.hpp"
+#include "core/text_file.hpp"
+#include "solver/start.hpp"
+
+namespace ptycho {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array placeholders{"{name}", "{number}", "{parent}", "{folder}"};
+
+bool has_placeholder(const fs::path& path) {
+    return std::ranges::any_of(placeholders,
+                               [&](const char* one) { return path.string().find(one) != std::string::npos; });
+}
+
+std::string part_of_scan(std::string_view placeholder, const fs::path& scan) {
+    if (placeholder == "{folder}") return scan.parent_path().string();
+    if (placeholder == "{parent}") return scan.parent_path().filename().string();
+    std::string name = scan.stem().string();
+    if (name.ends_with("_master")) name.erase(name.rfind('_'));
+    if (placeholder == "{name}") return name;
+    constexpr const char* digits = "0123456789";
+    name.erase(name.find_last_of(digits) + 1);
+    if (name.empty())
+        throw InputError(scan.string(), " has no number in its name for {number}; use {name}, or leave that scan out");
+    return name.substr(name.find_last_not_of(digits) + 1);
+}
+
+fs::path filled_in(const fs::path& path, const fs::path& scan) {
+    std::string_view rest = path.native();
+    // The reader took this for a relative path, and put a folder before it.
+    if (const auto at = rest.find("{folder}"); at != std::string_view::npos) rest.remove_prefix(at);
+    std::string text;
+    while (!rest.empty()) {
+        const auto* const found =
+            std::ranges::find_if(placeholders, [&](const char* one) { return rest.starts_with(one); });
+        const std::string_view piece = found != placeholders.end() ? *found : rest.substr(0, 1);
+        text += found != placeholders.end() ? part_of_scan(piece, scan) : std::string(piece);
+        rest.remove_prefix(piece.size());
+    }
+    return text;
+}
+
+/// Braces that are no placeholder are a slip, unless a file or folder really has them in its name.
+void require_known_placeholders(const std::string& key, const fs::path& path) {
+    fs::path so_far;
+    for (const fs::path& part : path) {
+        so_far /= part;
+        const bool braces = filled_in(part, "/a/1").string().find_first_of("{}") != std::string::npos;
+        if (std::error_code absent; braces && !fs::exists(so_far, absent))
+            throw InputError(key, " has an unknown placeholder in ", part.string(), "; use ", join(placeholders));
+    }
+    if (const auto at = path.string().find("{folder}"); at != std::string::npos && path.string()[at - 1] != '/')
+        throw InputError(key, " is ", path.string(), ", but {folder} is a whole path; put it first, or use {parent}");
+}
+
+fs::path result_template(const fs::path& output) {
+    constexpr const char* remedy = "give --output a folder, or a template such as results/{name}.cxi";
+    if (output.empty()) throw InputError("output.file is not set; ", remedy);
+    constexpr std::array endings{".cxi", ".h5", ".hdf5", ".nxs"};
+    if (std::ranges::count(endings, lower_case(output.extension().string())) == 0) return output / "{name}.cxi";
+    if (!has_placeholder(output)) throw InputError("output.file is ", output.string(), " for every scan; ", remedy);
+    return output;
+}
+
+fs::path real_path(const fs::path& path) {
+    std::error_code unreachable;
+    const fs::path real = fs::weakly_canonical(path, unreachable);
+    return unreachable ? path : real;
+}
+
+}  // namespace
+
+SeriesSettings::SeriesSettings(const ConfigSources& sources) {
+    Config config = load_config(sources);
+    if (config.output.overwrite)
+        throw InputError(
+            "output.overwrite is true, so a series that was stopped would start again from its first scan; pass --set "
+            "output.overwrite=false, and remove the results to redo or choose another --output");
+    values_ = config.settings;
+    paths_ = path_settings(config);
+    std::erase_if(values_, [&](const auto& value) { return paths_.contains(value.first); });
+    paths_.erase("input.file");
+    for (const auto& [key, path] : paths_) {
+        require_known_placeholders(key, path);
+        if (key.ends_with(".file") && key != "output.file" && !has_placeholder(path)) require_readable(path);
+    }
+    paths_["output.file"] = result_template(config.output.file);
+    if (has_placeholder(config.probe.file)) config.probe.modes = 1;  // so that it is not opened
+    settle_start(config);
+}
+
+ConfigSources SeriesSettings::common() const {
+    ConfigSources sources;
+    for (const auto& [key, value] : values_) sources.assignments.push_back(cat(key, '=', value));
+    return sources;
+}
+
+ConfigSources SeriesSettings::of_scan(const fs::path& scan, const fs::path& probe) const {
+    ConfigSources sources = common();
+    std::vector<std::string>& all = sources.assignments;
+    all.push_back("input.file=" + scan.string());
+    for (const auto& [key, path] : paths_) all.push_back(cat(key, '=', filled_in(path, scan).string()));
+    if (!probe.empty()) {
+        std::erase_if(all, [](const std::string& one) { return one.starts_with("probe.aperture."); });
+        all.push_back("probe.file=" + probe.string());
+    }
+    return sources;
+}
+
+fs::path SeriesSettings::result_of(const fs::path& scan) const { return filled_in(paths_.at("output.file"), scan); }
+
+bool SeriesSettings::results_share_a_folder() const { return !has_placeholder(paths_.at("output.file").parent_path()); }
+
+void SeriesSettings::require_distinct_results(const std::vector<fs::path>& scans) const {
+    std::map<fs::path, fs::path> owners;
+    for (const fs::path& scan : scans)
+        if (const auto [owner, is_new] = owners.emplace(real_path(result_of(scan)), scan); !is_new)
+            throw InputError(owner->second.string(), " and ", scan.string(), " would both get the result ",
+                             result_of(scan).string(),
+                             "; tell them apart in --output, as in results/{parent}_{name}.cxi, or leave one out");
+    for (const fs::path& scan : scans)
+        if (const auto owner = owners.find(real_path(scan)); owner != owners.end())
+            throw InputError("the result of ", owner->second.string(), " would be the scan ", scan.string(),
+                             "; give --output another folder, or a template such as {name}_result.cxi");
+}
+
+}  // namespace ptycho

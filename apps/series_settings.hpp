@@ -1,0 +1,29 @@
+#pragma once
+
+#include "config/config.hpp"
+
+namespace ptycho {
+
+/// The settings that a series' scans share, whose paths may have placeholders for parts of a scan's path.
+class SeriesSettings {
+public:
+    /// Throws an Error for what would be a mistake with any scan.
+    explicit SeriesSettings(const ConfigSources& sources);
+
+    /// Those that are the same for all scans, and can be loaded without one.
+    [[nodiscard]] ConfigSources common() const;
+    /// Unless `probe` is empty, it takes the place of the described start.
+    [[nodiscard]] ConfigSources of_scan(const std::filesystem::path& scan,
+                                        const std::filesystem::path& probe = {}) const;
+    [[nodiscard]] std::filesystem::path result_of(const std::filesystem::path& scan) const;
+    [[nodiscard]] bool results_share_a_folder() const;
+
+    /// Throws an InputError if two scans would get the same result, or a result would be a scan.
+    void require_distinct_results(const std::vector<std::filesystem::path>& scans) const;
+
+private:
+    std::map<std::string, std::string> values_;           ///< as JSON, by key
+    std::map<std::string, std::filesystem::path> paths_;  ///< the other keys, without input.file
+};
+
+}  // namespace ptycho
