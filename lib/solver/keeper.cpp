@@ -60,7 +60,6 @@ void Keeper::find(Config& config) {
     if (!folder_.in_use()) return;
     folder_.require_writable(0);
     lock_.emplace(folder_);
-    if (!folder_.has_plan()) return;
     for (const fs::path& file : folder_.plans()) {
         auto reader = saved_ ? std::nullopt : checkpoint::RecordReader::open(file, std::nullopt);
         if (!reader) continue;

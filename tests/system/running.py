@@ -1,6 +1,7 @@
 """A job that is stopped, killed and started again."""
 
 import os
+import signal
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -13,14 +14,16 @@ NO_GRACE = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "PRTE_MCA_odls_base_sigki
 
 
 class Job:
-    def __init__(self, program, source, settings, output=None):
+    command = ("reconstruct",)
+
+    def __init__(self, program, source, settings):
         self.program, self.source, self.settings = program, source, {"device.threads": 1, **settings}
-        self.output = output or program.path()
+        self.output = program.path()
         self.folder = Path(f"{self.output}.checkpoint")
         self.log = program.path(".log")
 
     def words(self):
-        return "reconstruct", "-i", self.source, "-o", self.output
+        return *self.command, "-i", self.source, "-o", self.output
 
     @contextmanager
     def running(self, ranks=1, env=None):
@@ -33,7 +36,7 @@ class Job:
                 self.process.wait(120)
             finally:
                 if self.process.poll() is None:
-                    self.signal(9)
+                    self.signal(signal.SIGKILL)
 
     def signal(self, number, rank=None):
         """Sends it to one rank or to all, and returns how many were there to get it."""
@@ -59,7 +62,7 @@ class Job:
     def has(self, pattern, count=1):
         return lambda: len(list(self.folder.glob(pattern))) >= count
 
-    def stop(self, when, number=10, ranks=1, rank=0):
+    def stop(self, when, number=signal.SIGUSR1, ranks=1, rank=0):
         with self.running(ranks) as process:
             self.wait_for(when)
             self.signal(number, rank)

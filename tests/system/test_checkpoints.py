@@ -210,3 +210,25 @@ def test_with_checkpoints_off_there_is_none_and_a_signal_ends_the_run(program, s
         job.signal(signal.SIGTERM)
     assert process.returncode == -signal.SIGTERM
     assert not job.folder.exists()
+
+
+def test_a_series_that_carries_its_probe_stops_within_a_scan_and_ends_with_the_same_bits(program, small):
+    class Series(Job):
+        def words(self):
+            return "series", "--carry-probe", *self.source, "-o", f"{self.output}-results"
+
+    scans = [shutil.copy(small.path, program.folder / name) for name in ("a.cxi", "b.cxi")]
+    settings = {**small.start, **steps(dm=1000), "checkpoint.every_s": 0}
+    broken, whole = Series(program, scans, settings), Series(program, scans, settings)
+    broken.stop(Path(f"{broken.output}-results/b.cxi.checkpoint/first-0.state").exists)
+    assert "carries on after iteration" in broken.run()
+    whole.run()
+    assert same_result(*(Result(f"{series.output}-results/b.cxi") for series in (broken, whole)))
+
+
+def test_halves_carry_on_after_a_stop_in_the_second_halfs_trials(program, small):
+    job = Job(program, small.path, steps(dm=30, ap=10))
+    job.command = ("frc", "--halves")
+    job.stop(job.says("-even.png"))
+    assert "-even.cxi" not in job.run()
+    assert {path.suffix for path in program.folder.iterdir()} == {".cxi", ".png", ".html", ".log"}

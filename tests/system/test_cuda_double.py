@@ -5,6 +5,8 @@ from pathlib import Path
 
 import program as programs
 import pytest
+from program import steps
+from running import Job, same_result
 
 DOUBLE = Path(programs.BINARY + "-double")
 pytestmark = pytest.mark.skipif(not DOUBLE.exists(), reason="the CUDA back end was not built")
@@ -42,3 +44,14 @@ def test_a_refused_allocation_leads_to_a_plan_with_smaller_subsets(program, smal
     result = program.reconstruct(small.path, settings, env={"CUDA_DOUBLE_REFUSE_KIB": str(needed // 2048)})
     assert result.summary["subsets"] > 1
     assert any("ran out of memory" in warning for warning in result.summary["warnings"])
+
+
+@pytest.mark.parametrize("mode", ["stitch", "coupled"])
+def test_a_stopped_job_carries_on_to_the_same_bits(program, small, mode):
+    settings = {**small.start, **steps(dm=40, ml=10), "solver.refine_positions": True, "partition.mode": mode}
+    settings |= {"device.backend": "cuda", "checkpoint.every_s": 0}
+    job = Job(program, small.path, settings)
+    job.stop(job.has("*.state"), ranks=2)
+    result, log = job.finish(ranks=2)
+    assert "carries on after iteration" in log
+    assert same_result(result, program.reconstruct(small.path, settings, ranks=2))
