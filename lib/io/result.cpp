@@ -61,7 +61,7 @@ void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
         for (std::size_t i = 0; i < mean_error.size(); ++i)
             mean_error[i] += subset.error[std::min(i, subset.error.size() - 1)] / static_cast<double>(subsets.size());
     }
-    file.attribute("/entry_1/subsets", "NX_class", "NXcollection");
+    if (!subsets.empty()) file.attribute("/entry_1/subsets", "NX_class", "NXcollection");
     file.write("/entry_1/process_1/error", mean_error.data(), {mean_error.size()});
 }
 

@@ -36,9 +36,9 @@ class Job:
                 self.process.wait(120)
             finally:
                 if self.process.poll() is None:
-                    self.signal(signal.SIGKILL)
+                    self.send(signal.SIGKILL)
 
-    def signal(self, number, rank=None):
+    def send(self, number, rank=None):
         """Sends it to one rank or to all, and returns how many were there to get it."""
         pid, sent = self.process.pid, 0
         with suppress(OSError):
@@ -65,7 +65,7 @@ class Job:
     def stop(self, when, number=signal.SIGUSR1, ranks=1, rank=0):
         with self.running(ranks) as process:
             self.wait_for(when)
-            self.signal(number, rank)
+            self.send(number, rank)
         assert process.returncode == 75, self.log.read_text()
         assert "error:" not in self.log.read_text()
         assert not self.output.exists()

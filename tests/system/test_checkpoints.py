@@ -135,7 +135,7 @@ def test_slurms_end_time_stops_a_job_whose_folder_no_other_run_may_enter(program
     with job.running() as process:
         job.wait_for(job.says("carrying on"))
         assert "another run is using" in job.run(status=2)
-        job.signal(signal.SIGUSR1)
+        job.send(signal.SIGUSR1)
     assert process.returncode == 75
 
 
@@ -166,7 +166,7 @@ def test_a_state_that_cannot_be_saved_is_a_warning_unless_the_job_stops(program,
         job.wait_for(job.has("*.state"))
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (100_000, 100_000))
         job.wait_for(job.says("warning: the checkpoint"))
-        job.signal(signal.SIGUSR1)
+        job.send(signal.SIGUSR1)
     assert process.returncode == 1
     assert "could not be written" in errors(job.log.read_text())[0]
     assert job.has("*.state")()
@@ -177,10 +177,10 @@ def test_a_run_killed_after_writing_its_result_ends_the_next_time(program, job, 
     other = program.path()
     with job.running():
         job.wait_for(job.has("writing"))
-        job.signal(signal.SIGSTOP)
+        job.send(signal.SIGSTOP)
         if job.has("plan-copy")():
             shutil.copytree(job.folder, other)
-        job.signal(signal.SIGCONT)
+        job.send(signal.SIGCONT)
     if not other.exists():
         pytest.skip("the run ended before it could be caught")
     shutil.copytree(other, job.folder)
@@ -207,7 +207,7 @@ def test_with_checkpoints_off_there_is_none_and_a_signal_ends_the_run(program, s
     )
     with job.running() as process:
         job.wait_for(job.output.with_suffix(".png").exists)
-        job.signal(signal.SIGTERM)
+        job.send(signal.SIGTERM)
     assert process.returncode == -signal.SIGTERM
     assert not job.folder.exists()
 
