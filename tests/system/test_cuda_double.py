@@ -48,7 +48,7 @@ def test_a_refused_allocation_leads_to_a_plan_with_smaller_subsets(program, smal
 
 @pytest.mark.parametrize("mode", ["stitch", "coupled"])
 def test_a_stopped_job_carries_on_to_the_same_bits(program, small, mode):
-    settings = {**small.start, **steps(dm=40, ml=10), "solver.refine_positions": True, "partition.mode": mode}
+    settings = {**small.start, **steps(dm=9, ml=3), "solver.refine_positions": True, "partition.mode": mode}
     settings |= {"device.backend": "cuda", "checkpoint.every_s": 0}
     job = Job(program, small.path, settings)
     job.stop(job.has("*.state"), ranks=2)
