@@ -10,6 +10,7 @@
 #include "log/log.hpp"
 #include "picture/frc_picture.hpp"
 #include "report.hpp"
+#include "solver/manifest.hpp"
 #include "solver/output.hpp"
 #include "solver/reconstruct.hpp"
 
@@ -144,6 +145,36 @@ Config config_of_half(Config config, const std::string& half) {
     return config;
 }
 
+/// A file that tells how many halves are solved, until they are compared. It counts only for the very same job.
+class HalvesNote {
+public:
+    explicit HalvesNote(const Config& config)
+        : file_(with_ending(config.output.file, "-halves.done")), in_use_(config.checkpoint.enabled) {
+        const std::string stamp = stamp_of_job(config);
+        owner_ = checkpoint::checksum(std::as_bytes(std::span(stamp)));
+    }
+
+    [[nodiscard]] std::size_t solved(const std::array<Config, 2>& halves) const {
+        auto reader = in_use_ ? checkpoint::RecordReader::open(file_, std::nullopt) : std::nullopt;
+        const std::size_t noted = reader && reader->owner() == owner_ ? reader->read_block().size() : 0;
+        std::size_t count = 0;
+        while (count < std::min(noted, halves.size()) && fs::exists(halves[count].output.file)) ++count;
+        return count;
+    }
+
+    void set(std::size_t solved) const {
+        if (solved == 0)
+            fs::remove(file_);
+        else if (in_use_)
+            checkpoint::write_record(file_, owner_, std::vector<std::byte>(solved));
+    }
+
+private:
+    fs::path file_;
+    bool in_use_;
+    checkpoint::Owner owner_ = 0;
+};
+
 }  // namespace
 
 void frc_of_results(const Communicator& world, const fs::path& first, const fs::path& second,
@@ -154,38 +185,32 @@ void frc_of_results(const Communicator& world, const fs::path& first, const fs::
 void frc_of_halves(const Communicator& world, const Config& config, const FrcOptions& options) {
     const std::array halves{config_of_half(config, "even"), config_of_half(config, "odd")};
     const fs::path plot = plot_path(options, config.output.file);
-    // Left by a run that stops before its second half has a checkpoint. It counts only for the same settings.
-    const fs::path note = with_ending(config.output.file, "-even.done");
-    const std::string settings = to_json(config);
-    const checkpoint::Owner owner = checkpoint::checksum(std::as_bytes(std::span(settings)));
-    bool first_is_done = false;
+    const HalvesNote note(config);
+    std::size_t solved = 0;
     world.on_root([&] {
         if (!config.output.file.has_filename())
             throw InputError(
                 "output.file names no file; give NAME.cxi in the job file or with --output, and the halves become "
                 "NAME-even.cxi and NAME-odd.cxi");
         if (config.input.half) throw InputError("input.half is set, but --halves solves both; leave it out");
-        const bool second_begun = has_checkpoint(halves[1]) || checkpoint::read_record(note, owner).has_value();
-        first_is_done = second_begun && fs::exists(halves[0].output.file) && !has_checkpoint(halves[0]);
-        for (const Config& half : std::span(halves).subspan(first_is_done ? 1 : 0))
+        solved = note.solved(halves);
+        for (const Config& half : std::span(halves).subspan(solved))
             if (!has_checkpoint(half)) require_output(half);
         require_png(plot);
         if (!config.object.file.empty())
             log::warning(
                 "both halves start from object.file, so they are not independent, and the resolution will look better "
                 "than it is");
+        note.set(solved);
     });
-    world.broadcast(first_is_done);
-    if (!first_is_done) reconstruct(world, halves[0]);
-    try {
-        reconstruct(world, halves[1]);
-    } catch (const JobError& error) {
-        if (error.status() == ExitStatus::stopped) world.on_root([&] { checkpoint::write_record(note, owner, {}); });
-        throw;
+    world.broadcast(solved);
+    while (solved < halves.size()) {
+        reconstruct(world, halves[solved++]);
+        world.on_root([&] { note.set(solved); });
     }
     world.on_root([&] {
-        fs::remove(note);
         compare_results(halves[0].output.file, halves[1].output.file, plot, options.json);
+        note.set(0);
     });
 }
 

@@ -71,11 +71,17 @@ void Folder::require_writable(int rank) const {
     unlink(trial.c_str());
 }
 
+void Folder::remove_unfinished() const {
+    for (const fs::path& file : files_in(path_))
+        if (file.extension() == ".part") unlink(file.c_str());
+}
+
 void Folder::clear() const {
     if (!in_use()) return;
     for (const fs::path& file : {plans()[1], plans()[0], writing(), failed()}) unlink(file.c_str());
     for (const fs::path& file : files_in(path_))
-        if (holds_work(file) || file.extension() == ".part") unlink(file.c_str());
+        if (holds_work(file)) unlink(file.c_str());
+    remove_unfinished();
 }
 
 void Folder::remove() const {

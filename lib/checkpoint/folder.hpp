@@ -43,6 +43,8 @@ public:
 
     /// Makes the folder. Throws an InputError if this rank cannot write in it.
     void require_writable(int rank) const;
+    /// Removes what a killed run was writing.
+    void remove_unfinished() const;
     /// Removes the files named above, the plan first, but not the lock. Other files stay.
     void clear() const;
     /// Also removes the lock and, if it is then empty, the folder.

@@ -28,7 +28,7 @@ CoupledSaves::CoupledSaves(const Job& job, Solve& solve)
 }
 
 bool CoupledSaves::due() const {
-    return job_.checkpoint.in_use() && (solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes()));
+    return job_.room_for_states && (solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes()));
 }
 
 void CoupledSaves::save(bool stopping) {

@@ -24,6 +24,7 @@ struct Job {
     Devices devices;
     Scan scan;  ///< without a reader on the ranks that rank 0 reads for
     checkpoint::Folder checkpoint{};
+    bool room_for_states = false;  ///< without it they are saved only at a stop, lest they take the result's room
 
     [[nodiscard]] WaveForm wave() const { return wave_of(config, scan.geometry); }
     /// The frames' numbers in the input.

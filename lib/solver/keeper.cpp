@@ -60,6 +60,8 @@ void Keeper::find(Config& config) {
     if (!folder_.in_use()) return;
     folder_.require_writable(0);
     lock_.emplace(folder_);
+    folder_.remove_unfinished();
+    follows_failure_ = fs::exists(folder_.failed());
     for (const fs::path& file : folder_.plans()) {
         auto reader = saved_ ? std::nullopt : checkpoint::RecordReader::open(file, std::nullopt);
         if (!reader) continue;
@@ -67,25 +69,26 @@ void Keeper::find(Config& config) {
         folder_.owner = reader->owner();
     }
     if (saved_) require_none(other_settings(*saved_, config));
-    if (saved_) claim_own_result(config);
+    if (saved_ && follows_failure_) require_none(other_device_settings(*saved_, config));
+    const fs::path leftover = saved_ ? claim_own_result(config) : fs::path();
     require_output(config);
+    std::error_code gone;
+    fs::remove(leftover, gone);  // only now: it may be a whole result that found its name taken
 }
 
-void Keeper::claim_own_result(Config& config) const {
+fs::path Keeper::claim_own_result(Config& config) const {
     const auto block = checkpoint::read_record(folder_.writing(), folder_.owner);
-    if (!block) return;
+    if (!block) return {};
     std::string temporary;
     std::string summary;
     Unpacker{*block}(temporary, summary);
-    std::error_code gone;
-    if (temporary.ends_with(".part"))
-        fs::remove(config.output.file.parent_path() / fs::path(temporary).filename(), gone);
     if (has_summary(config.output.file, summary)) config.output.overwrite = true;
+    return temporary.ends_with(".part") ? config.output.file.parent_path() / fs::path(temporary).filename() : "";
 }
 
 void Keeper::require_none(const std::vector<std::string>& differences) {
     if (differences.empty()) return;
-    if (!fs::exists(folder_.failed())) refuse_checkpoint(folder_, differences);
+    if (!follows_failure_) refuse_checkpoint(folder_, differences);
     log::info(
         cat("starting afresh, as the run that left ", folder_.path().string(), " failed with ", differences.front()));
     saved_.reset();
@@ -138,6 +141,7 @@ Start Keeper::resume(Job& job, Outcome& outcome) {
             refuse_checkpoint(folder_, differences);
         log::info("carrying on from " + folder_.path().string());
         fs::remove(folder_.failed());
+        saved.input.stamp = input_.stamp;
         for (const fs::path& file : folder_.plans()) checkpoint::write_record(file, folder_.owner, saved.packed());
         start.object = first_object(job);
         for (const std::string& warning : saved.warnings)
@@ -178,7 +182,8 @@ void Keeper::share_folder(Job& job, Outcome& outcome) {
     } catch (const JobError& error) {
         // Only rank 0 needs to reach the result's folder.
         if (!job.config.checkpoint.folder.empty()) throw;
-        if (world_.is_root()) outcome.warn(cat("work in progress cannot be saved: ", error.what()));
+        if (world_.is_root())
+            outcome.warn(cat("work in progress cannot be saved, so a stop will end with status 1: ", error.what()));
     }
 }
 
@@ -203,7 +208,7 @@ void Keeper::fail(ExitStatus status, const Outcome& outcome) const {
     const bool stopped = status == ExitStatus::stopped;
     if (outcome.hopeless || (!stopped && folder_.work_bytes() == 0)) return folder_.clear();
     log::info("the work so far is kept in " + folder_.path().string());
-    if (!stopped && status != ExitStatus::failed && !outcome.resumed)
+    if (!stopped && status != ExitStatus::failed && (!outcome.resumed || follows_failure_))
         checkpoint::OpenFile(std::fopen(folder_.failed().c_str(), "wbe")).reset();
 }
 

@@ -40,7 +40,8 @@ public:
 
 private:
     void find(Config& config);
-    void claim_own_result(Config& config) const;
+    /// Returns the temporary file that the last run was writing, if any.
+    std::filesystem::path claim_own_result(Config& config) const;
     void require_none(const std::vector<std::string>& differences);
     void check_finished_frames(const Job& job);
     void share_folder(Job& job, Outcome& outcome);
@@ -48,8 +49,9 @@ private:
     Communicator world_;
     checkpoint::Folder folder_;
     std::optional<Manifest> saved_;
-    std::optional<checkpoint::FolderLock> lock_;  ///< on rank 0, as is the next
+    std::optional<checkpoint::FolderLock> lock_;  ///< on rank 0, as is the rest
     Fingerprint input_;
+    bool follows_failure_ = false;  ///< of every run so far, by a mistake that its user has to mend
 };
 
 }  // namespace ptycho

@@ -1,11 +1,13 @@
 #include "solver/manifest.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
 #include "core/packing.hpp"
 #include "solver/fft_choice.hpp"
+#include "solver/presentation.hpp"
 
 namespace ptycho {
 namespace {
@@ -34,16 +36,30 @@ bool may_change(const std::string& key) {
            key.starts_with("output.") || key.starts_with("checkpoint.");
 }
 
+using Settings = std::map<std::string, std::string>;
+
 /// Read twice, so that the defaults of keys that a later release has added are filled in and written alike.
-std::map<std::string, std::string> fixed_settings(const std::string& json) {
+template <class Wanted>
+Settings settings_of(const std::string& json, const Wanted& wanted) {
     auto settings = parse_config(to_json(parse_config(json, {})), {}).settings;
-    std::erase_if(settings, [](const auto& setting) { return may_change(setting.first); });
+    std::erase_if(settings, [&](const auto& setting) { return !wanted(setting.first); });
     return settings;
 }
 
-std::string stamp_of(const Config::Input& input) {
+Settings fixed_settings(const std::string& json) { return settings_of(json, std::not_fn(may_change)); }
+
+std::vector<std::string> changes(Settings then, Settings now) {
+    for (const auto& setting : now) then.try_emplace(setting.first, "unset");
+    std::vector<std::string> differences;
+    for (const auto& [key, value] : then)
+        if (const std::string& present = now.try_emplace(key, "unset").first->second; present != value)
+            differences.push_back(cat(key, ' ', excerpt(value), ", not ", excerpt(present)));
+    return differences;
+}
+
+std::string stamp_of(const std::vector<fs::path>& files) {
     std::string stamp;
-    for (const fs::path& file : {input.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file}) {
+    for (const fs::path& file : files) {
         std::error_code none;
         if (!file.empty())
             stamp += cat(file.string(), ' ', fs::file_size(file, none), ' ',
@@ -74,6 +90,7 @@ void pin(const std::vector<RankDevice>& saved, int ranks, std::vector<T>& wanted
 
 Fingerprint fingerprint_of(const Job& job) {
     const Config& config = job.config;
+    const Config::Input& input = config.input;
     const Scan& scan = job.scan;
     constexpr std::size_t sampled = 8;
     FrameList sample;
@@ -88,7 +105,13 @@ Fingerprint fingerprint_of(const Job& job) {
             .counts = checkpoint::checksum(std::as_bytes(std::span(counts))),
             .probe_file = of_file(config.probe.file),
             .object_file = of_file(config.object.file),
-            .stamp = stamp_of(config.input)};
+            .stamp = stamp_of({input.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file})};
+}
+
+std::string stamp_of_job(const Config& config) {
+    std::string stamp = stamp_of(input_files(config));
+    for (const auto& [key, value] : fixed_settings(to_json(config))) stamp += cat(key, '=', value, '\n');
+    return stamp;
 }
 
 std::vector<std::byte> Manifest::packed() {
@@ -105,14 +128,14 @@ Manifest Manifest::unpacked(std::span<const std::byte> bytes) {
 }
 
 std::vector<std::string> other_settings(const Manifest& saved, const Config& config) {
-    auto then = fixed_settings(saved.settings);
-    auto now = fixed_settings(to_json(config));
-    for (const auto& setting : now) then.try_emplace(setting.first, "unset");
-    std::vector<std::string> differences;
-    for (const auto& [key, value] : then)
-        if (const std::string& present = now.try_emplace(key, "unset").first->second; present != value)
-            differences.push_back(cat(key, ' ', excerpt(value), ", not ", excerpt(present)));
-    return differences;
+    return changes(fixed_settings(saved.settings), fixed_settings(to_json(config)));
+}
+
+std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config) {
+    const auto shapes_plan = [](const std::string& key) {
+        return key == "device.backend" || key == "device.fft" || key == "device.memory_limit";
+    };
+    return changes(settings_of(saved.settings, shapes_plan), settings_of(to_json(config), shapes_plan));
 }
 
 std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config) {

@@ -24,6 +24,9 @@ struct Fingerprint {
 /// For rank 0.
 Fingerprint fingerprint_of(const Job& job);
 
+/// The settings that a checkpoint fixes, with the names, sizes and times of all input files. It reads none of them.
+std::string stamp_of_job(const Config& config);
+
 /// What a checkpoint's job is, and all that its first run chose before it began to solve.
 struct Manifest {
     std::string version;  ///< of the program
@@ -41,6 +44,7 @@ struct Manifest {
 
 /// These list what bars carrying on, each as words that complete "it was made with ...".
 std::vector<std::string> other_settings(const Manifest& saved, const Config& config);
+std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config);
 std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config);
 std::vector<std::string> other_rank_count(const Manifest& saved, const Job& job);
 std::vector<std::string> other_devices(const Manifest& saved, const Job& job);

@@ -62,11 +62,12 @@ void judge(const Job& job, Outcome& outcome) {
                          run_to_the_end ? "" : "run more iterations, or ", remedy));
 }
 
-Plan checked(const Job& job, Plan plan, Outcome& outcome) {
+Plan checked(Job& job, Plan plan, Outcome& outcome) {
     job.world.on_root([&] {
         log_plan(job, plan);
-        require_room(job, plan, outcome);
+        job.room_for_states = require_room(job, plan, outcome);
     });
+    job.world.broadcast(job.room_for_states);
     if (job.config.partition.coupled) require_host_memory(job, plan);
     outcome.clock("plan");
     return plan;
@@ -119,7 +120,15 @@ void solve_and_save(Job& job, Plan plan, const Start& start, Keeper& keeper, Out
 
 }  // namespace
 
-bool has_checkpoint(const Config& config) { return checkpoint::Folder(config).has_plan(); }
+bool has_checkpoint(const Config& config) {
+    const checkpoint::Folder folder(config);
+    const auto is_there = [](const std::filesystem::path& file) {
+        std::error_code absent;
+        return std::filesystem::exists(file, absent);
+    };
+    return folder.has_plan() &&
+           (config.output.overwrite || !is_there(config.output.file) || is_there(folder.writing()));
+}
 
 void reconstruct(const Communicator& world, const Config& given) {
     if (given.checkpoint.enabled) stop::listen(given.checkpoint.margin_s);

@@ -9,7 +9,8 @@ namespace ptycho {
 /// asked to stop, it throws a JobError with that status. Collective.
 void reconstruct(const Communicator& world, const Config& given);
 
-/// Whether a run of this job has begun and not ended, even if its result is there.
+/// Whether a run of this job has begun and not ended, even if its result is there. It is false once another run
+/// has put a result in its way.
 bool has_checkpoint(const Config& config);
 
 }  // namespace ptycho

@@ -50,20 +50,21 @@ std::size_t states_bytes(const Job& job, const Plan& plan) {
     return 2 * std::accumulate(largest.begin(), largest.end(), std::size_t{0});
 }
 
-void require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t answers, std::size_t result,
+bool require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t answers, std::size_t result,
                                  Outcome& outcome) {
     const checkpoint::Folder folder(job.config);
-    if (!folder.in_use()) return;
+    if (!folder.in_use()) return false;
     std::size_t room = free_on_disk(folder.path()) + folder.work_bytes();
     if (same_disk(folder.path(), job.config.output.file.parent_path())) room -= std::min(room, result);
     const std::size_t all = answers + states_bytes(job, plan);
-    if (all <= room) return;
+    if (all <= room) return true;
     const std::string shortfall =
         cat("the checkpoint needs up to ", bytes_text(all), ", but ", folder.path().string(), " has room for ",
             bytes_text(room), "; make room, choose another checkpoint.folder");
     if (answers > room || !job.config.checkpoint.folder.empty())
         throw RunError(shortfall, ", or set checkpoint.enabled=false");
-    outcome.warn(cat(shortfall, ", or a stop may lose the work in progress"));
+    outcome.warn(cat(shortfall, ", or work in progress is saved only at a stop, which may then fail with status 1"));
+    return false;
 }
 
 }  // namespace
@@ -75,7 +76,7 @@ TileRoom tile_room(const Job& job) {
     return {bytes / 16, std::filesystem::absolute(job.config.output.file).parent_path()};
 }
 
-void require_room(const Job& job, const Plan& plan, Outcome& outcome) {
+bool require_room(const Job& job, const Plan& plan, Outcome& outcome) {
     Shape largest;
     std::size_t bytes = 0;
     for (const Subset& subset : plan.subsets) {
@@ -94,7 +95,7 @@ void require_room(const Job& job, const Plan& plan, Outcome& outcome) {
         throw RunError("an object of ", object, " needs ", bytes_text(result), " on disk, scratch included, but ",
                        room.folder.string(), " has ", bytes_text(available),
                        " free; make room, put output.file on another disk, or check the positions");
-    require_disk_for_checkpoint(job, plan, coupled ? 0 : bytes * (1 + joint), result, outcome);
+    return require_disk_for_checkpoint(job, plan, coupled ? 0 : bytes * (1 + joint), result, outcome);
 }
 
 }  // namespace ptycho

@@ -11,7 +11,7 @@ namespace ptycho {
 TileRoom tile_room(const Job& job);
 
 /// Throws if rank 0's memory, the result's disk or the checkpoint's is too small. Finding that out after the solve
-/// would lose it.
-void require_room(const Job& job, const Plan& plan, Outcome& outcome);
+/// would lose it. Returns whether there is also room for the solves' states.
+bool require_room(const Job& job, const Plan& plan, Outcome& outcome);
 
 }  // namespace ptycho

@@ -139,9 +139,9 @@ Solution SolverThread::solve(std::size_t subset, Launch launch) {
     const bool room = room_for_next(subset);
     solve.run([&] {
         progress_ = static_cast<double>(subset) + solve.progress();
+        if (job_.checkpoint.in_use() && !solve.ended()) save_if_due(solve, states);
         if (room) store_blocks(subset + 1, false);
         if (const std::scoped_lock lock(mutex_); called_off_) throw CalledOff{};
-        if (job_.checkpoint.in_use() && !solve.ended()) save_if_due(solve, states);
         glance_if_due(tasks_[subset].subset, solve);
     });
     Solution solution = solve.solution();
@@ -163,7 +163,7 @@ void SolverThread::glance_if_due(std::uint32_t subset, Solve& solve) {
 
 void SolverThread::save_if_due(Solve& solve, checkpoint::States& states) {
     const bool stopping = stop::requested();
-    if (!stopping && !pace_.due(unsaved_.elapsed_s(), solve.state_bytes())) return;
+    if (!stopping && !(job_.room_for_states && pace_.due(unsaved_.elapsed_s(), solve.state_bytes()))) return;
     unsaved_ = {};
     try {
         solve.prepare_state(states);

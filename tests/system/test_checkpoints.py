@@ -143,7 +143,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_solve(program, sm
     assert "checkpoint.folder" in program.refusal(small.path, {**ENDLESS, "checkpoint.folder": small.path / "under"})
 
 
-def test_a_disk_too_small_is_refused_before_the_solve(program, small):
+def test_a_disk_too_small_is_refused_before_the_solve_and_states_leave_the_result_its_room(program, small):
     disk = program.folder / "disk"
     disk.mkdir()
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True, check=False).returncode != 0:
@@ -158,6 +158,12 @@ def test_a_disk_too_small_is_refused_before_the_solve(program, small):
     assert refused.returncode == 1
     assert "the checkpoint needs up to" in errors(refused.stderr)[0]
     assert "on disk" in errors(run_on("16k", disk / "result.cxi", ENDLESS).stderr)[0]
+
+    settings = {**small.start, **steps(dm=300), "partition.mode": "coupled", "checkpoint.every_s": 0}
+    tight = run_on("1m", disk / "result.cxi", settings)
+    assert tight.returncode == 0, tight.stderr
+    assert "saved only at a stop" in tight.stderr
+    assert "could not be written" not in tight.stderr
 
 
 def test_a_state_that_cannot_be_saved_is_a_warning_unless_the_job_stops(program, small):
@@ -191,14 +197,44 @@ def test_a_run_killed_after_writing_its_result_ends_the_next_time(program, job, 
     assert "already exists" in job.run(status=2)
 
 
-def test_a_mended_mistake_needs_no_tidying_up(program, small, unbroken):
+def test_a_whole_result_that_found_its_name_taken_outlasts_a_refused_run(job, unbroken):
+    with job.running() as process:
+        job.wait_for(job.says("carrying on"))
+        job.output.write_text("another's")
+    assert process.returncode == 1
+    assert "already exists" in job.run(status=2)
+    (kept,) = job.output.parent.glob("*.part")
+    assert same_result(Result(kept), unbroken)
+
+
+def test_a_series_skips_a_finished_scan_whatever_checkpoint_lies_beside_it(program, small, job, unbroken):
+    results = program.folder / "results"
+    shutil.copytree(job.folder, results / f"{small.path.name}.checkpoint")
+    shutil.copy(unbroken.path, results / small.path.name)
+    assert "skipped" in program.run("series", small.path, "-o", results, settings=job.settings).stdout
+
+
+def test_a_run_that_carries_on_frees_the_room_of_half_written_files(job):
+    half_written = job.folder / "first-3.state.part"
+    half_written.write_bytes(bytes(100))
+    job.stop(job.says("carrying on"))
+    assert not half_written.exists()
+
+
+@pytest.mark.parametrize("mend", ["frames", "device"])
+def test_a_mended_mistake_needs_no_tidying_up(program, small, unbroken, mend):
     frames = small.frames.copy()
-    blank = next(j for j in unbroken.subsets[3] if j % 18 and not any(j in other for other in unbroken.subsets[:3]))
+    unsurveyed = set(range(8, len(frames), 9))
+    blank = min(unsurveyed - {*unbroken.subsets[0], *unbroken.subsets[1]})
     frames[blank] = 0
     job = Job(program, small.edited(program, {f"{DETECTOR}/data": frames}), {**small.brief, "partition.subsets": 4})
     assert "no valid counts" in job.run(status=2)
-    result, _ = job.finish({"input.exclude": [int(blank)]})
-    assert not result.summary["resumed"]
+    assert job.has("*.answer")()
+    if mend == "device":
+        assert "starting afresh" in job.run({"device.fft": "library", "device.memory_limit": "1GiB"}, status=2)
+    else:
+        assert "carrying on" in job.run(status=2)
+        assert not job.finish({"input.exclude": [int(blank)]})[0].summary["resumed"]
 
 
 def test_with_checkpoints_off_there_is_none_and_a_signal_ends_the_run(program, small):
@@ -232,3 +268,11 @@ def test_halves_carry_on_after_a_stop_in_the_second_halfs_trials(program, small)
     job.stop(job.says("-even.png"))
     assert "-even.cxi" not in job.run()
     assert {path.suffix for path in program.folder.iterdir()} == {".cxi", ".png", ".html", ".log"}
+
+
+def test_halves_solve_the_first_again_if_the_job_has_changed(program, small):
+    job = Job(program, small.path, {**small.start, **steps(dm=1500), "checkpoint.every_s": 0})
+    job.command = ("frc", "--halves")
+    job.stop(Path(f"{job.output.with_suffix('')}-odd.cxi.checkpoint/first-0.state").exists)
+    assert "-even.cxi already exists" in job.run({"input.exclude": [0]}, status=2)
+    assert "-even.cxi" not in job.run({"device.threads": 2})
