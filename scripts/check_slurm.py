@@ -134,6 +134,19 @@ def an_array_requeues_only_the_stopped_task() -> str:
     return "an array: only the task that stopped is requeued"
 
 
+def an_array_solves_a_series() -> str:
+    Path("bad.cxi").write_text("no scan")
+    Path("scans.txt").write_text("bad.cxi\nscan.cxi\n")
+    words = ["job.json", "--list=scans.txt", "--output=series", "--set=device.backend=cpu"]
+    job = Job("series", "--array=0-1", str(SCRIPTS / "array.slurm"), *words)
+    array = job.id
+    for index, state in enumerate(("FAILED", "COMPLETED")):
+        job.id = f"{array}_{index}"
+        job.expect(state, 0)
+    require(Result("series/scan.cxi").same_bits(Result("unbroken.cxi")), "the array's result differs from a lone run's")
+    return "array.slurm: the bad scan's task fails, and the other solves its scan"
+
+
 def a_failed_job_is_not_requeued(name: str, launcher: str) -> str:
     options = ["--ntasks-per-node=1", f"--export=ALL,PTYCHO_LAUNCHER={launcher}"]
     job = Job(name, *options, str(SCRIPTS / f"{name}.slurm"), "absent.json")
@@ -158,6 +171,7 @@ def main(folder: str, timer: bool) -> None:
         a_cancelled_job_stays_cancelled,
         requeues_are_bounded,
         an_array_requeues_only_the_stopped_task,
+        an_array_solves_a_series,
         partial(a_failed_job_is_not_requeued, "nvidia", "mpirun"),
         partial(a_failed_job_is_not_requeued, "dcu", "srun"),
     ]
