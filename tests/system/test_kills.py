@@ -9,8 +9,8 @@ from program import Program, Result, Scan, steps
 from running import Job, same_result
 
 MODES = {
-    "stitch": {"partition.subsets": 4, "partition.joint_rounds": 1, **steps(dm=45, raar=15, ml=25)},
-    "coupled": {"partition.mode": "coupled", **steps(dm=55, raar=15, ml=25)},
+    "stitch": {"partition.subsets": 4, "partition.joint_rounds": 1},
+    "coupled": {"partition.mode": "coupled"},
 }
 
 
@@ -20,12 +20,23 @@ def scan(tmp_path_factory):
     return Scan.simulated(Program(tmp_path_factory.mktemp("kills")), *flags)
 
 
+def long_enough_to_save(program, scan, settings):
+    """Settings whose run lasts a second or more, its result and its time. A brief solve rightly skips its saves."""
+    times = 1
+    while True:
+        settings = {**settings, **steps(dm=45 * times, raar=15 * times, ml=25 * times)}
+        result, _ = Job(program, scan.path, settings).finish(ranks=2)
+        whole_s = sum(result.summary["timings_s"].values())
+        if whole_s >= 1:
+            return settings, result, whole_s
+        times *= 2
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_after_20_kills_every_run_that_ends_has_the_unbroken_bits(program, scan, mode, monkeypatch):
     monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")  # other tests may be using the cores
     settings = {**scan.start, **MODES[mode], "probe.modes": 2, "solver.refine_positions": True, "checkpoint.every_s": 0}
-    unbroken, _ = Job(program, scan.path, settings).finish(ranks=2)
-    whole_s = sum(unbroken.summary["timings_s"].values())
+    settings, unbroken, whole_s = long_enough_to_save(program, scan, settings)
     dice = random.Random(8)
     kills, carried_on = 0, 0
 
