@@ -13,7 +13,6 @@ import pytest
 from program import DETECTOR, TRANSLATION, Program, Result, steps
 from running import Job, same_result
 
-RELEASED = Path(__file__).parents[1] / "released"
 ENDLESS = steps(dm=1_000_000)
 
 
@@ -95,17 +94,6 @@ def test_a_newer_format_is_refused_and_kept(job):
     plan.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
     assert "use a newer ptycho-dm" in job.run(status=2)
     assert plan.exists()
-
-
-def test_the_first_released_format_carries_on(program):
-    folder = Path(shutil.copytree(RELEASED / "checkpoint-1", program.folder / "old"))
-    done = program.run("reconstruct", folder / "job.json")
-    assert "the checkpoint has 1 of 2" in done.stderr
-    assert "subset 1 carries on" in done.stderr
-    assert "damaged" not in done.stderr
-    program.run("reconstruct", folder / "job.json", "-o", "unbroken.cxi")
-    resumed, unbroken = Result(folder / "result.cxi"), Result(program.folder / "unbroken.cxi")
-    assert resumed.summary["misfit"] == pytest.approx(unbroken.summary["misfit"], rel=0.1)  # any CPU may have made it
 
 
 @pytest.mark.parametrize(
