@@ -3,29 +3,29 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "core/benchmark.hpp"
+#include "devices/fft_path.hpp"
+#include "devices/rank_devices.hpp"
 #include "report.hpp"
-#include "solver/devices.hpp"
-#include "solver/fft_choice.hpp"
+#include "verify/benchmark.hpp"
 
 namespace ptycho::commands {
 namespace {
 
 /// By default, enough frames that their exit waves come from main memory, as in a real job.
-std::size_t frames_for(const RankDevice& device, WaveForm wave, const Config& config, int asked) {
+std::size_t frames_for(const RankDevice& device, ForwardModel model, const Config& config, int asked) {
     const std::size_t bytes = std::size_t{device.on_host ? 64U : 1024U} << 20U;
-    const std::size_t most = most_frames(wave, budgets({device}), config.partition.memory_divisor);
+    const std::size_t most = most_frames(model, capacities({device}), config.partition.memory_divisor);
     const std::size_t usual =
-        std::max<std::size_t>(bytes / (8 * wave.size()), 32UL * (device.on_host ? device.allowance.threads : 1));
+        std::max<std::size_t>(bytes / (8 * model.wave_size()), 32UL * (device.on_host ? device.budget.threads : 1));
     const std::size_t frames = asked > 0 ? asked : std::min(usual, most);
     if (frames == 0 || frames > most)
-        throw DeviceError("the device memory holds ", most, " frames of ", wave.frame,
+        throw DeviceError("the device memory holds ", most, " frames of ", model.frame,
                           "; lower --frames, --size or --modes");
     return frames;
 }
 
 struct BenchCase {
-    WaveForm wave;
+    ForwardModel model;
     std::size_t frames = 0;
     bool fuse = false;
 };
@@ -37,9 +37,9 @@ std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Confi
         for (const int modes : options.modes.empty() ? std::vector{config.probe.modes.value_or(1)} : options.modes) {
             for (const bool subpixel : {false, true}) {
                 if (config.solver.subpixel.value_or(subpixel) != subpixel) continue;
-                const WaveForm wave{{size, size}, modes, subpixel};
-                for (const bool fuse : fft_paths(config, rank, *devices.backend, wave))
-                    cases.push_back({wave, frames_for(devices.ranks[rank], wave, config, options.frames), fuse});
+                const ForwardModel model{{size, size}, modes, subpixel};
+                for (const bool fuse : fft_paths(config, rank, *devices.backend, model))
+                    cases.push_back({model, frames_for(devices.ranks[rank], model, config, options.frames), fuse});
             }
         }
     }
@@ -47,16 +47,16 @@ std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Confi
 }
 
 Json bench_row(const Devices& devices, const BenchCase& one, double copy_bytes_per_s) {
-    Allowance allowance = devices.allowance;
-    allowance.fuse = one.fuse;
-    const IterationCost cost = measure_iteration(*devices.backend, one.wave, one.frames, allowance);
-    const double frames_per_s = 1 / (cost.iteration_s * one.wave.modes);
-    const double bytes = devices.backend->bytes_per_pixel(benchmark_layout(one.wave, one.frames).size(), allowance);
-    const double bytes_per_s = bytes * static_cast<double>(one.wave.frame.size()) * frames_per_s;
-    return {{"size", one.wave.frame.rows},
-            {"modes", one.wave.modes},
+    DeviceBudget budget = devices.budget;
+    budget.fuse = one.fuse;
+    const IterationCost cost = measure_iteration(*devices.backend, one.model, one.frames, budget);
+    const double frames_per_s = 1 / (cost.iteration_s * one.model.modes);
+    const double bytes = devices.backend->bytes_per_pixel(benchmark_layout(one.model, one.frames).size(), budget);
+    const double bytes_per_s = bytes * static_cast<double>(one.model.frame.size()) * frames_per_s;
+    return {{"size", one.model.frame.rows},
+            {"modes", one.model.modes},
             {"frames", one.frames},
-            {"subpixel", one.wave.subpixel},
+            {"subpixel", one.model.subpixel},
             {"fft", fft_name(one.fuse)},
             {"frames_per_s", frames_per_s},
             {"iteration_s", cost.iteration_s},
@@ -69,12 +69,12 @@ Json bench_row(const Devices& devices, const BenchCase& one, double copy_bytes_p
 Json bench_device(const Devices& devices, int rank, const std::vector<BenchCase>& cases) {
     const RankDevice& device = devices.ranks[rank];
     const std::string line = describe({device}).front();
-    const double copy_bytes_per_s = devices.backend->copy_bytes_per_s(devices.allowance);
+    const double copy_bytes_per_s = devices.backend->copy_bytes_per_s(devices.budget);
     Json report{{"rank", rank},
                 {"node", node_name()},
                 {"backend", device.backend},
                 {"device", cat("rank ", rank, line.substr(line.find(':')))},
-                {"threads", device.allowance.threads},
+                {"threads", device.budget.threads},
                 {"copy_bytes_per_s", copy_bytes_per_s}};
     for (const BenchCase& one : cases) report["results"].push_back(bench_row(devices, one, copy_bytes_per_s));
     return report;

@@ -2,18 +2,18 @@
 #include <limits>
 
 #include "commands.hpp"
+#include "core/host.hpp"
 #include "core/stopwatch.hpp"
-#include "cpu/host.hpp"
+#include "devices/rank_devices.hpp"
 #include "report.hpp"
 #include "scan/scan.hpp"
-#include "solver/devices.hpp"
 
 namespace ptycho::commands {
 
 void bench_reading(const Communicator& world, const Config& config, bool json) {
     const int threads = rank_threads(world, config);
     world.on_root([&] {
-        const std::size_t before = cpu::peak_resident_bytes();
+        const std::size_t before = peak_resident_bytes();
         const Scan scan = open_scan(config, {.threads = threads});
         FrameReader& reader = *scan.reader;
         const std::size_t block = 16UL * threads;
@@ -26,7 +26,7 @@ void bench_reading(const Communicator& world, const Config& config, bool json) {
             for (std::size_t first = 0; first < scan.kept.size(); first += block)
                 reader.read(block_of(std::span(scan.kept), first, block), counts, threads);
             own_s = std::min(own_s, watch.lap_s());
-            if (round == 0) added_bytes = cpu::peak_resident_bytes() - before;
+            if (round == 0) added_bytes = peak_resident_bytes() - before;
             reader.stack().read_plainly(scan.kept, reader.stored_region());
             plain_s = std::min(plain_s, watch.lap_s());
         }

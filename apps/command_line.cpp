@@ -6,10 +6,10 @@
 
 #include "commands.hpp"
 #include "config/json_schema.hpp"
+#include "job/job.hpp"
 #include "log/events.hpp"
-#include "solver/job.hpp"
-#include "solver/reconstruct.hpp"
 #include "version.hpp"
+#include "workflow/reconstruct.hpp"
 
 namespace ptycho {
 namespace {

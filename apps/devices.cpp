@@ -1,12 +1,11 @@
-#include "solver/devices.hpp"
-
 #include <iomanip>
 #include <iostream>
 #include <sstream>
 
 #include "commands.hpp"
+#include "devices/rank_devices.hpp"
+#include "job/job.hpp"
 #include "report.hpp"
-#include "solver/job.hpp"
 
 namespace ptycho::commands {
 
@@ -29,12 +28,12 @@ void devices(const Communicator& world, const Config& config, bool json) {
                                        {"name", its.name},
                                        {"identity", identities[rank]},
                                        {"ranks_on_device", its.sharers},
-                                       {"memory_bytes", its.allowance.memory_bytes},
-                                       {"threads", its.allowance.threads},
+                                       {"memory_bytes", its.budget.memory_bytes},
+                                       {"threads", its.budget.threads},
                                        {"speed", its.pixels_per_s}});
             table << std::setw(6) << rank << std::setw(10) << its.backend << std::setw(8) << its.index << std::setw(13)
-                  << its.sharers << std::setw(11) << bytes_text(its.allowance.memory_bytes) << std::setw(9)
-                  << its.allowance.threads << std::setw(8) << rounded(100 * its.pixels_per_s / all_speeds) + '%'
+                  << its.sharers << std::setw(11) << bytes_text(its.budget.memory_bytes) << std::setw(9)
+                  << its.budget.threads << std::setw(8) << rounded(100 * its.pixels_per_s / all_speeds) + '%'
                   << printable(nodes[rank] + ", " + its.name) << '\n';
         }
         if (json)

@@ -3,16 +3,16 @@
 #include <cmath>
 #include <iostream>
 
+#include "checkpoint/manifest.hpp"
 #include "checkpoint/record.hpp"
 #include "commands.hpp"
 #include "frc/rings.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
+#include "output/result_file.hpp"
 #include "picture/frc_picture.hpp"
 #include "report.hpp"
-#include "solver/manifest.hpp"
-#include "solver/output.hpp"
-#include "solver/reconstruct.hpp"
+#include "workflow/reconstruct.hpp"
 
 namespace ptycho::commands {
 namespace {

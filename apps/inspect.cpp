@@ -1,13 +1,14 @@
+#include "workflow/inspect.hpp"
+
 #include <cmath>
 #include <iomanip>
 #include <iostream>
 
 #include "commands.hpp"
+#include "job/job.hpp"
 #include "log/log.hpp"
 #include "picture/scan_picture.hpp"
 #include "report.hpp"
-#include "solver/inspection.hpp"
-#include "solver/job.hpp"
 
 namespace ptycho::commands {
 namespace {
@@ -24,7 +25,7 @@ Json plan_json(const Plan& plan, const std::vector<RankDevice>& ranks) {
     for (const RankDevice& rank : ranks)
         json["ranks"].push_back({{"backend", rank.backend},
                                  {"name", rank.name},
-                                 {"memory_bytes", rank.allowance.memory_bytes},
+                                 {"memory_bytes", rank.budget.memory_bytes},
                                  {"speed", rank.pixels_per_s}});
     return json;
 }

@@ -2,10 +2,10 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "devices/fft_path.hpp"
 #include "log/log.hpp"
 #include "report.hpp"
-#include "solver/fft_choice.hpp"
-#include "solver/trials.hpp"
+#include "start/defocus_search.hpp"
 
 namespace ptycho::commands {
 namespace {
@@ -58,7 +58,7 @@ void print_ranking(const std::vector<OrientationFit>& fits) {
 void orient(const Communicator& world, Config config, bool json) {
     config.probe.defocus_m.reset();  // its sign goes with the orientation
     Job job = open_job(world, config);
-    for (const std::string& warning : choose_fft(job, job.devices.allowance.memory_bytes))
+    for (const std::string& warning : choose_fft(job, job.devices.budget.memory_bytes))
         if (world.is_root()) log::warning(warning);
     const auto fits = rank_orientations(job, survey(job));
     world.on_root([&] {

@@ -5,14 +5,14 @@
 #include "commands.hpp"
 #include "core/stopwatch.hpp"
 #include "io/stored_result.hpp"
+#include "job/job.hpp"
 #include "log/events.hpp"
 #include "log/log.hpp"
 #include "parallel/stop.hpp"
 #include "report.hpp"
 #include "scan_list.hpp"
 #include "series_settings.hpp"
-#include "solver/job.hpp"
-#include "solver/reconstruct.hpp"
+#include "workflow/reconstruct.hpp"
 
 namespace ptycho::commands {
 namespace {

@@ -6,7 +6,7 @@
 #include "config/paths.hpp"
 #include "core/error.hpp"
 #include "core/text_file.hpp"
-#include "solver/start.hpp"
+#include "start/initial_guess.hpp"
 
 namespace ptycho {
 namespace {

@@ -5,10 +5,10 @@
 
 #include "commands.hpp"
 #include "core/version.hpp"
+#include "devices/rank_devices.hpp"
+#include "devices/self_test.hpp"
 #include "log/log.hpp"
 #include "report.hpp"
-#include "solver/devices.hpp"
-#include "solver/verification.hpp"
 
 namespace ptycho::commands {
 namespace {

@@ -1,8 +1,8 @@
 #include "version.hpp"
 
-#include "backends/backends.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "devices/backends.hpp"
 
 namespace ptycho {
 

@@ -5,7 +5,7 @@ install(TARGETS ptycho-dm)
 install(PROGRAMS scripts/ptycho-dm-requeue TYPE BIN)
 # In the source's layout, so that the manual's links work.
 install(FILES README.md LICENSE CITATION.cff CONTRIBUTING.md environment.yml TYPE DOC)
-foreach(folder docs configs examples)
+foreach(folder docs configs)
     install(DIRECTORY ${folder} TYPE DOC OPTIONAL USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 endforeach()
 

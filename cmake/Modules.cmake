@@ -14,12 +14,16 @@ if(PTYCHO_SANITIZE)
 endif()
 target_compile_options(ptycho_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${ptycho_cxx_flags}>")
 
-# ptycho_module(name [USES our modules...] [PRIVATE packages...]) makes ptycho_<name> of the sources in lib/<name>.
+# ptycho_module(name [LIGHT] [USES our modules...] [PRIVATE packages...]) makes ptycho_<name> of the sources in lib/<name>.
+# A LIGHT module has no loop whose speed matters, and compiles much faster with less optimisation.
 function(ptycho_module name)
-    cmake_parse_arguments(PARSE_ARGV 1 module "" "" "USES;PRIVATE")
+    cmake_parse_arguments(PARSE_ARGV 1 module "LIGHT" "" "USES;PRIVATE")
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
     string(REPLACE "/" "_" target ptycho_${name})
     list(TRANSFORM module_USES PREPEND ptycho_)
     add_library(${target} STATIC ${sources})
     target_link_libraries(${target} PUBLIC ptycho_options ${module_USES} PRIVATE ${module_PRIVATE})
+if(module_LIGHT)
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+    endif()
 endfunction()

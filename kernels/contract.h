@@ -36,7 +36,7 @@ typedef struct {  // NOLINT(modernize-use-using)
     int column;
     float shift_row;
     float shift_column;
-} Place;
+} FrameWindow;
 
 // A tile of the object. The slots whose windows touch it are listed in slots[begin] to slots[end - 1].
 typedef struct {  // NOLINT(modernize-use-using)
@@ -44,7 +44,7 @@ typedef struct {  // NOLINT(modernize-use-using)
     int column;
     int begin;
     int end;
-} Tile;
+} ObjectTile;
 
 // A region that the object shares with a neighbour. Its pixels are those from `first` on in the border's sums.
 typedef struct {  // NOLINT(modernize-use-using)
@@ -54,7 +54,7 @@ typedef struct {  // NOLINT(modernize-use-using)
     int pixels;
     int object_columns;
     int first;
-} Overlap;
+} BorderRegion;
 
 // The floats that a pixel has in the border's sums: the object's sum and the illumination.
 enum { BORDER_TERMS = 3 };

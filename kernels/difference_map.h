@@ -10,14 +10,14 @@ FUNCTION size_t probe_index(Batch b, int slot, int mode, int pixel) {
     return wave_index(b, b.subpixel ? slot : 0, mode, pixel);
 }
 
-FUNCTION size_t object_index(Batch b, Place place, int pixel) {
+FUNCTION size_t object_index(Batch b, FrameWindow place, int pixel) {
     return (size_t)(place.row + pixel / b.columns) * b.object_columns + place.column + pixel % b.columns;
 }
 
 FUNCTION float bin_frequency(int k, int n) { return (float)(2 * k < n ? k : k - n) / (float)n; }
 
 // The factor on a spectrum's pixel that shifts its image by the window's remainder.
-FUNCTION float2 shift_factor(Batch b, Place place, int pixel) {
+FUNCTION float2 shift_factor(Batch b, FrameWindow place, int pixel) {
     const float half_turns = -2.0f * (place.shift_row * bin_frequency(pixel / b.columns, b.rows) +
                                       place.shift_column * bin_frequency(pixel % b.columns, b.columns));
     return COMPLEX(COSPI(half_turns), SINPI(half_turns));
@@ -51,7 +51,7 @@ FUNCTION float projection_factor(float power, float measured, float poisson_floo
     return 1.0f + fmin((wanted - modelled) * (wanted + modelled) / (2.0f * (intensity + poisson_floor)), factor);
 }
 
-FUNCTION size_t overlap_index(Overlap o, int pixel) {
+FUNCTION size_t overlap_index(BorderRegion o, int pixel) {
     return (size_t)(o.row + pixel / o.columns) * o.object_columns + o.column + pixel % o.columns;
 }
 
@@ -75,7 +75,8 @@ KERNEL void extrapolate_values(GLOBAL float2* now, GLOBAL float2* before, int co
 }
 
 // Over pixels and all slots: the spectra of the shifted probes. Unused slots get zeros, as the FFT covers them too.
-KERNEL void ramp_probe(Batch b, GLOBAL const Place* places, GLOBAL const float2* spectrum, GLOBAL float2* probes) {
+KERNEL void ramp_probe(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* spectrum,
+                       GLOBAL float2* probes) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     float2 factor = COMPLEX(0.0f, 0.0f);
@@ -85,8 +86,9 @@ KERNEL void ramp_probe(Batch b, GLOBAL const Place* places, GLOBAL const float2*
 }
 
 // Over pixels and all slots: wave = P O - reflection (psi - P O).
-KERNEL void reflect_waves(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                          GLOBAL const float2* psi, GLOBAL float2* waves, float reflection) {
+KERNEL void reflect_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+                          GLOBAL const float2* object, GLOBAL const float2* psi, GLOBAL float2* waves,
+                          float reflection) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     if (slot >= b.count) {
@@ -125,8 +127,9 @@ KERNEL void project_modulus(Batch b, GLOBAL const float* counts, int count_bytes
 
 // Over pixels and used slots: psi = relaxation (reflection (psi - P O) + wave) + (1 - relaxation) P O. Forming P O
 // again saves a write of psi.
-KERNEL void finish_waves(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                         GLOBAL float2* psi, GLOBAL const float2* waves, float reflection, float relaxation) {
+KERNEL void finish_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+                         GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* waves, float reflection,
+                         float relaxation) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
@@ -139,8 +142,8 @@ KERNEL void finish_waves(Batch b, GLOBAL const Place* places, GLOBAL const float
 }
 
 // FIT_GROUPS groups for each used slot. `fits` is [frame][group][term].
-KERNEL void fit_shifts(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                       GLOBAL const float2* psi, GLOBAL float* fits) {
+KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+                       GLOBAL const float2* object, GLOBAL const float2* psi, GLOBAL float* fits) {
     SHARED float values[GROUP_SIZE];
     const int slot = GROUP_Y;
     float terms[FIT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
@@ -181,10 +184,10 @@ KERNEL void sum_residual(GLOBAL float* residuals, int count, GLOBAL float* histo
 }
 
 // Over tiles, from first_tile on, and a tile's groups: sums += conj(P) psi and illumination += |P|^2.
-KERNEL void gather_object(Batch b, GLOBAL const Place* places, GLOBAL const Tile* tiles, int first_tile,
+KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* places, GLOBAL const ObjectTile* tiles, int first_tile,
                           GLOBAL const int* slots, GLOBAL const float2* probes, GLOBAL const float2* psi,
                           GLOBAL float2* sums, GLOBAL float* illumination) {
-    const Tile tile = tiles[first_tile + GROUP_X];
+    const ObjectTile tile = tiles[first_tile + GROUP_X];
     const int within = GROUP_Y * GROUP_SIZE + LOCAL_X;
     const int row = tile.row + within / TILE_COLUMNS, column = tile.column + within % TILE_COLUMNS;
     if (row >= b.object_rows || column >= b.object_columns) return;
@@ -193,7 +196,7 @@ KERNEL void gather_object(Batch b, GLOBAL const Place* places, GLOBAL const Tile
     float weight = illumination[at];
     for (int k = tile.begin; k < tile.end; ++k) {
         const int slot = slots[k];
-        const Place place = places[b.first + slot];
+        const FrameWindow place = places[b.first + slot];
         const int r = row - place.row, c = column - place.column;
         if (r < 0 || r >= b.rows || c < 0 || c >= b.columns) continue;
         for (int m = 0; m < b.modes; ++m) {
@@ -207,7 +210,8 @@ KERNEL void gather_object(Batch b, GLOBAL const Place* places, GLOBAL const Tile
 }
 
 // Over an overlap's pixels.
-KERNEL void pack_border(Overlap o, GLOBAL const float2* sums, GLOBAL const float* illumination, GLOBAL float* border) {
+KERNEL void pack_border(BorderRegion o, GLOBAL const float2* sums, GLOBAL const float* illumination,
+                        GLOBAL float* border) {
     const int pixel = THREAD_X;
     if (pixel >= o.pixels) return;
     const size_t at = overlap_index(o, pixel);
@@ -218,7 +222,7 @@ KERNEL void pack_border(Overlap o, GLOBAL const float2* sums, GLOBAL const float
 }
 
 // Over an overlap's pixels. Overlaps may share pixels, so each has a launch of its own.
-KERNEL void add_border(Overlap o, GLOBAL const float* border, GLOBAL float2* sums, GLOBAL float* illumination) {
+KERNEL void add_border(BorderRegion o, GLOBAL const float* border, GLOBAL float2* sums, GLOBAL float* illumination) {
     const int pixel = THREAD_X;
     if (pixel >= o.pixels) return;
     const size_t at = overlap_index(o, pixel);
@@ -254,8 +258,8 @@ KERNEL void divide_object(GLOBAL const float2* sums, GLOBAL const float* illumin
 }
 
 // Over pixels and used slots: turns each shifted probe P into conj(O) (psi - P O).
-KERNEL void probe_gradient(Batch b, GLOBAL const Place* places, GLOBAL const float2* object, GLOBAL const float2* psi,
-                           GLOBAL float2* probes) {
+KERNEL void probe_gradient(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* object,
+                           GLOBAL const float2* psi, GLOBAL float2* probes) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
@@ -267,15 +271,15 @@ KERNEL void probe_gradient(Batch b, GLOBAL const Place* places, GLOBAL const flo
 
 // Over pixels and slices. Slice s sums the frames j with j % slices = s, which fills a device that one thread per
 // pixel would not. `terms` is psi or, with sub-pixel shifts, the spectra of probe_gradient's result.
-KERNEL void gather_probe(Batch b, GLOBAL const Place* places, GLOBAL const float2* object, GLOBAL const float2* terms,
-                         int slices, GLOBAL float2* sums, GLOBAL float* weights) {
+KERNEL void gather_probe(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* object,
+                         GLOBAL const float2* terms, int slices, GLOBAL float2* sums, GLOBAL float* weights) {
     const int pixel = THREAD_X, slice = GROUP_Y;
     if (pixel >= b.pixels) return;
     for (int m = 0; m < b.modes; ++m) {
         float2 sum = sums[wave_index(b, slice, m, pixel)];
         float weight = weights[slice * b.pixels + pixel];
         for (int slot = (slice + slices - b.first % slices) % slices; slot < b.count; slot += slices) {
-            const Place place = places[b.first + slot];
+            const FrameWindow place = places[b.first + slot];
             const float2 sample = object[object_index(b, place, pixel)];
             const float2 factor = b.subpixel ? shift_factor(b, place, pixel) : sample;
             sum = plus(sum, conj_times(factor, terms[wave_index(b, slot, m, pixel)]));

@@ -12,13 +12,14 @@ FUNCTION void store_line(const float2* values, Line line, GLOBAL float2* to) {
     EACH_VALUE(k) to[k * line.pixel_step] = values[k];
 }
 
-FUNCTION size_t row_in_object(Batch b, Place place, Line line) {
+FUNCTION size_t row_in_object(Batch b, FrameWindow place, Line line) {
     return (size_t)(place.row + line.row) * b.object_columns + place.column + line.column;
 }
 
 // Forms w, and transforms its rows.
-KERNEL void reflect_rows(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                         GLOBAL float2* psi, GLOBAL const float2* twiddles, float reflection) {
+KERNEL void reflect_rows(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+                         GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
+                         float reflection) {
     SHARED float2 shared[GROUP_VALUES];
     const Line line = row_line(b);
     const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;
@@ -74,8 +75,9 @@ KERNEL void project_columns(Batch b, GLOBAL const float* counts, int count_bytes
 }
 
 // Transforms the rows back, and forms the new psi.
-KERNEL void finish_rows(Batch b, GLOBAL const Place* places, GLOBAL const float2* probes, GLOBAL const float2* object,
-                        GLOBAL float2* psi, GLOBAL const float2* twiddles, float relaxation) {
+KERNEL void finish_rows(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+                        GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
+                        float relaxation) {
     SHARED float2 shared[GROUP_VALUES];
     const Line line = row_line(b);
     const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;

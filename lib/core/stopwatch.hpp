@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 
 namespace ptycho {
 
@@ -19,5 +20,8 @@ private:
     using Clock = std::chrono::steady_clock;
     Clock::time_point start_ = Clock::now();
 };
+
+/// The time of one repeat, from the best of a few rounds. `run(repeats)` must wait for its work to end.
+double best_time_s(const std::function<void(int repeats)>& run);
 
 }  // namespace ptycho

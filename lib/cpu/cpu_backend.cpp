@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/benchmark.hpp"
+#include "core/host.hpp"
+#include "core/stopwatch.hpp"
 #include "core/threads.hpp"
 #include "cpu/cpu_stages.hpp"
 #include "cpu/frame_work.hpp"
-#include "cpu/host.hpp"
-#include "fourier/fft.hpp"
+#include "optics/fft.hpp"
 
 namespace ptycho::cpu {
 namespace {
@@ -19,42 +19,42 @@ public:
     [[nodiscard]] std::size_t free_bytes() const override { return available_memory_bytes(); }
     [[nodiscard]] const Ledger& ledger() const override { return ledger_; }
 
-    std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) override {
-        return cpu::make_stages(layout, allowance, ledger_);
+    std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget) override {
+        return cpu::make_stages(layout, budget, ledger_);
     }
 
     /// Every thread transforms a plane of its own, which stays in cache.
-    double fft_pair_s(const ProblemSize& size, Allowance allowance) override {
-        const Fft fft(size.wave.frame);
-        std::vector planes(allowance.threads, AlignedVector<Complex>(Fft::padded(size.wave.frame).size()));
+    double fft_pair_s(const ProblemSize& size, DeviceBudget budget) override {
+        const Fft fft(size.model.frame);
+        std::vector planes(budget.threads, AlignedVector<Complex>(Fft::padded(size.model.frame).size()));
         const double all_threads_s = best_time_s([&](int repeats) {
-            parallel_for(planes.size(), allowance.threads, [&](std::size_t plane, int /*worker*/) {
+            parallel_for(planes.size(), budget.threads, [&](std::size_t plane, int /*worker*/) {
                 for (int i = 0; i < repeats; ++i) {
                     fft.forward(planes[plane].data());
                     fft.inverse(planes[plane].data());
                 }
             });
         });
-        return all_threads_s / allowance.threads;
+        return all_threads_s / budget.threads;
     }
 
-    [[nodiscard]] bool can_fuse(WaveForm wave) const override { return fusable(wave.frame); }
+    [[nodiscard]] bool can_fuse(ForwardModel model) const override { return fusable(model.frame); }
 
-    double copy_bytes_per_s(Allowance allowance) override {
+    double copy_bytes_per_s(DeviceBudget budget) override {
         constexpr std::size_t piece = std::size_t{1} << 18U;
-        const std::vector<char> from(std::clamp(allowance.memory_bytes / 4 / piece, 1UL, 1024UL) * piece, 1);
+        const std::vector<char> from(std::clamp(budget.memory_bytes / 4 / piece, 1UL, 1024UL) * piece, 1);
         std::vector<char> to(from.size());
         return 2 * static_cast<double>(from.size()) / best_time_s([&](int repeats) {
                    for (int i = 0; i < repeats; ++i)
-                       parallel_for(from.size() / piece, allowance.threads, [&](std::size_t k, int /*worker*/) {
+                       parallel_for(from.size() / piece, budget.threads, [&](std::size_t k, int /*worker*/) {
                            std::copy_n(&from[k * piece], piece, &to[k * piece]);
                        });
                });
     }
 
     /// The exit waves three times and the amplitudes once. All else is taken to stay in some cache.
-    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, Allowance /*allowance*/) const override {
-        return 24.0 * size.wave.modes + 4;
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget /*budget*/) const override {
+        return 24.0 * size.model.modes + 4;
     }
 
 private:

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/backend.hpp"
+#include "model/backend.hpp"
 
 namespace ptycho::cpu {
 

@@ -18,22 +18,22 @@ void extrapolate_values(std::span<Complex> now, std::span<Complex> before, float
 constexpr std::size_t index_bytes_per_frame = 160;
 
 /// More threads than this would find no group to work on.
-int useful_threads(const ProblemSize& size, Allowance allowance) {
-    return static_cast<int>(std::min<std::size_t>(allowance.threads, divide_up<std::size_t>(size.frames, 8)));
+int useful_threads(const ProblemSize& size, DeviceBudget budget) {
+    return static_cast<int>(std::min<std::size_t>(budget.threads, divide_up<std::size_t>(size.frames, 8)));
 }
 
 /// An iteration reads the exit waves twice and writes them once.
 class CpuStages final : public Stages {
 public:
-    CpuStages(const Layout& layout, Allowance allowance, Ledger& ledger, int lanes)
+    CpuStages(const Layout& layout, DeviceBudget budget, Ledger& ledger, int lanes)
         : layout_(layout),
-          frame_(layout.wave.frame),
-          modes_(layout.wave.modes),
-          threads_(useful_threads(layout.size(), allowance)),
+          frame_(layout.model.frame),
+          modes_(layout.model.modes),
+          threads_(useful_threads(layout.size(), budget)),
           groups_(make_groups(layout)),
           index_entry_(ledger, layout.windows.size() * index_bytes_per_frame),
-          work_(allowance.fuse && fusable(frame_) ? fused_work(layout_, threads_, ledger, lanes)
-                                                  : library_work(layout_, threads_, ledger)),
+          work_(budget.fuse && fusable(frame_) ? fused_work(layout_, threads_, ledger, lanes)
+                                               : library_work(layout_, threads_, ledger)),
           object_(ledger, layout.object.shape),
           last_object_(ledger, layout.object.shape),
           object_sum_(ledger, layout.object.shape),
@@ -46,9 +46,9 @@ public:
         work_->set_amplitudes(first, amplitudes);
     }
 
-    void set_model(const Model& model) override {
-        std::ranges::copy(model.object.values, object_.values().begin());
-        for (int m = 0; m < modes_; ++m) std::ranges::copy(model.probe[m].values, probe_.plane(m).start);
+    void set_estimate(const Estimate& estimate) override {
+        std::ranges::copy(estimate.object.values, object_.values().begin());
+        for (int m = 0; m < modes_; ++m) std::ranges::copy(estimate.probe[m].values, probe_.plane(m).start);
         std::ranges::copy(object_.values(), last_object_.values().begin());
         std::ranges::copy(probe_.values(), last_probe_.values().begin());
         work_->zero_exit_waves();
@@ -70,7 +70,7 @@ public:
         if (coupling() != nullptr) add_border_sums(coupling()->receive_sums());
     }
 
-    void update_object(const Limits& limits) override {
+    void update_object(const Constraints& constraints) override {
         const float peak = std::ranges::max(illumination_.values());
         const float inertia = object_inertia * (coupling() != nullptr ? coupling()->largest(peak) : peak);
         const Shape shape = layout_.object.shape;
@@ -80,13 +80,13 @@ public:
             const Complex* sum = object_sum_.plane(0)[r];
             const float* weight = illumination_.plane(0)[r];
             for (int c = 0; c < shape.columns; ++c) object[c] = (sum[c] + inertia * object[c]) / (weight[c] + inertia);
-            if (!limits.bounds_object()) return;
-            for (int c = 0; c < shape.columns; ++c) object[c] = limits.bounded(object[c]);
+            if (!constraints.bounds_object()) return;
+            for (int c = 0; c < shape.columns; ++c) object[c] = constraints.bounded(object[c]);
         });
     }
 
-    void update_probe(const Limits& limits) override {
-        if (layout_.wave.subpixel) work_->set_probe(probe_.values());
+    void update_probe(const Constraints& constraints) override {
+        if (layout_.model.subpixel) work_->set_probe(probe_.values());
         // Backwards, so that the exit waves that were written last are read while some cache still has them.
         parallel_for(
             groups_.size(), threads_,
@@ -94,11 +94,11 @@ public:
                 work_->add_probe_terms(groups_[groups_.size() - 1 - g], object_.plane(0), worker);
             },
             [&](std::size_t /*g*/, int worker) { work_->drain_probe_sums(worker); });
-        const std::span sum(reinterpret_cast<Complex*>(probe_sums_.values().data()), layout_.wave.size());
+        const std::span sum(reinterpret_cast<Complex*>(probe_sums_.values().data()), layout_.model.wave_size());
         const std::span weight = probe_sums_.values().last(frame_.size());
         work_->take_probe_sums(sum, weight);
         if (coupling() != nullptr) coupling()->add_up(probe_sums_.values());
-        correct_probe(sum, weight, limits);
+        correct_probe(sum, weight, constraints);
     }
 
     void extrapolate(float momentum) override {
@@ -110,12 +110,12 @@ public:
 
     std::vector<ShiftFit> shift_fits() override { return fits_; }
 
-    Model model() override {
-        Model model{Image<Complex>(layout_.object.shape), Probe(modes_, Image<Complex>(frame_))};
-        std::ranges::copy(object_.values(), model.object.values.begin());
+    Estimate estimate() override {
+        Estimate estimate{Image<Complex>(layout_.object.shape), Probe(modes_, Image<Complex>(frame_))};
+        std::ranges::copy(object_.values(), estimate.object.values.begin());
         for (int m = 0; m < modes_; ++m)
-            std::copy_n(probe_.plane(m).start, frame_.size(), model.probe[m].values.begin());
-        return model;
+            std::copy_n(probe_.plane(m).start, frame_.size(), estimate.probe[m].values.begin());
+        return estimate;
     }
 
     Image<float> illumination() override {
@@ -176,8 +176,8 @@ private:
         return most;
     }
 
-    void correct_probe(std::span<const Complex> sum, std::span<const float> weight, const Limits& limits) {
-        const bool subpixel = layout_.wave.subpixel;
+    void correct_probe(std::span<const Complex> sum, std::span<const float> weight, const Constraints& constraints) {
+        const bool subpixel = layout_.model.subpixel;
         const std::span probe = probe_.values();
         for_each_pixel(frame_, [&](int r, int c) {
             const std::size_t pixel = frame_.index(r, c);
@@ -185,7 +185,7 @@ private:
                 subpixel ? largest_near(weight, r, c) * static_cast<float>(frame_.size()) : weight[pixel];
             for (std::size_t i = pixel; i < probe.size(); i += frame_.size()) {
                 if (divisor > 0) probe[i] = (subpixel ? probe[i] : 0) + sum[i] / divisor;
-                if (!limits.supports(frame_, r, c)) probe[i] = 0;
+                if (!constraints.supports(frame_, r, c)) probe[i] = 0;
             }
         });
     }
@@ -210,17 +210,17 @@ private:
 
 }  // namespace
 
-std::size_t footprint(const ProblemSize& size, Allowance allowance) {
-    const Shape frame = size.wave.frame;
-    const std::size_t per_frame = 8 * size.wave.size() + 4 * frame.size() + index_bytes_per_frame;
-    const auto work_bytes = allowance.fuse && fusable(frame) ? fused_work_bytes : library_work_bytes;
-    return size.frames * per_frame + 28 * size.object.size() + 36 * size.border_pixels + 24 * size.wave.size() +
-           4 * frame.size() + work_bytes(size, useful_threads(size, allowance));
+std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
+    const Shape frame = size.model.frame;
+    const std::size_t per_frame = 8 * size.model.wave_size() + 4 * frame.size() + index_bytes_per_frame;
+    const auto work_bytes = budget.fuse && fusable(frame) ? fused_work_bytes : library_work_bytes;
+    return size.frames * per_frame + 28 * size.object.size() + 36 * size.border_pixels + 24 * size.model.wave_size() +
+           4 * frame.size() + work_bytes(size, useful_threads(size, budget));
 }
 
-std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Ledger& ledger,
+std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Ledger& ledger,
                                     std::optional<int> lanes) {
-    return std::make_unique<CpuStages>(layout, allowance, ledger, lanes.value_or(widest_lanes()));
+    return std::make_unique<CpuStages>(layout, budget, ledger, lanes.value_or(widest_lanes()));
 }
 
 }  // namespace ptycho::cpu

@@ -3,15 +3,15 @@
 #include <memory>
 #include <optional>
 
-#include "core/backend.hpp"
+#include "model/backend.hpp"
 
 namespace ptycho::cpu {
 
 /// The most memory that the Stages for a problem hold.
-std::size_t footprint(const ProblemSize& size, Allowance allowance);
+std::size_t footprint(const ProblemSize& size, DeviceBudget budget);
 
 /// `lanes` narrows the fused path's vectors.
-std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Ledger& ledger,
+std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Ledger& ledger,
                                     std::optional<int> lanes = {});
 
 }  // namespace ptycho::cpu

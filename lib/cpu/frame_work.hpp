@@ -5,9 +5,9 @@
 #include <numbers>
 #include <span>
 
-#include "core/ledger.hpp"
 #include "cpu/groups.hpp"
 #include "cpu/loops.hpp"
+#include "model/ledger.hpp"
 
 namespace ptycho::cpu {
 

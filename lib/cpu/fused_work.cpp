@@ -36,18 +36,18 @@ struct FusedScratch {
     }
 
     FusedScratch(Ledger& ledger, const ProblemSize& size)
-        : strip(ledger, {size.wave.frame.rows, 32}),
-          spectra(ledger, size.wave.frame, 2UL * size.wave.modes),
-          shifted(ledger, size.wave.frame, size.wave.subpixel ? 2 * size.wave.modes : 0),
-          probe_sum(ledger, size.wave.frame, 2 * size.wave.modes + 1),
+        : strip(ledger, {size.model.frame.rows, 32}),
+          spectra(ledger, size.model.frame, 2UL * size.model.modes),
+          shifted(ledger, size.model.frame, size.model.subpixel ? 2 * size.model.modes : 0),
+          probe_sum(ledger, size.model.frame, 2 * size.model.modes + 1),
           object(ledger, patch(size), 2),
           sums(ledger, patch(size), 3),
-          ramps(ledger, {2, size.wave.frame.rows + size.wave.frame.columns}),
-          ramp(ledger, {1, size.wave.frame.rows + size.wave.frame.columns}) {}
+          ramps(ledger, {2, size.model.frame.rows + size.model.frame.columns}),
+          ramp(ledger, {1, size.model.frame.rows + size.model.frame.columns}) {}
 
     static std::size_t bytes(const ProblemSize& size) {
-        const Shape frame = size.wave.frame;
-        return 8 * size.wave.size() * (size.wave.subpixel ? 3 : 2) + 4 * frame.size() + 20 * patch(size).size() +
+        const Shape frame = size.model.frame;
+        return 8 * size.model.wave_size() * (size.model.subpixel ? 3 : 2) + 4 * frame.size() + 20 * patch(size).size() +
                144UL * frame.rows + 16UL * frame.columns;
     }
 };
@@ -58,8 +58,8 @@ public:
     FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes)
         : ledger_(ledger),
           layout_(layout),
-          frame_(layout.wave.frame),
-          modes_(layout.wave.modes),
+          frame_(layout.model.frame),
+          modes_(layout.model.modes),
           lanes_(lanes),
           passes_(passes_for(lanes)),
           down_(frame_.rows),
@@ -97,7 +97,7 @@ public:
     }
 
     void set_probe(std::span<const Complex> probe) override {
-        const bool subpixel = layout_.wave.subpixel;
+        const bool subpixel = layout_.model.subpixel;
         const float scale = subpixel ? 1 / static_cast<float>(frame_.size()) : 1;
         for (std::size_t m = 0; m < 1UL * modes_; ++m) {
             float* const plane = subpixel ? scratch_.front().spectra.plane(0).start : probe_.plane(2 * m).start;
@@ -137,9 +137,9 @@ public:
         std::vector<fused::Frame> frames;
         for (const auto j : group.frames) {
             frames.push_back(frame_of(j, group, worker));
-            if (layout_.wave.subpixel) passes_.add_correction(setting(worker), frames.back());
+            if (layout_.model.subpixel) passes_.add_correction(setting(worker), frames.back());
         }
-        if (!layout_.wave.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
+        if (!layout_.model.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
     }
 
     void drain_probe_sums(int worker) override {
@@ -151,8 +151,8 @@ public:
         std::ranges::fill(sum, 0);
         for (std::size_t m = 0; m < 1UL * modes_; ++m) {
             float* const summed = probe_sum_.plane(2 * m).start;
-            float* const plane = layout_.wave.subpixel ? scratch_.front().spectra.plane(0).start : summed;
-            if (layout_.wave.subpixel) passes_.inverse(setting(0), summed, plane);
+            float* const plane = layout_.model.subpixel ? scratch_.front().spectra.plane(0).start : summed;
+            if (layout_.model.subpixel) passes_.inverse(setting(0), summed, plane);
             for_each_run([&](std::size_t pixel, std::size_t place) {
                 add_joined(plane + 2 * place, lanes_, lanes_, &sum[m * frame_.size() + pixel]);
             });
@@ -195,7 +195,7 @@ private:
         return {down_.view(),
                 across_.view(),
                 modes_,
-                layout_.wave.subpixel,
+                layout_.model.subpixel,
                 probe_.values().data(),
                 mine.strip.values().data(),
                 mine.spectra.values().data(),
@@ -217,7 +217,7 @@ private:
         FusedScratch& mine = scratch_[worker];
         const Window& window = layout_.windows[j];
         float* const ramps = mine.ramps.values().data();
-        if (layout_.wave.subpixel) {
+        if (layout_.model.subpixel) {
             scrambled_ramp(down_, window.shift_row, mine, ramps);
             scrambled_ramp(across_, window.shift_column, mine, ramps + 2L * frame_.rows);
         }
@@ -265,7 +265,7 @@ std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger&
 }
 
 std::size_t fused_work_bytes(const ProblemSize& size, int workers) {
-    return 16 * size.wave.size() + 4 * size.wave.frame.size() + workers * FusedScratch::bytes(size);
+    return 16 * size.model.wave_size() + 4 * size.model.frame.size() + workers * FusedScratch::bytes(size);
 }
 
 bool fusable(Shape frame) {

@@ -5,9 +5,9 @@
 namespace ptycho::cpu {
 
 Shape largest_patch(const ProblemSize& size) {
-    const WaveForm wave = size.wave;
-    return {std::min(2 * (wave.frame.rows + wave.margin), size.object.rows),
-            std::min(2 * (wave.frame.columns + wave.margin), size.object.columns)};
+    const ForwardModel model = size.model;
+    return {std::min(2 * (model.frame.rows + model.margin_px), size.object.rows),
+            std::min(2 * (model.frame.columns + model.margin_px), size.object.columns)};
 }
 
 std::vector<Group> make_groups(const Layout& layout) {
@@ -25,7 +25,7 @@ std::vector<Group> make_groups(const Layout& layout) {
         const auto frames = pending.back();
         pending.pop_back();
         if (frames.empty()) continue;
-        const Region patch = region_of(layout.wave, corners, frames);
+        const Region patch = region_of(layout.model, corners, frames);
         if (frames.size() <= most && patch.shape.rows <= limit.rows && patch.shape.columns <= limit.columns) {
             std::ranges::sort(frames);
             groups.push_back({{frames.begin(), frames.end()}, patch});

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho::cpu {
 

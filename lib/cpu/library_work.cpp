@@ -21,19 +21,19 @@ struct Scratch {
     double residual = 0;
 
     Scratch(Ledger& ledger, const ProblemSize& size)
-        : wave(ledger, Fft::padded(size.wave.frame), size.wave.modes),
-          shifted_probe(ledger, Fft::padded(size.wave.frame), size.wave.subpixel ? size.wave.modes : 0),
-          down(ledger, {1, size.wave.frame.rows}),
-          across(ledger, {1, size.wave.frame.columns}),
-          row_power(ledger, {1, size.wave.frame.columns}),
+        : wave(ledger, Fft::padded(size.model.frame), size.model.modes),
+          shifted_probe(ledger, Fft::padded(size.model.frame), size.model.subpixel ? size.model.modes : 0),
+          down(ledger, {1, size.model.frame.rows}),
+          across(ledger, {1, size.model.frame.columns}),
+          row_power(ledger, {1, size.model.frame.columns}),
           object_sum(ledger, largest_patch(size)),
           illumination(ledger, largest_patch(size)),
-          probe_sum(ledger, Fft::padded(size.wave.frame), size.wave.modes),
-          probe_weight(ledger, size.wave.frame) {}
+          probe_sum(ledger, Fft::padded(size.model.frame), size.model.modes),
+          probe_weight(ledger, size.model.frame) {}
 
     static std::size_t bytes(const ProblemSize& size) {
-        const Shape frame = size.wave.frame;
-        return 8 * Fft::padded(frame).size() * size.wave.modes * (size.wave.subpixel ? 3 : 2) + 4 * frame.size() +
+        const Shape frame = size.model.frame;
+        return 8 * Fft::padded(frame).size() * size.model.modes * (size.model.subpixel ? 3 : 2) + 4 * frame.size() +
                12 * (largest_patch(size).size() + frame.rows + frame.columns);
     }
 };
@@ -44,8 +44,8 @@ public:
     LibraryWork(const Layout& layout, int workers, Ledger& ledger)
         : ledger_(ledger),
           layout_(layout),
-          frame_(layout.wave.frame),
-          modes_(layout.wave.modes),
+          frame_(layout.model.frame),
+          modes_(layout.model.modes),
           fft_(frame_),
           amplitudes_(ledger, frame_, layout.windows.size()),
           exit_waves_(ledger, frame_, 0),
@@ -67,7 +67,7 @@ public:
     void set_probe(std::span<const Complex> probe) override {
         for (int m = 0; m < modes_; ++m)
             copy<Complex>(frame_, {&probe[m * frame_.size()], 1UL * frame_.columns}, probe_.plane(m));
-        if (!layout_.wave.subpixel) return;
+        if (!layout_.model.subpixel) return;
         for (Complex& value : probe_.values()) value *= 1 / static_cast<float>(frame_.size());
         for (int m = 0; m < modes_; ++m) fft_.forward(probe_.plane(m).start);
     }
@@ -94,7 +94,7 @@ public:
 
     void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {
         for (int m = 0; m < modes_; ++m) {
-            if (layout_.wave.subpixel) fft_.inverse(probe_sum_.plane(m).start);
+            if (layout_.model.subpixel) fft_.inverse(probe_sum_.plane(m).start);
             copy<Complex>(frame_, probe_sum_.plane(m), {&sum[m * frame_.size()], 1UL * frame_.columns});
         }
         std::ranges::copy(probe_weight_.values(), weight.begin());
@@ -109,7 +109,7 @@ private:
 
     /// P_j. With sub-pixel shifts it is made in the scratch space, which is also left holding the window's ramp.
     Planes<Complex>& probe_at(const Window& window, Scratch& mine) {
-        if (!layout_.wave.subpixel) return probe_;
+        if (!layout_.model.subpixel) return probe_;
         fill_ramp(mine.down.values(), window.shift_row);
         fill_ramp(mine.across.values(), window.shift_column);
         for (int m = 0; m < modes_; ++m) {
@@ -148,7 +148,7 @@ private:
         add_power(frame_, object, mine.probe_weight.plane(0));
         for (int m = 0; m < modes_; ++m) {
             const In psi = exit_waves_.plane(j * modes_ + m);
-            if (layout_.wave.subpixel) {
+            if (layout_.model.subpixel) {
                 probe_gradient(frame_, object, psi, probe.plane(m));
                 fft_.forward(probe.plane(m).start);
                 add_unramped(frame_, probe.plane(m), mine.down.values().data(), mine.across.values().data(),
@@ -179,8 +179,8 @@ std::unique_ptr<FrameWork> library_work(const Layout& layout, int workers, Ledge
 }
 
 std::size_t library_work_bytes(const ProblemSize& size, int workers) {
-    const Shape frame = size.wave.frame;
-    return 16 * Fft::padded(frame).size() * size.wave.modes + 4 * frame.size() + workers * Scratch::bytes(size);
+    const Shape frame = size.model.frame;
+    return 16 * Fft::padded(frame).size() * size.model.modes + 4 * frame.size() + workers * Scratch::bytes(size);
 }
 
 }  // namespace ptycho::cpu

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/stages.hpp"
+#include "model/stages.hpp"
 
 /// The inner loops around FFTW, each over one frame.
 namespace ptycho::cpu {

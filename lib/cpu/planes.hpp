@@ -4,10 +4,10 @@
 #include <functional>
 #include <span>
 
-#include "core/ledger.hpp"
-#include "cpu/host.hpp"
+#include "core/host.hpp"
 #include "cpu/loops.hpp"
-#include "fourier/fft.hpp"
+#include "model/ledger.hpp"
+#include "optics/fft.hpp"
 
 namespace ptycho::cpu {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "fourier/shift.hpp"
-#include "stitch/modes.hpp"
+#include "optics/modes.hpp"
+#include "optics/shift.hpp"
 
 namespace ptycho::frc {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fourier/fft.hpp"
+#include "optics/fft.hpp"
 
 namespace ptycho::frc {
 namespace {

@@ -21,28 +21,28 @@ std::size_t fft_work_factor(Shape frame) {
 
 /// The wave, the shifted probe, the FFT's work area and the partial residuals. The fused kernels
 /// need no wave, and their twiddles are smaller than one.
-std::size_t bytes_per_slot(WaveForm wave) {
-    return 8 * wave.size() * (1 + (wave.subpixel ? 1 : 0) + fft_work_factor(wave.frame)) +
-           4 * divide_up<std::size_t>(wave.frame.size(), LEAST_GROUP_SIZE);
+std::size_t bytes_per_slot(ForwardModel model) {
+    return 8 * model.wave_size() * (1 + (model.subpixel ? 1 : 0) + fft_work_factor(model.frame)) +
+           4 * divide_up<std::size_t>(model.frame.size(), LEAST_GROUP_SIZE);
 }
 
 }  // namespace
 
-std::size_t cached_frames(WaveForm wave, Allowance allowance, std::size_t cache_bytes) {
+std::size_t cached_frames(ForwardModel model, DeviceBudget budget, std::size_t cache_bytes) {
     // Half is left for the object, the probe and their sums, and because a cache in two partitions keeps some lines in
     // both. Smaller batches than the least would be done in about the time of their launches.
     constexpr std::size_t least_bytes = std::size_t{6} << 20U;
-    const std::size_t arrays = 1 + (fuses(wave, allowance) ? 0 : 1) + (wave.subpixel ? 1 : 0);
+    const std::size_t arrays = 1 + (fuses(model, budget) ? 0 : 1) + (model.subpixel ? 1 : 0);
     const std::size_t usable = cache_bytes / 2;
-    return usable < least_bytes ? 0 : usable / (8 * wave.size() * arrays + 4 * wave.frame.size());
+    return usable < least_bytes ? 0 : usable / (8 * model.wave_size() * arrays + 4 * model.frame.size());
 }
 
-int batch_frames(const ProblemSize& size, Allowance allowance, std::size_t cache_bytes) {
+int batch_frames(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes) {
     // A tenth of the memory leaves room for the object beside subsets that fill 60% with exit waves and amplitudes.
     constexpr std::size_t most_wave_bytes = std::size_t{32} << 20U;
     std::size_t fitting =
-        std::min(most_wave_bytes / (8 * size.wave.size()), allowance.memory_bytes / 10 / bytes_per_slot(size.wave));
-    if (const std::size_t cached = cached_frames(size.wave, allowance, cache_bytes); cached > 0)
+        std::min(most_wave_bytes / (8 * size.model.wave_size()), budget.memory_bytes / 10 / bytes_per_slot(size.model));
+    if (const std::size_t cached = cached_frames(size.model, budget, cache_bytes); cached > 0)
         fitting = std::min(fitting, cached);
     const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);  // well within a grid's limit along y
     return static_cast<int>(divide_up(size.frames, divide_up(size.frames, most)));
@@ -51,36 +51,36 @@ int batch_frames(const ProblemSize& size, Allowance allowance, std::size_t cache
 int probe_slices(const ProblemSize& size) {
     constexpr std::size_t resident_threads = 1U << 18U;
     return static_cast<int>(
-        std::clamp<std::size_t>(std::min(resident_threads / size.wave.frame.size(), size.frames / 16), 1, 64));
+        std::clamp<std::size_t>(std::min(resident_threads / size.model.frame.size(), size.frames / 16), 1, 64));
 }
 
-std::size_t footprint(const ProblemSize& size, Allowance allowance) {
+std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     // Kernels count an array's floats in an int, so a larger one fits no device.
-    if (std::max({size.object.size(), size.border_pixels, size.wave.size() * probe_slices(size)}) > 1'000'000'000)
+    if (std::max({size.object.size(), size.border_pixels, size.model.wave_size() * probe_slices(size)}) > 1'000'000'000)
         return std::size_t{1} << 50U;
-    const WaveForm wave = size.wave;
-    const Shape reach = Region{0, 0, wave.frame}.grown(wave.margin).shape;
+    const ForwardModel model = size.model;
+    const Shape reach = Region{0, 0, model.frame}.grown(model.margin_px).shape;
     const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
-    const std::size_t per_frame = sizeof(Place) + tiles_per_frame * (sizeof(Tile) + sizeof(int)) +
-                                  (wave.margin > 0 ? FIT_GROUPS * sizeof(ShiftFit) : 0);
-    const std::size_t probes = 8 * wave.size() * (3 + fft_work_factor(wave.frame)) +
-                               probe_slices(size) * (8 * wave.size() + 4 * wave.frame.size());
-    const std::size_t batch = batch_frames(size, allowance);
+    const std::size_t per_frame = sizeof(FrameWindow) + tiles_per_frame * (sizeof(ObjectTile) + sizeof(int)) +
+                                  (model.margin_px > 0 ? FIT_GROUPS * sizeof(ShiftFit) : 0);
+    const std::size_t probes = 8 * model.wave_size() * (3 + fft_work_factor(model.frame)) +
+                               probe_slices(size) * (8 * model.wave_size() + 4 * model.frame.size());
+    const std::size_t batch = batch_frames(size, budget);
     const std::size_t held_frames = size.streamed ? std::min(size.frames, streamed_batches * batch) : size.frames;
-    return held_frames * (8 * wave.size() + 4 * wave.frame.size()) + size.frames * per_frame + 28 * size.object.size() +
-           probes + batch * bytes_per_slot(wave) +
+    return held_frames * (8 * model.wave_size() + 4 * model.frame.size()) + size.frames * per_frame +
+           28 * size.object.size() + probes + batch * bytes_per_slot(model) +
            sizeof(float) * (BORDER_TERMS * size.border_pixels + history_length + MOST_GROUP_SIZE);
 }
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
-    const Shape frame = layout.wave.frame;
+    const Shape frame = layout.model.frame;
     const auto frames = static_cast<int>(layout.windows.size());
     TileIndex index{.tiles = {}, .slots = {}, .first_tile = {0}};
     for (int first = 0; first < frames; first += frames_per_batch) {
         std::map<std::pair<int, int>, std::vector<int>> touching;
         for (int slot = 0; slot < std::min(frames_per_batch, frames - first); ++slot) {
             const Window& window = layout.windows[first + slot];
-            const Region at = Region{window.row, window.column, frame}.grown(layout.wave.margin);
+            const Region at = Region{window.row, window.column, frame}.grown(layout.model.margin_px);
             for (int r = at.row / TILE_ROWS * TILE_ROWS; r < at.end_row(); r += TILE_ROWS)
                 for (int c = at.column / TILE_COLUMNS * TILE_COLUMNS; c < at.end_column(); c += TILE_COLUMNS)
                     touching[{r, c}].push_back(slot);

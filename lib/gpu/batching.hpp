@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "contract.h"
-#include "core/backend.hpp"
+#include "model/backend.hpp"
 
 namespace ptycho::gpu {
 
@@ -14,21 +14,21 @@ inline constexpr int history_length = 256;
 inline constexpr std::size_t streamed_batches = 3;
 
 /// The frames whose update stays in a cache of that size. 0 if they would be too few to keep a device busy.
-std::size_t cached_frames(WaveForm wave, Allowance allowance, std::size_t cache_bytes);
+std::size_t cached_frames(ForwardModel model, DeviceBudget budget, std::size_t cache_bytes);
 
 /// The frames that go through the FFT at once. Streaming does not change them, nor therefore the residuals' bits. No
 /// cache gives more than an unknown one, of size 0.
-int batch_frames(const ProblemSize& size, Allowance allowance, std::size_t cache_bytes = 0);
+int batch_frames(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes = 0);
 
 /// The partial sums that a probe update keeps. They do not depend on the memory, so neither do the result's bits.
 int probe_slices(const ProblemSize& size);
 
 /// The most device memory that the Stages for a problem hold, FFT work areas included, on any device and fused or not.
-std::size_t footprint(const ProblemSize& size, Allowance allowance);
+std::size_t footprint(const ProblemSize& size, DeviceBudget budget);
 
 /// For each batch, the tiles of the object that its windows can come to touch.
 struct TileIndex {
-    std::vector<Tile> tiles;
+    std::vector<ObjectTile> tiles;
     std::vector<int> slots;
     std::vector<int> first_tile;  ///< per batch, and one more for the end
 };

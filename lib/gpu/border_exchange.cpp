@@ -10,7 +10,7 @@ namespace ptycho::gpu {
 BorderExchange::BorderExchange(const Layout& layout, Device& device)
     : device_(device),
       coupling_(*layout.border.coupling),
-      wave_(layout.wave),
+      model_(layout.model),
       floats_(BORDER_TERMS * layout.border.pixels()),
       downloaded_(device.make_event()),
       queued_(device.make_event()) {
@@ -34,12 +34,12 @@ BorderExchange::~BorderExchange() {
 void BorderExchange::start(const Buffer& object_sum, const Buffer& illumination) {
     unsent_ = true;
     if (floats_ == 0) return;
-    for (const Overlap& overlap : overlaps_)
+    for (const BorderRegion& overlap : overlaps_)
         device_.launch(Kernel::pack_border, over(device_, overlap.pixels), overlap, object_sum, illumination, packed_);
-    queued_->record(Lane::work);
-    queued_->precede(Lane::downloads);
+    queued_->record(Queue::work);
+    queued_->precede(Queue::downloads);
     device_.start_download(packed_, own_.get(), packed_.bytes());
-    downloaded_->record(Lane::downloads);
+    downloaded_->record(Queue::downloads);
 }
 
 void BorderExchange::advance() {
@@ -51,12 +51,12 @@ void BorderExchange::advance() {
 
 void BorderExchange::finish(const Buffer& object_sum, const Buffer& illumination) {
     // A driver may hold the interior's kernels back until an event follows them.
-    queued_->record(Lane::work);
+    queued_->record(Queue::work);
     if (unsent_) send();
     const std::span<const float> received = coupling_.receive_sums();
     if (floats_ == 0) return;
     device_.upload_aside(packed_, 0, received.data(), packed_.bytes());
-    for (const Overlap& overlap : overlaps_)
+    for (const BorderRegion& overlap : overlaps_)
         device_.launch(Kernel::add_border, over(device_, overlap.pixels), overlap, packed_, object_sum, illumination);
 }
 
@@ -68,9 +68,9 @@ void BorderExchange::share_peak(const Buffer& peaks) {
 }
 
 void BorderExchange::add_up_probe(const Buffer& sums, const Buffer& weights) {
-    std::vector<float> both(2 * wave_.size() + wave_.frame.size());
-    const auto upper = std::span(both).first(2 * wave_.size());
-    const auto lower = std::span(both).last(wave_.frame.size());
+    std::vector<float> both(2 * model_.wave_size() + model_.frame.size());
+    const auto upper = std::span(both).first(2 * model_.wave_size());
+    const auto lower = std::span(both).last(model_.frame.size());
     device_.download(sums, upper.data(), upper.size_bytes());
     device_.download(weights, lower.data(), lower.size_bytes());
     coupling_.add_up(std::span(both));

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/layout.hpp"
 #include "gpu/device.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho::gpu {
 
@@ -34,8 +34,8 @@ private:
 
     Device& device_;
     Coupling& coupling_;
-    WaveForm wave_;
-    std::vector<Overlap> overlaps_;
+    ForwardModel model_;
+    std::vector<BorderRegion> overlaps_;
     std::size_t floats_;
     Buffer packed_;  ///< first the own sums, then the neighbours'
     PinnedFloats own_{nullptr, nullptr};

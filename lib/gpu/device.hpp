@@ -9,10 +9,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/backend.hpp"
-#include "core/ledger.hpp"
 #include "gpu/card.hpp"
 #include "gpu/kernel.hpp"
+#include "model/backend.hpp"
+#include "model/ledger.hpp"
 
 namespace ptycho::gpu {
 
@@ -62,7 +62,7 @@ public:
 };
 
 /// A device's in-order queues. Copies have one for each direction, as the bus carries both at once.
-enum class Lane { work, uploads, downloads };
+enum class Queue { work, uploads, downloads };
 inline constexpr std::size_t lane_count = 3;
 
 /// A place in a lane. Until it is first recorded, it counts as reached.
@@ -71,9 +71,9 @@ public:
     virtual ~Event() = default;
 
     /// Moves it to the end of what the lane holds now. That does not affect earlier calls of `precede`.
-    virtual void record(Lane lane) = 0;
+    virtual void record(Queue queue) = 0;
     /// Makes the lane's later work wait for it. The host does not wait.
-    virtual void precede(Lane lane) = 0;
+    virtual void precede(Queue queue) = 0;
     [[nodiscard]] virtual bool reached() = 0;
     virtual void wait() = 0;
 };
@@ -120,7 +120,7 @@ private:
     template <class T>
     static T plain(const T& value) {
         static_assert(std::is_same_v<T, int> || std::is_same_v<T, float> || std::is_same_v<T, Batch> ||
-                      std::is_same_v<T, Overlap>);
+                      std::is_same_v<T, BorderRegion>);
         return value;
     }
     template <class... Values>

@@ -94,20 +94,20 @@ public:
         buffers.count_bytes = count_bytes_[batch];
         copying_ = true;
 
-        last_step->precede(Lane::uploads);
+        last_step->precede(Queue::uploads);
         if (use.reads_amplitudes)
             device_.start_upload(buffers.counts, counts_[batch].get(), count_bytes_[batch] * sizes_[batch].amplitudes);
         if (use.reads_waves) device_.start_upload(buffers.exit_waves, exit_waves_[batch].get(), wave_bytes);
-        last_step->record(Lane::uploads);
+        last_step->record(Queue::uploads);
 
-        last_step->precede(Lane::work);
+        last_step->precede(Queue::work);
         launches(buffers);
-        last_step->record(Lane::work);
+        last_step->record(Queue::work);
         if (!use.writes_waves) return;
 
-        last_step->precede(Lane::downloads);
+        last_step->precede(Queue::downloads);
         device_.start_download(buffers.exit_waves, exit_waves_[batch].get(), wave_bytes);
-        last_step->record(Lane::downloads);
+        last_step->record(Queue::downloads);
     }
 
 private:
@@ -144,7 +144,7 @@ std::unique_ptr<FrameStore> make_frame_store(const ProblemSize& size, std::size_
     std::vector<BatchFloats> sizes;
     for (std::size_t first = 0; first < size.frames; first += frames_per_batch) {
         const std::size_t frames = std::min(frames_per_batch, size.frames - first);
-        sizes.push_back({frames * size.wave.frame.size(), 2 * frames * size.wave.size()});
+        sizes.push_back({frames * size.model.frame.size(), 2 * frames * size.model.wave_size()});
     }
     if (size.streamed) return std::make_unique<StreamedFrames>(std::move(sizes), device);
     return std::make_unique<ResidentFrames>(std::move(sizes), device);

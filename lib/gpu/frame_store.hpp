@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
-#include "core/layout.hpp"
 #include "gpu/counts.hpp"
 #include "gpu/device.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho::gpu {
 

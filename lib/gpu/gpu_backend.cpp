@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/benchmark.hpp"
+#include "core/stopwatch.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/buffers.hpp"
 #include "gpu/fusion.hpp"
@@ -25,14 +25,14 @@ public:
 
     PinnedFloats pinned(std::size_t count) override { return host_floats(*device_, count); }
 
-    std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance) override {
-        return gpu::make_stages(layout, allowance, *device_);
+    std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget) override {
+        return gpu::make_stages(layout, budget, *device_);
     }
 
     /// On a batch of the solver's own size.
-    double fft_pair_s(const ProblemSize& size, Allowance allowance) override {
-        const Shape frame = size.wave.frame;
-        const int planes = batch_frames(size, allowance, device_->card().cache_bytes) * size.wave.modes;
+    double fft_pair_s(const ProblemSize& size, DeviceBudget budget) override {
+        const Shape frame = size.model.frame;
+        const int planes = batch_frames(size, budget, device_->card().cache_bytes) * size.model.modes;
         const Buffer data = zeroed(*device_, 2 * frame.size() * planes);
         const auto plan = device_->plan_fft({frame.rows, frame.columns, planes});
         const double batch_s = best_time_s([&](int repeats) {
@@ -46,14 +46,14 @@ public:
         return batch_s / planes;
     }
 
-    [[nodiscard]] bool can_fuse(WaveForm wave) const override { return fusable(wave.frame); }
+    [[nodiscard]] bool can_fuse(ForwardModel model) const override { return fusable(model.frame); }
 
     /// Between two buffers that are each several times the cache, if the memory allows.
-    double copy_bytes_per_s(Allowance allowance) override {
+    double copy_bytes_per_s(DeviceBudget budget) override {
         const std::size_t wanted = std::clamp(8 * device_->card().cache_bytes, std::size_t{64} << 20U,
                                               std::size_t{device_->card().identity == "host" ? 64U : 512U} << 20U);
         const std::size_t values =
-            std::max<std::size_t>(std::min(wanted, allowance.memory_bytes / 4) / sizeof(Complex), 1);
+            std::max<std::size_t>(std::min(wanted, budget.memory_bytes / 4) / sizeof(Complex), 1);
         const Buffer from = zeroed(*device_, 2 * values);
         const Buffer to = zeroed(*device_, 2 * values);
         const double copy_s = best_time_s([&](int repeats) {
@@ -65,8 +65,8 @@ public:
         return static_cast<double>(from.bytes() + to.bytes()) / copy_s;
     }
 
-    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, Allowance allowance) const override {
-        return counted_bytes_per_pixel(size, allowance, device_->card().cache_bytes);
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget budget) const override {
+        return counted_bytes_per_pixel(size, budget, device_->card().cache_bytes);
     }
 
 private:

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "core/backend.hpp"
 #include "gpu/device.hpp"
+#include "model/backend.hpp"
 
 namespace ptycho::gpu {
 

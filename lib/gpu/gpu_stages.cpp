@@ -17,7 +17,7 @@
 namespace ptycho::gpu {
 namespace {
 
-static_assert(sizeof(Place) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
+static_assert(sizeof(FrameWindow) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
 
 template <class T>
 Buffer copy_of(Device& device, const std::vector<T>& values) {
@@ -42,13 +42,13 @@ struct ArrivingBatch {
 /// one wait for the kernels of another.
 class GpuStages final : public Stages {
 public:
-    GpuStages(const Layout& layout, Allowance allowance, Device& device)
+    GpuStages(const Layout& layout, DeviceBudget budget, Device& device)
         : device_(device),
-          wave_(layout.wave),
+          model_(layout.model),
           object_shape_(layout.object.shape),
-          fused_(fuses(wave_, allowance)),
-          frame_groups_(over(device, wave_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x),
-          slots_(batch_frames(layout.size(), allowance, device.card().cache_bytes)),
+          fused_(fuses(model_, budget)),
+          frame_groups_(over(device, model_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x),
+          slots_(batch_frames(layout.size(), budget, device.card().cache_bytes)),
           slices_(probe_slices(layout.size())),
           places_(copy_of(device, layout.windows)),
           object_(zeroed(device, 2 * object_shape_.size())),
@@ -56,10 +56,10 @@ public:
           object_sum_(zeroed(device, 2 * object_shape_.size())),
           illumination_(zeroed(device, object_shape_.size())),
           peaks_(zeroed(device, device.group_size())),
-          probe_(zeroed(device, 2 * wave_.size())),
-          last_probe_(zeroed(device, 2 * wave_.size())),
-          probe_sums_(zeroed(device, 2 * wave_.size() * slices_)),
-          probe_weights_(zeroed(device, wave_.frame.size() * slices_)),
+          probe_(zeroed(device, 2 * model_.wave_size())),
+          last_probe_(zeroed(device, 2 * model_.wave_size())),
+          probe_sums_(zeroed(device, 2 * model_.wave_size() * slices_)),
+          probe_weights_(zeroed(device, model_.frame.size() * slices_)),
           residuals_(zeroed(device, static_cast<std::size_t>(frame_groups_) * slots_)),
           history_(zeroed(device, history_length)),
           frames_(make_frame_store(layout.size(), slots_, device)),
@@ -67,22 +67,22 @@ public:
         if (fused_)
             twiddles_ = copy_of(device, twiddle_table());
         else
-            waves_ = zeroed(device, 2 * wave_.size() * slots_);
-        if (!fused_ || wave_.subpixel)
-            batch_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes * slots_});
-        if (wave_.subpixel) {
-            probe_spectrum_ = zeroed(device, 2 * wave_.size());
-            shifted_probes_ = zeroed(device, 2 * wave_.size() * slots_);
-            probe_fft_ = device.plan_fft({wave_.frame.rows, wave_.frame.columns, wave_.modes});
+            waves_ = zeroed(device, 2 * model_.wave_size() * slots_);
+        if (!fused_ || model_.subpixel)
+            batch_fft_ = device.plan_fft({model_.frame.rows, model_.frame.columns, model_.modes * slots_});
+        if (model_.subpixel) {
+            probe_spectrum_ = zeroed(device, 2 * model_.wave_size());
+            shifted_probes_ = zeroed(device, 2 * model_.wave_size() * slots_);
+            probe_fft_ = device.plan_fft({model_.frame.rows, model_.frame.columns, model_.modes});
         }
-        if (wave_.margin > 0) fits_ = zeroed(device, layout.windows.size() * FIT_GROUPS * FIT_TERMS);
+        if (model_.margin_px > 0) fits_ = zeroed(device, layout.windows.size() * FIT_GROUPS * FIT_TERMS);
         if (layout.border.coupling != nullptr) exchange_.emplace(layout, device);
         index_batches(layout);
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
-        const std::size_t per_batch = wave_.frame.size() * slots_;
-        for (std::size_t at = first * wave_.frame.size(); !amplitudes.empty();) {
+        const std::size_t per_batch = model_.frame.size() * slots_;
+        for (std::size_t at = first * model_.frame.size(); !amplitudes.empty();) {
             const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
             add_amplitudes(at / per_batch, at % per_batch, amplitudes.first(count));
             amplitudes = amplitudes.subspan(count);
@@ -90,11 +90,11 @@ public:
         }
     }
 
-    void set_model(const Model& model) override {
+    void set_estimate(const Estimate& estimate) override {
         std::vector<Complex> modes;
-        for (const auto& mode : model.probe) modes.insert(modes.end(), mode.values.begin(), mode.values.end());
+        for (const auto& mode : estimate.probe) modes.insert(modes.end(), mode.values.begin(), mode.values.end());
         for (const Buffer* to : {&object_, &last_object_})
-            device_.upload(*to, 0, model.object.values.data(), to->bytes());
+            device_.upload(*to, 0, estimate.object.values.data(), to->bytes());
         for (const Buffer* to : {&probe_, &last_probe_}) device_.upload(*to, 0, modes.data(), to->bytes());
         frames_->zero_exit_waves();
     }
@@ -122,15 +122,15 @@ public:
         device_.launch(Kernel::sum_residual, {}, residuals_, frame_groups_ * slots_, history_, recorded_++);
     }
 
-    void update_object(const Limits& limits) override {
+    void update_object(const Constraints& constraints) override {
         const auto count = static_cast<int>(object_shape_.size());
         device_.launch(Kernel::peak_illumination, {device_.group_size(), 1}, illumination_, count, peaks_);
         if (exchange_) exchange_->share_peak(peaks_);
         device_.launch(Kernel::divide_object, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
-                       object_inertia, limits.least_amplitude, limits.most_amplitude);
+                       object_inertia, constraints.least_amplitude, constraints.most_amplitude);
     }
 
-    void update_probe(const Limits& limits) override {
+    void update_probe(const Constraints& constraints) override {
         transform_probe();
         clear(device_, probe_sums_);
         clear(device_, probe_weights_);
@@ -140,17 +140,17 @@ public:
             });
         const Batch& any = batches_.front().batch;
         device_.launch(Kernel::merge_probe_slices, pixels(1), any, slices_, probe_sums_, probe_weights_);
-        if (wave_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
+        if (model_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
         if (exchange_) exchange_->add_up_probe(probe_sums_, probe_weights_);
         device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_,
-                       limits.support_per_row, limits.support_per_column);
+                       constraints.support_per_row, constraints.support_per_column);
     }
 
     void extrapolate(float momentum) override {
         device_.launch(Kernel::extrapolate_values, over(device_, object_shape_.size()), object_, last_object_,
                        static_cast<int>(object_shape_.size()), momentum);
-        device_.launch(Kernel::extrapolate_values, over(device_, wave_.size()), probe_, last_probe_,
-                       static_cast<int>(wave_.size()), momentum);
+        device_.launch(Kernel::extrapolate_values, over(device_, model_.wave_size()), probe_, last_probe_,
+                       static_cast<int>(model_.wave_size()), momentum);
     }
 
     std::vector<double> take_residuals() override {
@@ -166,14 +166,14 @@ public:
         return fits;
     }
 
-    Model model() override {
-        Model model{Image<Complex>(object_shape_), Probe(wave_.modes, Image<Complex>(wave_.frame))};
-        device_.download(object_, model.object.values.data(), object_.bytes());
-        std::vector<Complex> modes(wave_.size());
+    Estimate estimate() override {
+        Estimate estimate{Image<Complex>(object_shape_), Probe(model_.modes, Image<Complex>(model_.frame))};
+        device_.download(object_, estimate.object.values.data(), object_.bytes());
+        std::vector<Complex> modes(model_.wave_size());
         device_.download(probe_, modes.data(), probe_.bytes());
-        for (int m = 0; m < wave_.modes; ++m)
-            std::copy_n(&modes[m * wave_.frame.size()], wave_.frame.size(), model.probe[m].values.begin());
-        return model;
+        for (int m = 0; m < model_.modes; ++m)
+            std::copy_n(&modes[m * model_.frame.size()], model_.frame.size(), estimate.probe[m].values.begin());
+        return estimate;
     }
 
     Image<float> illumination() override {
@@ -189,7 +189,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Grid pixels(int layers) const { return over(device_, wave_.frame.size(), layers); }
+    [[nodiscard]] Grid pixels(int layers) const { return over(device_, model_.frame.size(), layers); }
 
     void index_batches(const Layout& layout) {
         const TileIndex index = index_tiles(layout, slots_);
@@ -197,15 +197,15 @@ private:
         tile_slots_ = copy_of(device_, index.slots);
         const auto frames = static_cast<int>(layout.windows.size());
         for (int first = 0, b = 0; first < frames; first += slots_, ++b) {
-            const Batch batch{.rows = wave_.frame.rows,
-                              .columns = wave_.frame.columns,
-                              .pixels = static_cast<int>(wave_.frame.size()),
-                              .modes = wave_.modes,
+            const Batch batch{.rows = model_.frame.rows,
+                              .columns = model_.frame.columns,
+                              .pixels = static_cast<int>(model_.frame.size()),
+                              .modes = model_.modes,
                               .object_rows = object_shape_.rows,
                               .object_columns = object_shape_.columns,
                               .first = first,
                               .count = std::min(slots_, frames - first),
-                              .subpixel = wave_.subpixel ? 1 : 0};
+                              .subpixel = model_.subpixel ? 1 : 0};
             batches_.push_back({batch, index.first_tile[b], index.first_tile[b + 1] - index.first_tile[b]});
         }
     }
@@ -213,12 +213,12 @@ private:
     /// From the batch's value `at` on. Its frames go to the store together, when the last has come.
     void add_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) {
         ArrivingBatch& arriving = arriving_[batch];
-        arriving.amplitudes.resize(batches_.at(batch).batch.count * wave_.frame.size());
+        arriving.amplitudes.resize(batches_.at(batch).batch.count * model_.frame.size());
         std::ranges::copy(amplitudes, &arriving.amplitudes[at]);
         arriving.arrived += amplitudes.size();
         if (arriving.arrived < arriving.amplitudes.size()) return;
-        const int strip_columns = wave_.frame.columns / (fused_ ? frame_groups_ : 1);
-        frames_->set_counts(batch, pack_counts(arriving.amplitudes, wave_.frame, strip_columns));
+        const int strip_columns = model_.frame.columns / (fused_ ? frame_groups_ : 1);
+        frames_->set_counts(batch, pack_counts(arriving.amplitudes, model_.frame, strip_columns));
         arriving_.erase(batch);
     }
 
@@ -259,25 +259,25 @@ private:
     }
 
     void add_to_probe_sums(const Batch& batch, const Buffer& psi) {
-        if (wave_.subpixel) {
+        if (model_.subpixel) {
             device_.launch(Kernel::probe_gradient, pixels(batch.count), batch, places_, object_, psi,
                            probes_for(batch));
             batch_fft_->run(shifted_probes_, Direction::forward);
         }
         device_.launch(Kernel::gather_probe, pixels(slices_), batch, places_, object_,
-                       wave_.subpixel ? shifted_probes_ : psi, slices_, probe_sums_, probe_weights_);
+                       model_.subpixel ? shifted_probes_ : psi, slices_, probe_sums_, probe_weights_);
     }
 
     /// The spectrum is scaled so that its bare inverse transform is the probe.
     void transform_probe() {
-        if (!wave_.subpixel) return;
-        device_.launch(Kernel::copy_scaled, over(device_, wave_.size()), probe_, probe_spectrum_,
-                       static_cast<int>(wave_.size()), 1 / static_cast<float>(wave_.frame.size()));
+        if (!model_.subpixel) return;
+        device_.launch(Kernel::copy_scaled, over(device_, model_.wave_size()), probe_, probe_spectrum_,
+                       static_cast<int>(model_.wave_size()), 1 / static_cast<float>(model_.frame.size()));
         probe_fft_->run(probe_spectrum_, Direction::forward);
     }
 
     const Buffer& probes_for(const Batch& batch) {
-        if (!wave_.subpixel) return probe_;
+        if (!model_.subpixel) return probe_;
         device_.launch(Kernel::ramp_probe, pixels(slots_), batch, places_, probe_spectrum_, shifted_probes_);
         batch_fft_->run(shifted_probes_, Direction::inverse);
         return shifted_probes_;
@@ -290,7 +290,7 @@ private:
     }
 
     Device& device_;
-    WaveForm wave_;
+    ForwardModel model_;
     Shape object_shape_;
     bool fused_;
     int frame_groups_;  ///< the groups that project one frame
@@ -328,8 +328,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device) {
-    return std::make_unique<GpuStages>(layout, allowance, device);
+std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Device& device) {
+    return std::make_unique<GpuStages>(layout, budget, device);
 }
 
 }  // namespace ptycho::gpu

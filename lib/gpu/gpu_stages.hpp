@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "core/backend.hpp"
 #include "gpu/device.hpp"
+#include "model/backend.hpp"
 
 namespace ptycho::gpu {
 
-std::unique_ptr<Stages> make_stages(const Layout& layout, Allowance allowance, Device& device);
+std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Device& device);
 
 }  // namespace ptycho::gpu

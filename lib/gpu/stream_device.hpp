@@ -72,23 +72,23 @@ public:
     }
 
     void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Lane::work);
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Queue::work);
     }
 
     void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Lane::uploads);
+        copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Queue::uploads);
     }
 
     void download(const Buffer& from, void* to, std::size_t bytes) override {
-        copy(to, from.handle(), bytes, Runtime::to_host, Lane::work);
+        copy(to, from.handle(), bytes, Runtime::to_host, Queue::work);
     }
 
     void start_upload(const Buffer& to, const void* from, std::size_t bytes) override {
-        start_copy(to.handle(), from, bytes, Runtime::to_device, Lane::uploads);
+        start_copy(to.handle(), from, bytes, Runtime::to_device, Queue::uploads);
     }
 
     void start_download(const Buffer& from, void* to, std::size_t bytes) override {
-        start_copy(to, from.handle(), bytes, Runtime::to_host, Lane::downloads);
+        start_copy(to, from.handle(), bytes, Runtime::to_host, Queue::downloads);
     }
 
     void drain() noexcept override {
@@ -100,7 +100,7 @@ public:
 
     std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
         select();
-        return std::make_unique<SelectingPlan>(index_, Runtime::plan_fft(*this, index_, stream_of(Lane::work), size));
+        return std::make_unique<SelectingPlan>(index_, Runtime::plan_fft(*this, index_, stream_of(Queue::work), size));
     }
 
 private:
@@ -137,14 +137,14 @@ private:
             static_cast<void>(Runtime::destroy_event(event_));
         }
 
-        void record(Lane lane) override {
+        void record(Queue queue) override {
             device_.select();
-            check(Runtime::record_event(event_, device_.stream_of(lane)), "EventRecord");
+            check(Runtime::record_event(event_, device_.stream_of(queue)), "EventRecord");
         }
 
-        void precede(Lane lane) override {
+        void precede(Queue queue) override {
             device_.select();
-            check(Runtime::wait_in_stream(device_.stream_of(lane), event_, 0), "StreamWaitEvent");
+            check(Runtime::wait_in_stream(device_.stream_of(queue), event_, 0), "StreamWaitEvent");
         }
 
         bool reached() override {
@@ -192,23 +192,23 @@ private:
                           "); run one rank per GPU, or choose others with device.ids");
     }
 
-    [[nodiscard]] Stream stream_of(Lane lane) const { return streams_.at(static_cast<std::size_t>(lane)).get(); }
+    [[nodiscard]] Stream stream_of(Queue queue) const { return streams_.at(static_cast<std::size_t>(queue)).get(); }
 
-    void start_copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Lane lane) {
+    void start_copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Queue queue) {
         select();
-        check(Runtime::copy(to, from, bytes, kind, stream_of(lane)), "MemcpyAsync");
+        check(Runtime::copy(to, from, bytes, kind, stream_of(queue)), "MemcpyAsync");
     }
 
-    void copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Lane lane) {
-        start_copy(to, from, bytes, kind, lane);
-        check(Runtime::synchronize(stream_of(lane)), "StreamSynchronize");
+    void copy(void* to, const void* from, std::size_t bytes, typename Runtime::CopyKind kind, Queue queue) {
+        start_copy(to, from, bytes, kind, queue);
+        check(Runtime::synchronize(stream_of(queue)), "StreamSynchronize");
     }
 
     void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
         select();
         addresses_.clear();
         for (const Argument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
-        const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), stream_of(Lane::work));
+        const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), stream_of(Queue::work));
         if (status != Runtime::success)
             check(status, cat("LaunchKernel of ", kernel_names.at(static_cast<int>(kernel))).c_str());
     }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/overlap.hpp"
-#include "core/stages.hpp"
+#include "model/stages.hpp"
+#include "model/tile.hpp"
 
 namespace ptycho {
 

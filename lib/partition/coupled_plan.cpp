@@ -10,34 +10,34 @@ namespace ptycho {
 namespace {
 
 /// Every rank gets a few frames, however slow it is.
-std::vector<double> coupled_shares(std::span<const RankBudget> ranks, std::size_t frames) {
+std::vector<double> coupled_shares(std::span<const RankCapacity> ranks, std::size_t frames) {
     constexpr std::size_t least_frames = 4;
     if (frames < least_frames * ranks.size())
         throw InputError("partition.mode is coupled, but ", frames, " frames are too few for ", ranks.size(),
                          " ranks; start at most ", frames / least_frames);
     double total = 0;
-    for (const RankBudget& rank : ranks) total += rank.speed;
+    for (const RankCapacity& rank : ranks) total += rank.speed;
     std::vector<double> shares;
-    for (const RankBudget& rank : ranks)
+    for (const RankCapacity& rank : ranks)
         shares.push_back(least_frames + static_cast<double>(frames - least_frames * ranks.size()) * rank.speed / total);
     return shares;
 }
 
 }  // namespace
 
-Plan make_coupled_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
+Plan make_coupled_plan(ForwardModel model, std::span<const Point> positions_px, std::span<const RankCapacity> ranks,
                        const PlanSettings& settings) {
     if (settings.subsets && *settings.subsets != std::ssize(ranks))
         throw InputError("partition.subsets is ", *settings.subsets, ", but a coupled solve has one for each of its ",
                          ranks.size(), " ranks; set it to \"auto\"");
-    Plan plan{{}, most_frames(wave, ranks, settings.memory_divisor)};
+    Plan plan{{}, most_frames(model, ranks, settings.memory_divisor)};
     for (const FrameList& own : sized_clusters(positions_px, coupled_shares(ranks, positions_px.size()), settings.seed))
         plan.subsets.push_back({own, own, static_cast<int>(plan.subsets.size())});
 
-    const auto neighbours = find_neighbours(plan, wave, positions_px);
+    const auto neighbours = find_neighbours(plan, model, positions_px);
     for (Subset& subset : plan.subsets) {
-        const RankBudget& rank = ranks[subset.rank];
-        ProblemSize size{wave, subset.frames.size(), region_of(wave, positions_px, subset.frames).shape};
+        const RankCapacity& rank = ranks[subset.rank];
+        ProblemSize size{model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape};
         for (const Neighbour& other : neighbours[subset.rank]) size.border_pixels += other.region.shape.size();
         subset.streamed = size.streamed = rank.can_stream && rank.footprint(size) > rank.memory_bytes;
         subset.device_bytes = rank.footprint(size);
@@ -49,11 +49,11 @@ Plan make_coupled_plan(WaveForm wave, std::span<const Point> positions_px, std::
     return plan;
 }
 
-std::vector<std::vector<Neighbour>> find_neighbours(const Plan& plan, WaveForm wave,
+std::vector<std::vector<Neighbour>> find_neighbours(const Plan& plan, ForwardModel model,
                                                     std::span<const Point> positions_px) {
     std::vector<Region> regions;
     regions.reserve(plan.subsets.size());
-    for (const Subset& subset : plan.subsets) regions.push_back(region_of(wave, positions_px, subset.frames));
+    for (const Subset& subset : plan.subsets) regions.push_back(region_of(model, positions_px, subset.frames));
     std::vector<std::vector<Neighbour>> neighbours(regions.size());
     std::vector<Point> corners;
     corners.reserve(regions.size());

@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
-#include "core/layout.hpp"
 #include "core/random.hpp"
+#include "model/layout.hpp"
 #include "partition/nearest.hpp"
 
 namespace ptycho {

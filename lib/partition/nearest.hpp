@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/array.hpp"
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho {
 

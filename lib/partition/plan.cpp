@@ -6,8 +6,8 @@
 #include "core/error.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
-#include "partition/overlap.hpp"
 #include "partition/scan_step.hpp"
+#include "partition/shared_frames.hpp"
 
 namespace ptycho {
 namespace {
@@ -23,9 +23,9 @@ std::size_t more_than(std::size_t count, double excess) {
 }
 
 /// Small differences, such as a display's hold on one card, are not worth unequal subsets.
-bool alike(std::span<const RankBudget> ranks) {
-    const auto [small, large] = std::ranges::minmax(ranks, {}, &RankBudget::memory_bytes);
-    const auto [slow, fast] = std::ranges::minmax(ranks, {}, &RankBudget::speed);
+bool alike(std::span<const RankCapacity> ranks) {
+    const auto [small, large] = std::ranges::minmax(ranks, {}, &RankCapacity::memory_bytes);
+    const auto [slow, fast] = std::ranges::minmax(ranks, {}, &RankCapacity::speed);
     return large.memory_bytes <= small.memory_bytes + small.memory_bytes / 4 && fast.speed <= 1.1 * slow.speed;
 }
 
@@ -38,14 +38,14 @@ struct Portion {
 
 class Planner {
 public:
-    Planner(WaveForm wave, std::span<const Point> positions, std::span<const RankBudget> ranks,
+    Planner(ForwardModel model, std::span<const Point> positions, std::span<const RankCapacity> ranks,
             const PlanSettings& settings)
-        : wave_(wave),
+        : model_(model),
           positions_(positions),
           tree_(positions),
           ranks_(ranks),
           settings_(settings),
-          most_frames_(most_frames(wave, ranks, settings.memory_divisor)),
+          most_frames_(most_frames(model, ranks, settings.memory_divisor)),
           most_subsets_(std::max<std::size_t>(1, positions.size() / least_own_frames)),
           // A frame that lies a given depth past the border is a little under half a step further from those inside.
           reach_(settings.overlap > 0 ? (settings.overlap + 0.4) * scan_step(positions) : 0) {}
@@ -91,7 +91,7 @@ public:
 
 private:
     [[nodiscard]] double capacity(int rank) const {
-        return std::max(static_cast<double>(most_frames(wave_, ranks_.subspan(rank, 1), settings_.memory_divisor)),
+        return std::max(static_cast<double>(most_frames(model_, ranks_.subspan(rank, 1), settings_.memory_divisor)),
                         0.5);
     }
 
@@ -176,7 +176,7 @@ private:
     }
 
     [[nodiscard]] ProblemSize size_of(const Subset& subset) const {
-        return {wave_, subset.frames.size(), region_of(wave_, positions_, subset.frames).shape};
+        return {model_, subset.frames.size(), region_of(model_, positions_, subset.frames).shape};
     }
 
     /// Above 1 if it breaks the memory rule or overfills the device.
@@ -200,15 +200,15 @@ private:
             cat("one of ", plan.subsets.size(), " subsets holds ", subset.frames.size(), " frames");
         if (static_cast<double>(subset.frames.size()) > capacity(subset.rank))
             return cat(start, ", but rank ", subset.rank, "'s memory / ", settings_.memory_divisor, " holds ",
-                       std::floor(capacity(subset.rank)), " of ", bytes_text(8 * wave_.size()));
+                       std::floor(capacity(subset.rank)), " of ", bytes_text(8 * model_.wave_size()));
         return cat(start, " and with its object needs ", bytes_text(subset.device_bytes), " of memory, but rank ",
                    subset.rank, " has ", bytes_text(ranks_[subset.rank].memory_bytes));
     }
 
-    WaveForm wave_;
+    ForwardModel model_;
     std::span<const Point> positions_;
     NearestPoint tree_;
-    std::span<const RankBudget> ranks_;
+    std::span<const RankCapacity> ranks_;
     PlanSettings settings_;
     std::size_t most_frames_;
     std::size_t most_subsets_;
@@ -217,23 +217,24 @@ private:
 
 }  // namespace
 
-std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double memory_divisor) {
-    const std::size_t memory = std::ranges::min_element(ranks, {}, &RankBudget::memory_bytes)->memory_bytes;
-    return static_cast<std::size_t>(static_cast<double>(memory) / memory_divisor) / (8 * wave.size());
+std::size_t most_frames(ForwardModel model, std::span<const RankCapacity> ranks, double memory_divisor) {
+    const std::size_t memory = std::ranges::min_element(ranks, {}, &RankCapacity::memory_bytes)->memory_bytes;
+    return static_cast<std::size_t>(static_cast<double>(memory) / memory_divisor) / (8 * model.wave_size());
 }
 
-Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
+Plan make_plan(ForwardModel model, std::span<const Point> positions_px, std::span<const RankCapacity> ranks,
                const PlanSettings& settings) {
-    const Planner planner(wave, positions_px, ranks, settings);
+    const Planner planner(model, positions_px, ranks, settings);
     if (settings.subsets) return planner.with_count(*settings.subsets);
     return alike(ranks) ? planner.fewest() : planner.tailored();
 }
 
-void deal_again(Plan& plan, WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks) {
+void deal_again(Plan& plan, ForwardModel model, std::span<const Point> positions_px,
+                std::span<const RankCapacity> ranks) {
     std::vector<int> waves(ranks.size());
     std::vector<std::size_t> frames(ranks.size());
     for (Subset& subset : plan.subsets) {
-        const ProblemSize size{wave, subset.frames.size(), region_of(wave, positions_px, subset.frames).shape};
+        const ProblemSize size{model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape};
         const auto cost = [&](std::uint32_t rank) {
             const std::size_t bytes = ranks[rank].footprint(size);
             return std::pair(bytes - std::min(bytes, ranks[rank].memory_bytes),
@@ -246,13 +247,13 @@ void deal_again(Plan& plan, WaveForm wave, std::span<const Point> positions_px, 
     }
 }
 
-std::size_t planned_bytes(const Plan& plan, WaveForm wave, int rank, std::size_t memory_bytes) {
+std::size_t planned_bytes(const Plan& plan, ForwardModel model, int rank, std::size_t memory_bytes) {
     std::size_t solving = 0;
     std::size_t staged = 0;
     for (const Subset& subset : plan.subsets) {
         if (subset.rank != rank) continue;
         solving = std::max(solving, subset.device_bytes);
-        if (subset.wave > 0) staged = std::max(staged, staged_bytes(wave, subset.frames.size(), subset.device_bytes));
+        if (subset.wave > 0) staged = std::max(staged, staged_bytes(model, subset.frames.size(), subset.device_bytes));
     }
     return std::min(solving + staged, memory_bytes);
 }

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho {
 
-struct RankBudget {
+struct RankCapacity {
     std::size_t memory_bytes = 0;
     std::function<std::size_t(const ProblemSize&)> footprint;
     double speed = 1;  ///< relative to the other ranks'
@@ -54,25 +54,26 @@ void serialise(Archive& archive, Plan& plan) {
 }
 
 /// The memory rule: memory / divisor, where a frame counts as 8 bytes x pixels x modes. The smallest rank decides.
-std::size_t most_frames(WaveForm wave, std::span<const RankBudget> ranks, double memory_divisor);
+std::size_t most_frames(ForwardModel model, std::span<const RankCapacity> ranks, double memory_divisor);
 
 /// Cuts the scan into overlapping subsets that obey the memory rule and whose true footprints fit their ranks, and
 /// deals them so that the ranks end together. They are equal unless the ranks differ in memory or speed. For a stated
 /// number they always are, and the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
-Plan make_plan(WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks,
+Plan make_plan(ForwardModel model, std::span<const Point> positions_px, std::span<const RankCapacity> ranks,
                const PlanSettings& settings);
 
 /// Deals a plan's subsets to other ranks, each to the one that would end it first. A subset that fits no rank goes to
 /// the one that it overfills least.
-void deal_again(Plan& plan, WaveForm wave, std::span<const Point> positions_px, std::span<const RankBudget> ranks);
+void deal_again(Plan& plan, ForwardModel model, std::span<const Point> positions_px,
+                std::span<const RankCapacity> ranks);
 
 /// What a subset of that footprint holds while it waits for its turn: all but its exit waves.
-inline std::size_t staged_bytes(WaveForm wave, std::size_t frames, std::size_t footprint) {
-    return footprint - 8 * wave.size() * frames;
+inline std::size_t staged_bytes(ForwardModel model, std::size_t frames, std::size_t footprint) {
+    return footprint - 8 * model.wave_size() * frames;
 }
 
 /// The most that a rank with this memory holds: one of its subsets and, where there is room, the next one staged.
-std::size_t planned_bytes(const Plan& plan, WaveForm wave, int rank, std::size_t memory_bytes);
+std::size_t planned_bytes(const Plan& plan, ForwardModel model, int rank, std::size_t memory_bytes);
 
 /// The plan in one line.
 std::string describe(const Plan& plan);

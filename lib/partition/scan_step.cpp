@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/layout.hpp"
 #include "core/random.hpp"
+#include "model/layout.hpp"
 #include "partition/nearest.hpp"
 
 namespace ptycho {

@@ -65,33 +65,34 @@ Complex levelling_factor(const Image<Complex>& object, const Image<float>& illum
     return match.factor();
 }
 
-void lay_down(Patch& whole, const Glimpse& glimpse) {
-    const Region inside = intersection(whole.region, glimpse.bins);
+void lay_down(Patch& whole, const Thumbnail& thumbnail) {
+    const Region inside = intersection(whole.region, thumbnail.bins);
     Match shared;
     for_each_pixel_in(inside, [&](int r, int c) {
-        const std::size_t i = glimpse.bins.index(r, c);
-        shared.add(glimpse.object.values[i], whole.object(r, c),
-                   std::min(glimpse.illumination.values[i], whole.illumination(r, c)));
+        const std::size_t i = thumbnail.bins.index(r, c);
+        shared.add(thumbnail.object.values[i], whole.object(r, c),
+                   std::min(thumbnail.illumination.values[i], whole.illumination(r, c)));
     });
-    const Complex factor = shared.known() ? shared.factor() : levelling_factor(glimpse.object, glimpse.illumination);
+    const Complex factor =
+        shared.known() ? shared.factor() : levelling_factor(thumbnail.object, thumbnail.illumination);
     for_each_pixel_in(inside, [&](int r, int c) {
-        const std::size_t i = glimpse.bins.index(r, c);
-        const float light = glimpse.illumination.values[i] / std::norm(factor);  // the probe makes up for the factor
+        const std::size_t i = thumbnail.bins.index(r, c);
+        const float light = thumbnail.illumination.values[i] / std::norm(factor);  // the probe makes up for the factor
         if (!std::isfinite(light) || light <= whole.illumination(r, c)) return;
         whole.illumination(r, c) = light;
-        whole.object(r, c) = factor * glimpse.object.values[i];
+        whole.object(r, c) = factor * thumbnail.object.values[i];
     });
 }
 
 /// From the middle outwards, so that nearly every glimpse meets one that is already there.
-ReducedObject joined(const std::map<std::uint32_t, Glimpse>& glimpses, Shape bins) {
-    std::multimap<double, const Glimpse*> outwards;
-    for (const auto& [subset, glimpse] : glimpses)
-        outwards.emplace(std::hypot(glimpse.bins.row + glimpse.bins.end_row() - bins.rows,
-                                    glimpse.bins.column + glimpse.bins.end_column() - bins.columns),
-                         &glimpse);
+ReducedObject joined(const std::map<std::uint32_t, Thumbnail>& glimpses, Shape bins) {
+    std::multimap<double, const Thumbnail*> outwards;
+    for (const auto& [subset, thumbnail] : glimpses)
+        outwards.emplace(std::hypot(thumbnail.bins.row + thumbnail.bins.end_row() - bins.rows,
+                                    thumbnail.bins.column + thumbnail.bins.end_column() - bins.columns),
+                         &thumbnail);
     Patch whole{{0, 0, bins}, Image<Complex>(bins), Image<float>(bins)};
-    for (const auto& [distance, glimpse] : outwards) lay_down(whole, *glimpse);
+    for (const auto& [distance, thumbnail] : outwards) lay_down(whole, *thumbnail);
 
     const Complex factor = levelling_factor(whole.object, whole.illumination);
     const Image<float> unknown(bins, std::numeric_limits<float>::quiet_NaN());
@@ -106,43 +107,43 @@ ReducedObject joined(const std::map<std::uint32_t, Glimpse>& glimpses, Shape bin
 
 }  // namespace
 
-Glimpse glimpse_of(const Tile& tile, const Bounds& corners_px) {
-    const Region scanned = scanned_region(corners_px, tile.model.probe.front().shape);
+Thumbnail thumbnail_of(const Tile& tile, const Bounds& corners_px) {
+    const Region scanned = scanned_region(corners_px, tile.estimate.probe.front().shape);
     const Shape grid = bins_over(scanned);
     const AxisSamples down(grid.rows, scanned.shape.rows, tile.region.row - scanned.row, tile.region.shape.rows);
     const AxisSamples across(grid.columns, scanned.shape.columns, tile.region.column - scanned.column,
                              tile.region.shape.columns);
     const Shape shape{down.count(), across.count()};
-    Glimpse glimpse{
-        {down.first_bin, across.first_bin, shape}, Image<Complex>(shape), Image<float>(shape), tile.model.probe};
+    Thumbnail thumbnail{
+        {down.first_bin, across.first_bin, shape}, Image<Complex>(shape), Image<float>(shape), tile.estimate.probe};
     for_each_pixel(shape, [&](int r, int c) {
         Complex sum = 0;
         float squares = 0;
         float light = 0;
         for (const int row : down.pixels[r]) {
             for (const int column : across.pixels[c]) {
-                sum += tile.model.object(row, column);
-                squares += std::norm(tile.model.object(row, column));
+                sum += tile.estimate.object(row, column);
+                squares += std::norm(tile.estimate.object(row, column));
                 light += tile.illumination(row, column);
             }
         }
         if (!std::isfinite(squares + light)) return;
         // The plain mean would darken the amplitude wherever the phase is steep.
-        if (std::norm(sum) > 0) glimpse.object(r, c) = sum * std::sqrt(squares / 4 / std::norm(sum));
-        glimpse.illumination(r, c) = light / 4;
+        if (std::norm(sum) > 0) thumbnail.object(r, c) = sum * std::sqrt(squares / 4 / std::norm(sum));
+        thumbnail.illumination(r, c) = light / 4;
     });
-    drop_dim_bins(glimpse.illumination);
-    return glimpse;
+    drop_dim_bins(thumbnail.illumination);
+    return thumbnail;
 }
 
-void Preview::put(std::uint32_t subset, Glimpse glimpse) {
-    if (!glimpse.probe.empty()) probe_ = std::exchange(glimpse.probe, {});
-    glimpses_.insert_or_assign(subset, std::move(glimpse));
+void Preview::put(std::uint32_t subset, Thumbnail thumbnail) {
+    if (!thumbnail.probe.empty()) probe_ = std::exchange(thumbnail.probe, {});
+    thumbnails_.insert_or_assign(subset, std::move(thumbnail));
 }
 
 Canvas Preview::draw(const std::string& note) const {
     const Region scanned = scanned_region(corners_px_, probe_.empty() ? Shape{1, 1} : probe_.front().shape);
-    std::vector<Panel> panels = object_panels(joined(glimpses_, bins_over(scanned)), scanned, pixel_m_);
+    std::vector<Panel> panels = object_panels(joined(thumbnails_, bins_over(scanned)), scanned, pixel_m_);
     if (!probe_.empty()) panels.push_back(probe_panel(probe_, pixel_m_));
     return arrange(panels, note.empty() ? "in progress" : "in progress: " + lower_case(note));
 }

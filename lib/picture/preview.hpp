@@ -4,14 +4,14 @@
 #include <map>
 #include <string>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
+#include "model/tile.hpp"
 #include "picture/canvas.hpp"
-#include "stitch/tile.hpp"
 
 namespace ptycho {
 
 /// As much of a tile as a picture of the whole scan can show.
-struct Glimpse {
+struct Thumbnail {
     Region bins;                ///< within the grid over the scanned region
     Image<Complex> object;      ///< on those bins
     Image<float> illumination;  ///< likewise; 0 where the tile has nothing finite to show
@@ -19,12 +19,12 @@ struct Glimpse {
 };
 
 template <class Archive>
-void serialise(Archive& archive, Glimpse& glimpse) {
-    archive(glimpse.bins, glimpse.object, glimpse.illumination, glimpse.probe);
+void serialise(Archive& archive, Thumbnail& thumbnail) {
+    archive(thumbnail.bins, thumbnail.object, thumbnail.illumination, thumbnail.probe);
 }
 
 /// `corners_px` bounds the windows' corners of the whole scan. Reads at most four of the tile's pixels per bin.
-Glimpse glimpse_of(const Tile& tile, const Bounds& corners_px);
+Thumbnail thumbnail_of(const Tile& tile, const Bounds& corners_px);
 
 /// The picture of a run whose subsets are not yet stitched.
 class Preview {
@@ -32,14 +32,14 @@ public:
     Preview(const Bounds& corners_px, Point pixel_m) : corners_px_(corners_px), pixel_m_(pixel_m) {}
 
     /// Replaces the subset's earlier glimpse, and the probe.
-    void put(std::uint32_t subset, Glimpse glimpse);
+    void put(std::uint32_t subset, Thumbnail thumbnail);
     /// The result's panels under the heading "in progress" and the note. Each bin shows the subset that lit it best.
     [[nodiscard]] Canvas draw(const std::string& note) const;
 
 private:
     Bounds corners_px_;
     Point pixel_m_;
-    std::map<std::uint32_t, Glimpse> glimpses_;  ///< without their probes
+    std::map<std::uint32_t, Thumbnail> thumbnails_;  ///< without their probes
     Probe probe_;
 };
 

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "core/text.hpp"
-#include "stitch/modes.hpp"
+#include "optics/modes.hpp"
 
 namespace ptycho {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 #include "picture/panels.hpp"
 #include "stitch/mosaic.hpp"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 
 namespace ptycho {
 

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/optics.hpp"
+#include "optics/geometry.hpp"
 #include "table/units.hpp"
 
 namespace ptycho {

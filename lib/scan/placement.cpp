@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/layout.hpp"
+#include "model/layout.hpp"
 #include "partition/scan_step.hpp"
 
 namespace ptycho {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "core/optics.hpp"
+#include "optics/geometry.hpp"
 #include "scan/mean_frame.hpp"
 #include "scan/metadata.hpp"
 #include "scan/placement.hpp"

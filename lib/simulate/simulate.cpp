@@ -5,13 +5,13 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/layout.hpp"
-#include "core/optics.hpp"
 #include "core/random.hpp"
-#include "fourier/fft.hpp"
-#include "fourier/shift.hpp"
 #include "io/writer.hpp"
-#include "stitch/modes.hpp"
+#include "model/layout.hpp"
+#include "optics/fft.hpp"
+#include "optics/geometry.hpp"
+#include "optics/modes.hpp"
+#include "optics/shift.hpp"
 
 namespace ptycho {
 namespace {

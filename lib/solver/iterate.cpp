@@ -35,27 +35,28 @@ void traced(const char* name, const Work& work) {
 }
 
 /// One iteration: the i-th of its phase, after `done` in all.
-void advance(Stages& stages, const Recipe& recipe, Refiner* refiner, Algorithm algorithm, int i, int done) {
+void advance(Stages& stages, const Schedule& schedule, PositionRefinement* positions, Algorithm algorithm, int i,
+             int done) {
     WaveUpdate update = update_for(algorithm);
     const bool descends = update.reflection == 0;
     if (done == 0) update.reflection = 0;  // the exit waves start as P O, where a reflection changes nothing
-    update.fit_shifts = refiner != nullptr && done >= recipe.with_first_positions;
+    update.fit_shifts = positions != nullptr && done >= schedule.with_first_positions;
     if (descends) {
         const float momentum = std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
         stages.extrapolate(momentum);
-        if (refiner != nullptr) refiner->extrapolate(momentum);
+        if (positions != nullptr) positions->extrapolate(momentum);
     }
-    if (refiner != nullptr) stages.move_windows(refiner->windows(update.reflection == 0));
+    if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
     traced("exit waves", [&] { stages.update_exit_waves(update); });
-    traced("object", [&] { stages.update_object(recipe.limits); });
-    if (recipe.update_probe && done >= recipe.with_first_probe)
-        traced("probe", [&] { stages.update_probe(recipe.limits); });
+    traced("object", [&] { stages.update_object(schedule.constraints); });
+    if (schedule.update_probe && done >= schedule.with_first_probe)
+        traced("probe", [&] { stages.update_probe(schedule.constraints); });
     // Under a reflection, psi - P O overstates what is left to explain.
-    if (update.fit_shifts) refiner->step(stages.shift_fits(), descends ? 1 : 0.3);
+    if (update.fit_shifts) positions->step(stages.shift_fits(), descends ? 1 : 0.3);
 }
 
 /// Compares the means of the last two spans of ten, which evens out the Difference Map's swings.
-bool converged(const Phase& phase, std::span<const double> residuals) {
+bool converged(const ScheduleStep& phase, std::span<const double> residuals) {
     constexpr int span = iterations_between_waits;
     if (phase.tolerance <= 0 || std::ssize(residuals) < std::max(phase.least_iterations, 2 * span)) return false;
     const double earlier = std::accumulate(residuals.end() - 2 * span, residuals.end() - span, 0.0);
@@ -66,34 +67,34 @@ bool converged(const Phase& phase, std::span<const double> residuals) {
 
 }  // namespace
 
-void iterate(Stages& stages, const Recipe& recipe, Refiner* refiner, Course& course,
+void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
              const std::function<void(int)>& after_each, Coupling* coupling) {
-    while (course.phase < recipe.phases.size()) {
-        const Phase& phase = recipe.phases[course.phase];
-        advance(stages, recipe, refiner, phase.step.algorithm, course.in_phase++, course.done++);
-        const bool last = course.in_phase == phase.step.iterations;
-        if (last || course.in_phase % iterations_between_waits == 0) {
-            collect_residuals(stages, course);
-            if (coupling != nullptr) coupling->add_up(course.later);
-            std::ranges::copy(std::exchange(course.later, {}), std::back_inserter(course.residuals));
-            if (!std::isfinite(course.residuals.back())) return;
-            if (last || converged(phase, std::span(course.residuals).last(course.in_phase))) {
-                ++course.phase;
-                course.in_phase = 0;
+    while (state.phase < schedule.steps.size()) {
+        const ScheduleStep& phase = schedule.steps[state.phase];
+        advance(stages, schedule, positions, phase.step.algorithm, state.in_step++, state.done++);
+        const bool last = state.in_step == phase.step.iterations;
+        if (last || state.in_step % iterations_between_waits == 0) {
+            collect_residuals(stages, state);
+            if (coupling != nullptr) coupling->add_up(state.later);
+            std::ranges::copy(std::exchange(state.later, {}), std::back_inserter(state.residuals));
+            if (!std::isfinite(state.residuals.back())) return;
+            if (last || converged(phase, std::span(state.residuals).last(state.in_step))) {
+                ++state.phase;
+                state.in_step = 0;
             }
         }
-        after_each(course.done);
+        after_each(state.done);
     }
-    if (refiner != nullptr) stages.move_windows(refiner->windows(true));
+    if (positions != nullptr) stages.move_windows(positions->windows(true));
 }
 
-void collect_residuals(Stages& stages, Course& course) {
-    std::ranges::copy(stages.take_residuals(), std::back_inserter(course.later));
+void collect_residuals(Stages& stages, IterationState& state) {
+    std::ranges::copy(stages.take_residuals(), std::back_inserter(state.later));
 }
 
-bool reflects(const Phase& phase) { return update_for(phase.step.algorithm).reflection != 0; }
+bool reflects(const ScheduleStep& phase) { return update_for(phase.step.algorithm).reflection != 0; }
 
-double model_residual(Stages& stages) {
+double estimate_residual(Stages& stages) {
     stages.update_exit_waves({});
     return stages.take_residuals().back();
 }

@@ -3,33 +3,33 @@
 #include <functional>
 #include <vector>
 
-#include "solver/recipe.hpp"
-#include "solver/refiner.hpp"
+#include "solver/position_refinement.hpp"
+#include "solver/schedule.hpp"
 
 namespace ptycho {
 
-/// How far a solve has come in its recipe.
-struct Course {
+/// How far a solve has come in its schedule.
+struct IterationState {
     std::size_t phase = 0;
-    int in_phase = 0;
+    int in_step = 0;
     int done = 0;
     std::vector<double> residuals;  ///< per iteration; with a coupling, of all ranks together
     std::vector<double> later;      ///< this rank's own, of the iterations since, if they were taken from the Stages
 };
 
-/// Follows the recipe from the model just set, or from the state that goes with the course. With a refiner, the
+/// Follows the schedule from the model just set, or from the state that goes with the course. With a refiner, the
 /// windows follow it. `after_each` is told how many iterations are done. The run ends early if a residual is not
 /// finite, and then so is the course's last.
-void iterate(Stages& stages, const Recipe& recipe, Refiner* refiner, Course& course,
+void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
              const std::function<void(int done)>& after_each, Coupling* coupling = nullptr);
 
 /// Moves the residuals that the Stages hold to `course.later`.
-void collect_residuals(Stages& stages, Course& course);
+void collect_residuals(Stages& stages, IterationState& state);
 
 /// Whether its iterations depend on the exit waves.
-bool reflects(const Phase& phase);
+bool reflects(const ScheduleStep& phase);
 
 /// The sum of squared amplitude errors of the object and probe as they stand. The exit waves are lost.
-double model_residual(Stages& stages);
+double estimate_residual(Stages& stages);
 
 }  // namespace ptycho

@@ -6,8 +6,9 @@
 #include <limits>
 #include <numeric>
 
-#include "fourier/shift.hpp"
-#include "stitch/modes.hpp"
+#include "optics/modes.hpp"
+#include "optics/shift.hpp"
+#include "stitch/tile_shift.hpp"
 
 namespace ptycho {
 namespace {
@@ -122,10 +123,10 @@ Consensus common_probe(const TileStore& tiles) {
 }
 
 void align(Tile& tile, const Probe& common) {
-    const Gauge gauge = match(tile.model.probe, common);
+    const Gauge gauge = match(tile.estimate.probe, common);
     shift_object(tile, gauge.shift_px);
-    apply_ramp(tile.model.object, gauge.ramp_cycles_per_px * -1, {});
-    scale(tile.model.object, 1 / gauge.scale);
+    apply_ramp(tile.estimate.object, gauge.ramp_cycles_per_px * -1, {});
+    scale(tile.estimate.object, 1 / gauge.scale);
     for (float& light : tile.illumination.values) light *= gauge.scale * gauge.scale;
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "stitch/modes.hpp"
+#include "optics/modes.hpp"
 
 namespace ptycho {
 namespace {
@@ -33,7 +33,7 @@ void Mosaic::for_each_band(Region region, const std::function<void(const Patch&)
         visit(patch({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}}));
 }
 
-void Mosaic::normalise(Region region, bool rescale, const Limits& limits) {
+void Mosaic::normalise(Region region, bool rescale, const Constraints& constraints) {
     std::complex<double> sum = 0;
     double squares = 0;
     double total = 0;
@@ -46,7 +46,7 @@ void Mosaic::normalise(Region region, bool rescale, const Limits& limits) {
         }
     });
     const auto level = static_cast<float>(rescale ? std::sqrt(squares / total) : 1);
-    finish_ = {Complex(std::polar(1.0 / level, -std::arg(sum))), level * level, limits};
+    finish_ = {Complex(std::polar(1.0 / level, -std::arg(sum))), level * level, constraints};
     if (rescale) scale(probe, level);
 }
 
@@ -57,8 +57,8 @@ void Mosaic::Finish::apply(Patch& patch) const {
         object[i] = illumination[i] > 0 ? object[i] * object_factor : 1;
         illumination[i] *= light_factor;
     }
-    if (limits.bounds_object())
-        for (Complex& value : object) value = limits.bounded(value);
+    if (constraints.bounds_object())
+        for (Complex& value : object) value = constraints.bounded(value);
 }
 
 Patch Mosaic::blend(Region region) const {

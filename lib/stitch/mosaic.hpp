@@ -26,13 +26,13 @@ public:
 
     /// Gives the region's lit part a mean phase of 0 and, with `rescale`, an RMS amplitude of 1, which the probe makes
     /// up for. Unlit pixels become 1, and then all are bounded. To be called once.
-    void normalise(Region region, bool rescale, const Limits& limits);
+    void normalise(Region region, bool rescale, const Constraints& constraints);
 
 private:
     struct Finish {
         Complex object_factor;
         float light_factor = 1;
-        Limits limits;
+        Constraints constraints;
 
         void apply(Patch& patch) const;
     };

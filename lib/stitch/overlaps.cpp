@@ -6,10 +6,11 @@
 #include <functional>
 #include <numbers>
 
-#include "fourier/shift.hpp"
-#include "stitch/modes.hpp"
+#include "optics/modes.hpp"
+#include "optics/shift.hpp"
 #include "stitch/network.hpp"
 #include "stitch/region_index.hpp"
+#include "stitch/tile_shift.hpp"
 
 namespace ptycho {
 namespace {
@@ -155,14 +156,14 @@ void agree_on_phases(TileStore& tiles, double peak) {
     const auto ramps = solve_both_axes(
         tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); }, 1);
     for (std::size_t k = 0; k < tiles.size(); ++k)
-        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.model.object, ramps[k], {}); });
+        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.estimate.object, ramps[k], {}); });
     std::vector<Pairing> pairings;
     for (const auto& [a, b] : neighbours(tiles))
         if (const Precise sum = on_overlap(tiles, a, b, peak, correlation).first; sum != 0.0)
             pairings.push_back({a, b, std::abs(sum), std::arg(sum)});
     const auto angles = solve_angles(tiles.size(), pairings);
     for (std::size_t k = 0; k < tiles.size(); ++k)
-        tiles.change(k, [&](Tile& tile) { scale(tile.model.object, Complex(std::polar(1.0, angles[k]))); });
+        tiles.change(k, [&](Tile& tile) { scale(tile.estimate.object, Complex(std::polar(1.0, angles[k]))); });
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/overlap.hpp"
+#include "model/tile.hpp"
 #include "stitch/tile_store.hpp"
 
 namespace ptycho {

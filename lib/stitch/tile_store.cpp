@@ -18,7 +18,7 @@ Image<T> read_part(const ScratchFile& file, std::size_t offset, Shape shape, Reg
 
 }  // namespace
 
-TileStore::TileStore(std::size_t count, TileRoom room) : room_(std::move(room)), slots_(count) {}
+TileStore::TileStore(std::size_t count, TileCapacity room) : room_(std::move(room)), slots_(count) {}
 
 double TileStore::peak_illumination() const {
     float peak = 0;
@@ -34,7 +34,7 @@ std::vector<Region> TileStore::regions() const {
 
 Probe TileStore::probe(std::size_t k) const {
     const Slot& slot = slots_[k];
-    Probe probe = slot.model.probe;
+    Probe probe = slot.estimate.probe;
     if (!slot.offset) return probe;
     std::size_t offset = *slot.offset + stored_bytes(slot.facts.region.shape, 0);
     for (auto& mode : probe) {
@@ -48,21 +48,21 @@ Patch TileStore::patch(std::size_t k, Region part) const {
     const Slot& slot = slots_[k];
     const Region region = slot.facts.region;
     const Region within{part.row - region.row, part.column - region.column, part.shape};
-    if (!slot.offset) return {part, cropped(slot.model.object, within), cropped(slot.illumination, within)};
+    if (!slot.offset) return {part, cropped(slot.estimate.object, within), cropped(slot.illumination, within)};
     return {part, read_part<Complex>(*file_, *slot.offset, region.shape, within),
             read_part<float>(*file_, *slot.offset + sizeof(Complex) * region.shape.size(), region.shape, within)};
 }
 
 void TileStore::put(std::size_t k, Tile tile) {
     Slot& slot = slots_[k];
-    const Probe& modes = tile.model.probe;
+    const Probe& modes = tile.estimate.probe;
     const std::size_t bytes = stored_bytes(tile.region.shape, modes.size() * modes.front().shape.size());
     if (!slot.offset) held_bytes_ -= slot.bytes;
     const auto old_place = bytes == slot.bytes ? slot.offset : std::nullopt;
     const float peak = std::ranges::max(tile.illumination.values);
     if (tile.positions_px.empty()) tile.frames = FrameList();
     slot = {{tile.region, std::move(tile.frames), std::move(tile.positions_px), tile.evidence, peak},
-            std::move(tile.model),
+            std::move(tile.estimate),
             std::move(tile.illumination),
             bytes,
             old_place};
@@ -92,9 +92,9 @@ void TileStore::spill(Slot& slot) {
         file_->write(offset, bytes);
         offset += bytes.size();
     };
-    move_out(slot.model.object);
+    move_out(slot.estimate.object);
     move_out(slot.illumination);
-    for (auto& mode : slot.model.probe) move_out(mode);
+    for (auto& mode : slot.estimate.probe) move_out(mode);
 }
 
 }  // namespace ptycho

@@ -7,13 +7,13 @@
 #include <optional>
 #include <vector>
 
+#include "model/tile.hpp"
 #include "stitch/scratch_file.hpp"
-#include "stitch/tile.hpp"
 
 namespace ptycho {
 
 /// Where a store may keep its tiles.
-struct TileRoom {
+struct TileCapacity {
     std::size_t memory_bytes = 0;
     std::filesystem::path folder;  ///< for what goes beyond that
 };
@@ -36,7 +36,7 @@ inline std::size_t stored_bytes(Shape object, std::size_t probe_values) {
 class TileStore {
 public:
     TileStore() = default;
-    TileStore(std::size_t count, TileRoom room);
+    TileStore(std::size_t count, TileCapacity room);
 
     [[nodiscard]] std::size_t size() const { return slots_.size(); }
     [[nodiscard]] const TileFacts& operator[](std::size_t k) const { return slots_[k].facts; }
@@ -55,7 +55,7 @@ public:
 private:
     struct Slot {
         TileFacts facts;
-        Model model;  ///< of a tile in the file, the images have shapes but no values
+        Estimate estimate;  ///< of a tile in the file, the images have shapes but no values
         Image<float> illumination;
         std::size_t bytes = 0;
         std::optional<std::size_t> offset;  ///< in the file, of the object, which the illumination and probe follow
@@ -63,7 +63,7 @@ private:
 
     void spill(Slot& slot);
 
-    TileRoom room_;
+    TileCapacity room_;
     std::vector<Slot> slots_;
     std::size_t held_bytes_ = 0;
     std::size_t file_bytes_ = 0;

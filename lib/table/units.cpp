@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/optics.hpp"
 #include "core/text.hpp"
+#include "optics/geometry.hpp"
 
 namespace ptycho {
 namespace {

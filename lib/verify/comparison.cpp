@@ -27,7 +27,9 @@ Snapshot fit_terms(Stages& stages) {
 /// Corners anywhere within the margin, its ends included, and remainders past half a pixel.
 std::vector<Window> moved_windows(const Layout& layout) {
     Random random(5);
-    const auto move = [&] { return static_cast<int>(random.below(2 * layout.wave.margin + 1)) - layout.wave.margin; };
+    const auto move = [&] {
+        return static_cast<int>(random.below(2 * layout.model.margin_px + 1)) - layout.model.margin_px;
+    };
     std::vector<Window> windows = layout.windows;
     for (Window& at : windows) at = {at.row + move(), at.column + move(), 3 * at.shift_row, -at.shift_column};
     return windows;
@@ -35,30 +37,30 @@ std::vector<Window> moved_windows(const Layout& layout) {
 
 }  // namespace
 
-Problem::Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes)
-    : name(std::move(title)), allowance{memory_bytes, 3}, amplitudes(frames * wave.frame.size()) {
+Problem::Problem(std::string title, ForwardModel model, std::size_t frames, std::size_t memory_bytes)
+    : name(std::move(title)), budget{memory_bytes, 3}, amplitudes(frames * model.frame.size()) {
     Random random(frames);
     std::vector<Point> positions(frames);
     for (Point& at : positions)
-        at = {random.between(0, 2.5 * wave.frame.rows), random.between(0, 1.5 * wave.frame.columns)};
-    layout = lay_out(wave, positions, first_frames(frames));
+        at = {random.between(0, 2.5 * model.frame.rows), random.between(0, 1.5 * model.frame.columns)};
+    layout = lay_out(model, positions, first_frames(frames));
     for (float& amplitude : amplitudes) {
         const double kind = random.uniform();
         amplitude = kind < 0.1 ? -1 : static_cast<float>(kind > 0.2 ? random.between(0, 3) : 0);
     }
-    std::fill_n(amplitudes.begin(), wave.frame.size(), 0);
+    std::fill_n(amplitudes.begin(), model.frame.size(), 0);
     const auto noise = [&](Shape shape) {
         Image<Complex> image(shape);
         for (Complex& value : image.values)
             value = Complex(std::polar(random.between(0.3, 1.5), random.between(0, 6.3)));
         return image;
     };
-    model.object = noise(layout.object.shape);
-    for (int m = 0; m < wave.modes; ++m) model.probe.push_back(noise(wave.frame));
+    estimate.object = noise(layout.object.shape);
+    for (int m = 0; m < model.modes; ++m) estimate.probe.push_back(noise(model.frame));
 }
 
 void Problem::count_photons() {
-    const std::size_t pixels = layout.wave.frame.size();
+    const std::size_t pixels = layout.model.frame.size();
     for (float& amplitude : std::span(amplitudes).first(amplitudes.size() - pixels))
         if (amplitude > 0) amplitude = std::sqrt(std::round(amplitude * amplitude));
     for (std::size_t frame = (layout.windows.size() + 1) / 2; frame < layout.windows.size(); ++frame)
@@ -66,20 +68,20 @@ void Problem::count_photons() {
 }
 
 void Problem::load(Stages& stages) const {
-    const std::size_t pixels = layout.wave.frame.size();
+    const std::size_t pixels = layout.model.frame.size();
     for (std::size_t first = 0; first < layout.windows.size(); first += 7) {
         const std::size_t count = std::min<std::size_t>(7, layout.windows.size() - first);
         stages.set_amplitudes(first, std::span(amplitudes).subspan(first * pixels, count * pixels));
     }
-    stages.set_model(model);
-    if (layout.wave.margin > 0) stages.move_windows(layout.windows);
+    stages.set_estimate(estimate);
+    if (layout.model.margin_px > 0) stages.move_windows(layout.windows);
 }
 
 std::vector<Problem> awkward_problems() {
     Problem streamed("32 x 32, unfused, streamed, several batches", {{32, 32}, 1, true}, 38, 2'000'000);
     streamed.layout.streamed = true;
     streamed.count_photons();
-    streamed.allowance.fuse = false;
+    streamed.budget.fuse = false;
     Problem oblong("64 x 128, 2 modes, moving, several batches", {{64, 128}, 2, true, 2}, 5, 8'000'000);
     oblong.count_photons();
     return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
@@ -93,23 +95,24 @@ std::vector<Problem> awkward_problems() {
 std::vector<Problem> large_problems() {
     std::vector<Problem> problems;
     for (const Shape frame : {Shape{64, 512}, Shape{128, 256}, Shape{256, 128}, Shape{512, 64}}) {
-        const WaveForm wave{frame, frame.rows == 256 ? 3 : 1, false};
-        problems.emplace_back(cat(frame, ", fused against the library"), wave, 3, 400 * wave.size()).count_photons();
+        const ForwardModel model{frame, frame.rows == 256 ? 3 : 1, false};
+        problems.emplace_back(cat(frame, ", fused against the library"), model, 3, 400 * model.wave_size())
+            .count_photons();
     }
     return problems;
 }
 
 Trace trace_stages(Stages& stages, const Problem& problem) {
-    const bool moving = problem.layout.wave.margin > 0;
+    const bool moving = problem.layout.model.margin_px > 0;
     Trace trace;
-    const auto iteration = [&](WaveUpdate update, const Limits& limits) {
+    const auto iteration = [&](WaveUpdate update, const Constraints& constraints) {
         update.fit_shifts = moving;
         stages.update_exit_waves(update);
         trace.push_back(snapshot("update_exit_waves", stages));
         if (moving) trace.push_back(fit_terms(stages));
-        stages.update_object(limits);
+        stages.update_object(constraints);
         trace.push_back(snapshot("update_object", stages));
-        stages.update_probe(limits);
+        stages.update_probe(constraints);
         trace.push_back(snapshot("update_probe", stages));
         stages.extrapolate(0.3F);
         trace.push_back(snapshot("extrapolate", stages));
@@ -117,7 +120,7 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
     problem.load(stages);
     for (const float reflection : {0.0F, 1.0F, 0.9F}) iteration({.reflection = reflection}, {});
 
-    stages.set_model(problem.model);
+    stages.set_estimate(problem.estimate);
     if (moving) stages.move_windows(moved_windows(problem.layout));
     iteration({.reflection = 0.5F, .relaxation = 0.75F}, {});
     iteration({.poisson_floor = 0.2F}, {0.5F, 1.1F, 0.1F, 0.125F});
@@ -125,14 +128,14 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
 }
 
 Difference compare(Backend& backend, const Problem& problem) {
-    return difference(trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem),
+    return difference(trace_stages(*backend.make_stages(problem.layout, problem.budget), problem),
                       trace_stages(*make_stages(problem.layout), problem), tolerance);
 }
 
 Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem) {
-    Allowance unfused = problem.allowance;
+    DeviceBudget unfused = problem.budget;
     unfused.fuse = false;
-    const Trace found = trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem);
+    const Trace found = trace_stages(*backend.make_stages(problem.layout, problem.budget), problem);
     return difference(found, trace_stages(*other.make_stages(problem.layout, unfused), problem), tolerance);
 }
 

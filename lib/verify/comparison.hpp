@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/backend.hpp"
+#include "model/backend.hpp"
 #include "verify/trace.hpp"
 
 namespace ptycho::reference {
@@ -16,11 +16,11 @@ inline constexpr double tolerance = 1e-4;
 struct Problem {
     std::string name;
     Layout layout;
-    Allowance allowance;
+    DeviceBudget budget;
     std::vector<float> amplitudes;
-    Model model;
+    Estimate estimate;
 
-    Problem(std::string title, WaveForm wave, std::size_t frames, std::size_t memory_bytes);
+    Problem(std::string title, ForwardModel model, std::size_t frames, std::size_t memory_bytes);
     /// Rounds the frames to whole counts. The later half reach past 8 bits, and the last frame keeps its fractions.
     void count_photons();
     /// Sets the amplitudes, in pieces that straddle any batches, the model and the windows.

@@ -55,16 +55,16 @@ Image<To> converted(const Image<From>& from) {
 class Reference final : public Stages {
 public:
     explicit Reference(const Layout& layout)
-        : layout_(layout), frame_(layout.wave.frame), amplitudes_(layout.windows.size() * frame_.size()) {}
+        : layout_(layout), frame_(layout.model.frame), amplitudes_(layout.windows.size() * frame_.size()) {}
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         std::ranges::copy(amplitudes, &amplitudes_[first * frame_.size()]);
     }
 
-    void set_model(const Model& model) override {
-        object_ = last_object_ = converted<Value>(model.object);
+    void set_estimate(const Estimate& estimate) override {
+        object_ = last_object_ = converted<Value>(estimate.object);
         probe_.clear();
-        for (const auto& mode : model.probe) probe_.push_back(converted<Value>(mode));
+        for (const auto& mode : estimate.probe) probe_.push_back(converted<Value>(mode));
         last_probe_ = probe_;
         psi_.assign(layout_.windows.size(), Modes(probe_.size(), Field(frame_)));
     }
@@ -81,24 +81,24 @@ public:
             const Window& at = layout_.windows[j];
             const Modes probe = probe_at(at);
             Modes waves = probe;
-            const auto model = [&](std::size_t m, int r, int c) {
+            const auto estimate = [&](std::size_t m, int r, int c) {
                 return probe[m](r, c) * object_(at.row + r, at.column + c);
             };
             for_each_value([&](std::size_t m, int r, int c) {
                 illumination_(at.row + r, at.column + c) += std::norm(probe[m](r, c));
-                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - model(m, r, c));
-                waves[m](r, c) = model(m, r, c) - psi_[j][m](r, c);
+                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - estimate(m, r, c));
+                waves[m](r, c) = estimate(m, r, c) - psi_[j][m](r, c);
             });
             project(waves, &amplitudes_[j * frame_.size()], update.poisson_floor);
             const double beta = update.relaxation;
             for_each_value([&](std::size_t m, int r, int c) {
-                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * model(m, r, c);
+                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * estimate(m, r, c);
             });
             if (update.fit_shifts) fits_.push_back(fit_shift(at, probe, psi_[j]));
         }
     }
 
-    void update_object(const Limits& limits) override {
+    void update_object(const Constraints& constraints) override {
         Field sum(object_.shape);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
@@ -111,12 +111,12 @@ public:
         for_each_pixel(object_.shape, [&](int r, int c) {
             object_(r, c) = (sum(r, c) + inertia * object_(r, c)) / (illumination_(r, c) + inertia);
             const double amplitude =
-                std::clamp<double>(std::abs(object_(r, c)), limits.least_amplitude, limits.most_amplitude);
+                std::clamp<double>(std::abs(object_(r, c)), constraints.least_amplitude, constraints.most_amplitude);
             object_(r, c) = std::polar(amplitude, std::arg(object_(r, c)));
         });
     }
 
-    void update_probe(const Limits& limits) override {
+    void update_probe(const Constraints& constraints) override {
         Modes sum(probe_.size(), Field(frame_));
         Image<double> weight(frame_);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
@@ -130,7 +130,7 @@ public:
             terms = moved(terms, at, -1);
             for_each_value([&](std::size_t m, int r, int c) { sum[m](r, c) += terms[m](r, c); });
         }
-        const int reach = layout_.wave.subpixel ? 1 : 0;
+        const int reach = layout_.model.subpixel ? 1 : 0;
         for_each_value([&](std::size_t m, int r, int c) {
             double most = 0;
             for_each_pixel({2 * reach + 1, 2 * reach + 1}, [&](int y, int x) {
@@ -139,8 +139,8 @@ public:
             });
             if (most > 0) probe_[m](r, c) += sum[m](r, c) / most;
             const Shape centre{frame_.rows / 2, frame_.columns / 2};
-            if (std::hypot(1.0 * (r - centre.rows) * limits.support_per_row,
-                           1.0 * (c - centre.columns) * limits.support_per_column) > 1.00005)
+            if (std::hypot(1.0 * (r - centre.rows) * constraints.support_per_row,
+                           1.0 * (c - centre.columns) * constraints.support_per_column) > 1.00005)
                 probe_[m](r, c) = 0;
         });
     }
@@ -159,10 +159,10 @@ public:
 
     std::vector<ShiftFit> shift_fits() override { return fits_; }
 
-    Model model() override {
-        Model model{converted<Complex>(object_), {}};
-        for (const Field& mode : probe_) model.probe.push_back(converted<Complex>(mode));
-        return model;
+    Estimate estimate() override {
+        Estimate estimate{converted<Complex>(object_), {}};
+        for (const Field& mode : probe_) estimate.probe.push_back(converted<Complex>(mode));
+        return estimate;
     }
 
     Image<float> illumination() override { return converted<float>(illumination_); }
@@ -188,7 +188,7 @@ private:
     }
 
     [[nodiscard]] Modes moved(Modes modes, const Window& at, double sign) const {
-        if (layout_.wave.subpixel)
+        if (layout_.model.subpixel)
             for (Field& mode : modes) mode = shift(mode, sign * at.shift_row, sign * at.shift_column);
         return modes;
     }
@@ -240,14 +240,14 @@ private:
 
 std::unique_ptr<Stages> make_stages(const Layout& layout) { return std::make_unique<Reference>(layout); }
 
-std::vector<float> modelled_amplitudes(const Layout& layout, const Model& model) {
+std::vector<float> modelled_amplitudes(const Layout& layout, const Estimate& estimate) {
     std::vector<float> amplitudes;
     for (const Window& at : layout.windows) {
-        Image<double> counts(layout.wave.frame);
-        for (const auto& mode : model.probe) {
+        Image<double> counts(layout.model.frame);
+        for (const auto& mode : estimate.probe) {
             Field wave = shift(converted<Value>(mode), at.shift_row, at.shift_column);
             for_each_pixel(wave.shape,
-                           [&](int r, int c) { wave(r, c) *= Value(model.object(at.row + r, at.column + c)); });
+                           [&](int r, int c) { wave(r, c) *= Value(estimate.object(at.row + r, at.column + c)); });
             wave = transform(wave, -1);
             for_each_pixel(wave.shape, [&](int r, int c) { counts(r, c) += std::norm(wave(r, c)); });
         }

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/layout.hpp"
-#include "core/stages.hpp"
+#include "model/layout.hpp"
+#include "model/stages.hpp"
 
 namespace ptycho::reference {
 
@@ -12,6 +12,6 @@ namespace ptycho::reference {
 std::unique_ptr<Stages> make_stages(const Layout& layout);
 
 /// The sqrt(counts) that a model gives without noise, as Stages::set_amplitudes takes them.
-std::vector<float> modelled_amplitudes(const Layout& layout, const Model& model);
+std::vector<float> modelled_amplitudes(const Layout& layout, const Estimate& estimate);
 
 }  // namespace ptycho::reference

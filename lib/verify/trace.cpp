@@ -24,9 +24,9 @@ double relative(const std::vector<std::complex<double>>& found, const std::vecto
 
 Snapshot snapshot(std::string stage, Stages& stages) {
     Snapshot taken{std::move(stage)};
-    const Model model = stages.model();
-    taken.add(model.object.values);
-    for (const auto& mode : model.probe) taken.add(mode.values);
+    const Estimate estimate = stages.estimate();
+    taken.add(estimate.object.values);
+    for (const auto& mode : estimate.probe) taken.add(mode.values);
     taken.add(stages.illumination().values);
     taken.add(stages.take_residuals());
     return taken;

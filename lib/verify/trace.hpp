@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/stages.hpp"
+#include "model/stages.hpp"
 
 namespace ptycho::reference {
 

@@ -40,7 +40,7 @@ set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
 target_link_libraries(cuda_double INTERFACE -Wl,--push-state,--no-as-needed nvml_double -Wl,--pop-state)
 
 add_executable(cuda-host-tests cuda_host_test.cpp)
-target_link_libraries(cuda-host-tests PRIVATE cuda_double ptycho_catch ptycho_backends)
+target_link_libraries(cuda-host-tests PRIVATE cuda_double ptycho_catch ptycho_devices)
 add_test(NAME cuda-host COMMAND cuda-host-tests)
 
 # The whole program, from the same object files, for tests/system/test_cuda_double.py.

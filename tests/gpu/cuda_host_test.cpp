@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
-#include "backends/backends.hpp"
 #include "catch.hpp"
 #include "catch_runner.hpp"
 #include "core/trace.hpp"
+#include "devices/backends.hpp"
 #include "double/state.hpp"
 #include "echo.hpp"
 #include "split_stages.hpp"
@@ -44,7 +44,7 @@ struct Node {
     }
 
     [[nodiscard]] std::unique_ptr<Stages> loaded(Backend& backend) const {
-        auto stages = backend.make_stages(problem.layout, problem.allowance);
+        auto stages = backend.make_stages(problem.layout, problem.budget);
         problem.load(*stages);
         return stages;
     }
@@ -53,7 +53,7 @@ struct Node {
         stages.update_exit_waves({});
         stages.update_object({});
         stages.update_probe({});
-        return stages.model().object.values;
+        return stages.estimate().object.values;
     }
 
     [[nodiscard]] std::vector<Complex> solved(Backend& backend) const { return iterated(*loaded(backend)); }
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Node, "every stage agrees with the reference, within the planne
         const auto difference = reference::compare(*backend, awkward);
         INFO(awkward.name << ", after " << difference.stage);
         CHECK(difference.relative <= reference::tolerance);
-        CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", awkward.layout.size(), awkward.allowance));
+        CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", awkward.layout.size(), awkward.budget));
     }
 }
 
@@ -112,14 +112,14 @@ TEST_CASE_METHOD(Node, "the fused passes of each length agree with the CPU's FFT
 TEST_CASE_METHOD(Node, "a fused batch takes four launches, whatever its frames, and no plan of the library") {
     const auto backend = backends::open("cuda", 1);
     problem = {"fused", {{64, 64}, 1, false}, GENERATE(1U, 9U), 1U << 30U};
-    REQUIRE(backend->can_fuse(problem.layout.wave));
+    REQUIRE(backend->can_fuse(problem.layout.model));
     const auto stages = loaded(*backend);
     const std::size_t queued = state().queued_work();
     stages->update_exit_waves({});
     CHECK(state().queued_work() - queued == 4 + 3);  // two sums are cleared, and the residual is added up
     CHECK(state().plans == 0);
 
-    problem.allowance.fuse = false;
+    problem.budget.fuse = false;
     const auto unfused = loaded(*backend);
     CHECK(state().plans == 1);
 }
@@ -216,13 +216,13 @@ TEST_CASE_METHOD(Node, "the next subset's frames are stored while kernels are qu
     const auto first = loaded(*backend);
     const std::size_t whole = backend->ledger().held_bytes();
     first->update_exit_waves({});
-    const auto next = backend->make_stages(problem.layout, problem.allowance);
+    const auto next = backend->make_stages(problem.layout, problem.budget);
     const std::size_t queued = state().queued_work();
     next->set_amplitudes(0, problem.amplitudes);
     CHECK(queued > 30);
     CHECK(state().queued_work() == queued);
-    CHECK(backend->ledger().held_bytes() == 2 * whole - 8 * problem.layout.wave.modes * problem.amplitudes.size());
-    next->set_model(problem.model);
+    CHECK(backend->ledger().held_bytes() == 2 * whole - 8 * problem.layout.model.modes * problem.amplitudes.size());
+    next->set_estimate(problem.estimate);
     CHECK(iterated(*next) == expected);
 }
 
@@ -241,10 +241,10 @@ TEST_CASE_METHOD(Node, "new frames do not overtake the kernels that read the old
 
 /// Six batches, the last part-filled, which take each of a streamed subset's berths twice.
 struct SmallNode : Node {
-    SmallNode() { problem.allowance.memory_bytes = 150'000; }
+    SmallNode() { problem.budget.memory_bytes = 150'000; }
 
     [[nodiscard]] reference::Trace traced(Backend& backend) const {
-        return reference::trace_stages(*backend.make_stages(problem.layout, problem.allowance), problem);
+        return reference::trace_stages(*backend.make_stages(problem.layout, problem.budget), problem);
     }
 };
 
@@ -265,7 +265,7 @@ TEST_CASE_METHOD(SmallNode, "streamed frames are pinned, and only what is needed
     const auto backend = backends::open("cuda", 1);
     const auto stages = loaded(*backend);
     const std::size_t amplitudes = 4 * problem.amplitudes.size();
-    const std::size_t waves = 2 * problem.layout.wave.modes * amplitudes;
+    const std::size_t waves = 2 * problem.layout.model.modes * amplitudes;
     std::size_t pinned = 0;
     for (const auto& [start, block] : state().pinned) pinned += block.bytes.size();
     CHECK(pinned >= amplitudes + waves);
@@ -290,7 +290,7 @@ TEST_CASE_METHOD(SmallNode, "streamed frames are pinned, and only what is needed
 }
 
 TEST_CASE_METHOD(Node, "a coupled solve is the solve of the whole, whenever its copies run") {
-    problem = {"coupled", problem.layout.wave, 30, 150'000};
+    problem = {"coupled", problem.layout.model, 30, 150'000};
     std::vector<std::unique_ptr<Backend>> parts(3);
     for (int device = 0; device < 3; ++device) parts[device] = backends::open("cuda", device);
     const auto expected = reference::trace_stages(*reference::make_stages(problem.layout), problem);
@@ -298,8 +298,7 @@ TEST_CASE_METHOD(Node, "a coupled solve is the solve of the whole, whenever its 
         if (eager) setenv("CUDA_DOUBLE_EAGER_COPIES", "1", 1);
         for (const bool streamed : {false, true}) {
             problem.layout.streamed = streamed;
-            const auto found =
-                reference::trace_stages(*split_stages(problem.layout, problem.allowance, parts), problem);
+            const auto found = reference::trace_stages(*split_stages(problem.layout, problem.budget, parts), problem);
             CHECK(reference::difference(found, expected, reference::tolerance).relative <= reference::tolerance);
         }
     }
@@ -320,7 +319,7 @@ TEST_CASE_METHOD(SmallNode, "the border's sums travel while the interior's kerne
     const auto backend = backends::open("cuda", 1);
     loaded(*backend)->update_exit_waves({});
     CHECK(watcher.queued >= 4 * 8);  // four batches of eight launches
-    CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", problem.layout.size(), problem.allowance));
+    CHECK(backend->ledger().peak_bytes() <= backends::footprint("cuda", problem.layout.size(), problem.budget));
 
     setenv("CUDA_DOUBLE_EAGER_COPIES", "1", 1);
     loaded(*backend)->update_exit_waves({});

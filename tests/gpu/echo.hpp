@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/coupling.hpp"
+#include "model/coupling.hpp"
 
 /// Neighbours whose sums are the same as the rank's own.
 class Echo : public ptycho::Coupling {

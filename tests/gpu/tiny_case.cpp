@@ -12,27 +12,27 @@ int main() {
     const auto backend = gpu::make_backend("opencl", gpu::opencl::open(0));
     // The first has a full and a part-filled batch, and more pixels than the least group has threads.
     // The second is streamed and coupled.
-    for (const WaveForm wave : {WaveForm{{12, 12}, 2, true, 1}, WaveForm{{4, 4}, 1, false}}) {
-        reference::Problem problem("tiny", wave, 3, 500 * wave.size());
+    for (const ForwardModel model : {ForwardModel{{12, 12}, 2, true, 1}, ForwardModel{{4, 4}, 1, false}}) {
+        reference::Problem problem("tiny", model, 3, 500 * model.wave_size());
         Echo neighbours;
-        if (!wave.subpixel) {
+        if (!model.subpixel) {
             const Shape object = problem.layout.object.shape;
             problem.layout.border = {{{0, 0, object}, {object.rows - 2, object.columns - 3, {2, 3}}}, 3, &neighbours};
             problem.layout.streamed = true;
         }
-        const auto stages = backend->make_stages(problem.layout, problem.allowance);
+        const auto stages = backend->make_stages(problem.layout, problem.budget);
         problem.load(*stages);
-        stages->update_exit_waves({.reflection = 0.5F, .fit_shifts = wave.margin > 0});
-        if (wave.subpixel) stages->update_object({});  // slow, and the same either way
+        stages->update_exit_waves({.reflection = 0.5F, .fit_shifts = model.margin_px > 0});
+        if (model.subpixel) stages->update_object({});  // slow, and the same either way
         stages->update_probe({});
         stages->extrapolate(0.3F);
         if (!(stages->take_residuals().at(0) > 0)) return 1;
     }
     // The fused kernels, with two FFT passes and with three, on counts of 16 and of 8 bits.
-    for (const WaveForm wave : {WaveForm{{64, 64}, 2, false}, WaveForm{{512, 64}, 1, false}}) {
-        reference::Problem problem("fused", wave, 1, 1U << 30U);
-        std::ranges::fill(problem.amplitudes, wave.modes == 2 ? 20.0F : 2.0F);
-        const auto stages = backend->make_stages(problem.layout, problem.allowance);
+    for (const ForwardModel model : {ForwardModel{{64, 64}, 2, false}, ForwardModel{{512, 64}, 1, false}}) {
+        reference::Problem problem("fused", model, 1, 1U << 30U);
+        std::ranges::fill(problem.amplitudes, model.modes == 2 ? 20.0F : 2.0F);
+        const auto stages = backend->make_stages(problem.layout, problem.budget);
         problem.load(*stages);
         stages->update_exit_waves({.reflection = 0.5F});
         if (!(stages->take_residuals().at(0) > 0)) return 1;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "catch_runner.hpp"
-#include "cpu/host.hpp"
+#include "core/host.hpp"
 #include "parallel/communicator.hpp"
 
 namespace ptycho {
@@ -30,7 +30,7 @@ bool arrived(const Words& words, std::uint64_t first, const char* how) {
 int pass_large_messages() {
     const Communicator world;
     const std::size_t needed = 3 * sizeof(std::uint64_t) * message_words;
-    if (std::ranges::min(world.all_gather(cpu::available_memory_bytes())) < needed) {
+    if (std::ranges::min(world.all_gather(available_memory_bytes())) < needed) {
         if (world.is_root()) std::cout << "SKIPPED: this needs " << bytes_text(needed) << " of free memory\n";
         return skipped;
     }

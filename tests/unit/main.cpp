@@ -1,8 +1,8 @@
 #include <iostream>
 
-#include "backends/backends.hpp"
+#include "backend_under_test.hpp"
 #include "catch_runner.hpp"
-#include "unit/backend_under_test.hpp"
+#include "devices/backends.hpp"
 
 int main(int argc, char** argv) {
     if (ptycho::backends::device_count(backend_under_test()) == 0) {

@@ -87,22 +87,22 @@ int wavefront_of(cl_device_id device) {
 
 using Lanes = std::vector<Owned<cl_command_queue>>;
 
-cl_command_queue queue_of(const Lanes& lanes, Lane lane) { return lanes.at(static_cast<std::size_t>(lane)).get(); }
+cl_command_queue queue_of(const Lanes& queues, Queue queue) { return queues.at(static_cast<std::size_t>(queue)).get(); }
 
 class Marker final : public Event {
 public:
-    explicit Marker(const Lanes& lanes) : lanes_(lanes) {}
+    explicit Marker(const Lanes& queues) : queues_(queues) {}
 
-    void record(Lane lane) override {
+    void record(Queue queue) override {
         cl_event event = nullptr;
-        check(clEnqueueMarkerWithWaitList(queue_of(lanes_, lane), 0, nullptr, &event), "clEnqueueMarkerWithWaitList");
+        check(clEnqueueMarkerWithWaitList(queue_of(queues_, queue), 0, nullptr, &event), "clEnqueueMarkerWithWaitList");
         event_.reset(event);
-        check(clFlush(queue_of(lanes_, lane)), "clFlush");  // or another queue might wait for it forever
+        check(clFlush(queue_of(queues_, queue)), "clFlush");  // or another queue might wait for it forever
     }
 
-    void precede(Lane lane) override {
+    void precede(Queue queue) override {
         if (cl_event event = event_.get())
-            check(clEnqueueBarrierWithWaitList(queue_of(lanes_, lane), 1, &event, nullptr),
+            check(clEnqueueBarrierWithWaitList(queue_of(queues_, queue), 1, &event, nullptr),
                   "clEnqueueBarrierWithWaitList");
     }
 
@@ -120,7 +120,7 @@ public:
     }
 
 private:
-    const Lanes& lanes_;
+    const Lanes& queues_;
     Owned<cl_event> event_{nullptr, clReleaseEvent};
 };
 
@@ -133,8 +133,8 @@ public:
         cl_int status = CL_SUCCESS;
         context_.reset(clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status));
         check(status, "clCreateContext");
-        while (lanes_.size() < lane_count) {
-            lanes_.emplace_back(clCreateCommandQueue(context_.get(), device_, 0, &status), clReleaseCommandQueue);
+        while (queues_.size() < lane_count) {
+            queues_.emplace_back(clCreateCommandQueue(context_.get(), device_, 0, &status), clReleaseCommandQueue);
             check(status, "clCreateCommandQueue");
         }
     }
@@ -160,50 +160,50 @@ public:
     }
 
     void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        check(clEnqueueWriteBuffer(queue(Lane::work), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from, 0,
-                                   nullptr, nullptr),
+        check(clEnqueueWriteBuffer(queue(Queue::work), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from,
+                                   0, nullptr, nullptr),
               "clEnqueueWriteBuffer");
     }
 
     void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) override {
-        check(clFlush(queue(Lane::work)), "clFlush");  // a driver may hold queued kernels back until then
-        check(clEnqueueWriteBuffer(queue(Lane::uploads), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes, from,
-                                   0, nullptr, nullptr),
+        check(clFlush(queue(Queue::work)), "clFlush");  // a driver may hold queued kernels back until then
+        check(clEnqueueWriteBuffer(queue(Queue::uploads), static_cast<cl_mem>(to.handle()), CL_TRUE, offset, bytes,
+                                   from, 0, nullptr, nullptr),
               "clEnqueueWriteBuffer");
         // A blocking write promises only that the host memory may be reused, not that another queue sees the data.
-        check(clFinish(queue(Lane::uploads)), "clFinish");
+        check(clFinish(queue(Queue::uploads)), "clFinish");
     }
 
     void download(const Buffer& from, void* to, std::size_t bytes) override {
-        check(clEnqueueReadBuffer(queue(Lane::work), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0,
+        check(clEnqueueReadBuffer(queue(Queue::work), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0,
                                   nullptr, nullptr),
               "clEnqueueReadBuffer");
     }
 
     void start_upload(const Buffer& to, const void* from, std::size_t bytes) override {
-        check(clEnqueueWriteBuffer(queue(Lane::uploads), static_cast<cl_mem>(to.handle()), CL_FALSE, 0, bytes, from, 0,
+        check(clEnqueueWriteBuffer(queue(Queue::uploads), static_cast<cl_mem>(to.handle()), CL_FALSE, 0, bytes, from, 0,
                                    nullptr, nullptr),
               "clEnqueueWriteBuffer");
     }
 
     void start_download(const Buffer& from, void* to, std::size_t bytes) override {
-        check(clEnqueueReadBuffer(queue(Lane::downloads), static_cast<cl_mem>(from.handle()), CL_FALSE, 0, bytes, to, 0,
-                                  nullptr, nullptr),
+        check(clEnqueueReadBuffer(queue(Queue::downloads), static_cast<cl_mem>(from.handle()), CL_FALSE, 0, bytes, to,
+                                  0, nullptr, nullptr),
               "clEnqueueReadBuffer");
     }
 
     void drain() noexcept override {
-        for (const auto& lane : lanes_) clFinish(lane.get());
+        for (const auto& queue : queues_) clFinish(queue.get());
     }
 
-    std::unique_ptr<Event> make_event() override { return std::make_unique<Marker>(lanes_); }
+    std::unique_ptr<Event> make_event() override { return std::make_unique<Marker>(queues_); }
 
     std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
-        return plan_vkfft({device_, context_.get(), queue(Lane::work)}, size, ledger());
+        return plan_vkfft({device_, context_.get(), queue(Queue::work)}, size, ledger());
     }
 
 private:
-    [[nodiscard]] cl_command_queue queue(Lane lane) const { return queue_of(lanes_, lane); }
+    [[nodiscard]] cl_command_queue queue(Queue queue) const { return queue_of(queues_, queue); }
 
     void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
         if (kernels_.empty()) compile();
@@ -213,7 +213,7 @@ private:
             check(clSetKernelArg(compiled, place++, argument.bytes, argument.value), "clSetKernelArg");
         const std::array<std::size_t, 2> group{static_cast<std::size_t>(group_size()), 1};
         const std::array<std::size_t, 2> all{group[0] * grid.x, group[1] * grid.y};
-        check(clEnqueueNDRangeKernel(queue(Lane::work), compiled, 2, nullptr, all.data(), group.data(), 0, nullptr,
+        check(clEnqueueNDRangeKernel(queue(Queue::work), compiled, 2, nullptr, all.data(), group.data(), 0, nullptr,
                                      nullptr),
               "clEnqueueNDRangeKernel");
     }
@@ -241,7 +241,7 @@ private:
     cl_device_id device_;
     int wavefront_;
     Owned<cl_context> context_{nullptr, clReleaseContext};
-    Lanes lanes_;
+    Lanes queues_;
     std::vector<Owned<cl_kernel>> kernels_;
 };
 

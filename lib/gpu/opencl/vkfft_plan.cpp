@@ -6,7 +6,7 @@ namespace ptycho::gpu::opencl {
 namespace {
 
 struct QueueBinding {
-    Queue queue;
+    CommandQueue queue;
     cl_mem data = nullptr;
 
     void configure(VkFFTConfiguration& configuration) {
@@ -24,7 +24,7 @@ struct QueueBinding {
 
 }  // namespace
 
-std::unique_ptr<FftPlan> plan_vkfft(Queue queue, FftSize size, Ledger& ledger) {
+std::unique_ptr<FftPlan> plan_vkfft(CommandQueue queue, FftSize size, Ledger& ledger) {
     return std::make_unique<VkfftPlan<QueueBinding>>(QueueBinding{queue}, size, ledger);
 }
 

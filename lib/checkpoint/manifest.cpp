@@ -1,0 +1,194 @@
+#include "checkpoint/manifest.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "core/packing.hpp"
+#include "devices/fft_path.hpp"
+#include "output/summary.hpp"
+
+namespace ptycho {
+namespace {
+
+namespace fs = std::filesystem;
+
+template <class Archive>
+void serialise(Archive& archive, Manifest& manifest) {
+    Fingerprint& input = manifest.input;
+    archive(manifest.version, manifest.settings, input.frame, input.pixel_m, input.kept, input.positions_px,
+            input.counts, input.probe_file, input.object_file, input.stamp, manifest.probe, manifest.warnings);
+    bool has_defocus = manifest.defocus_m.has_value();
+    double defocus_m = manifest.defocus_m.value_or(0);
+    std::size_t ranks = manifest.ranks.size();
+    archive(has_defocus, defocus_m, ranks);
+    if (has_defocus) manifest.defocus_m = defocus_m;
+    manifest.ranks.resize(ranks);
+    for (RankDevice& rank : manifest.ranks)
+        archive(rank.backend, rank.name, rank.budget.memory_bytes, rank.budget.fuse, rank.pixels_per_s);
+    serialise(archive, manifest.plan);
+}
+
+/// Files count by their content, and the back end and FFT path as they are resolved.
+bool may_change(const std::string& key) {
+    return names_path(key) || key == "version" || key == "input.read_on" || key.starts_with("device.") ||
+           key.starts_with("output.") || key.starts_with("checkpoint.");
+}
+
+using Settings = std::map<std::string, std::string>;
+
+/// Read twice, so that the defaults of keys that a later release has added are filled in and written alike.
+template <class Wanted>
+Settings settings_of(const std::string& json, const Wanted& wanted) {
+    auto settings = parse_config(to_json(parse_config(json, {})), {}).settings;
+    std::erase_if(settings, [&](const auto& setting) { return !wanted(setting.first); });
+    return settings;
+}
+
+Settings fixed_settings(const std::string& json) { return settings_of(json, std::not_fn(may_change)); }
+
+std::vector<std::string> changes(Settings then, Settings now) {
+    for (const auto& setting : now) then.try_emplace(setting.first, "unset");
+    std::vector<std::string> differences;
+    for (const auto& [key, value] : then)
+        if (const std::string& present = now.try_emplace(key, "unset").first->second; present != value)
+            differences.push_back(cat(key, ' ', excerpt(value), ", not ", excerpt(present)));
+    return differences;
+}
+
+std::string stamp_of(const std::vector<fs::path>& files) {
+    std::string stamp;
+    for (const fs::path& file : files) {
+        std::error_code none;
+        if (!file.empty())
+            stamp += cat(file.string(), ' ', fs::file_size(file, none), ' ',
+                         fs::last_write_time(file, none).time_since_epoch().count(), '\n');
+    }
+    return stamp;
+}
+
+template <class Name>
+std::string distinct(const std::vector<RankDevice>& ranks, const Name& name) {
+    std::set<std::string> names;
+    for (const RankDevice& rank : ranks) names.insert(name(rank));
+    return join(names, "+");
+}
+
+/// `wanted` has one entry for all ranks, or one for each.
+template <class T, class Choice>
+void pin(const std::vector<RankDevice>& saved, int ranks, std::vector<T>& wanted, const T& open, const Choice& choice) {
+    const bool alike =
+        std::ranges::all_of(saved, [&](const RankDevice& one) { return choice(one) == choice(saved[0]); });
+    if (!alike && std::ssize(saved) != ranks) return;
+    if (!alike && wanted.size() == 1) wanted.assign(ranks, T(wanted.front()));
+    for (std::size_t rank = 0; rank < wanted.size(); ++rank)
+        if (wanted[rank] == open) wanted[rank] = choice(saved[rank % saved.size()]);
+}
+
+}  // namespace
+
+Fingerprint fingerprint_of(const Job& job) {
+    const Config& config = job.config;
+    const Config::Input& input = config.input;
+    const Scan& scan = job.scan;
+    constexpr std::size_t sampled = 8;
+    FrameList sample;
+    for (std::size_t j = 0; j < scan.kept.size(); j += divide_up(scan.kept.size(), sampled))
+        sample.push_back(static_cast<std::uint32_t>(j));
+    const std::vector<float> counts = job.read(sample);
+    const auto of_file = [](const fs::path& file) { return file.empty() ? 0 : checkpoint::checksum(file); };
+    return {.frame = scan.geometry.frame,
+            .pixel_m = scan.geometry.pixel_m,
+            .kept = scan.kept,
+            .positions_px = scan.positions_px,
+            .counts = checkpoint::checksum(std::as_bytes(std::span(counts))),
+            .probe_file = of_file(config.probe.file),
+            .object_file = of_file(config.object.file),
+            .stamp = stamp_of({input.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file})};
+}
+
+std::string stamp_of_job(const Config& config) {
+    std::string stamp = stamp_of(input_files(config));
+    for (const auto& [key, value] : fixed_settings(to_json(config))) stamp += cat(key, '=', value, '\n');
+    return stamp;
+}
+
+std::vector<std::byte> Manifest::packed() {
+    Packer packer;
+    serialise(packer, *this);
+    return std::move(packer.bytes);
+}
+
+Manifest Manifest::unpacked(std::span<const std::byte> bytes) {
+    Unpacker unpacker(bytes);
+    Manifest manifest;
+    serialise(unpacker, manifest);
+    return manifest;
+}
+
+std::vector<std::string> other_settings(const Manifest& saved, const Config& config) {
+    return changes(fixed_settings(saved.settings), fixed_settings(to_json(config)));
+}
+
+std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config) {
+    const auto shapes_plan = [](const std::string& key) {
+        return key == "device.backend" || key == "device.fft" || key == "device.memory_limit";
+    };
+    return changes(settings_of(saved.settings, shapes_plan), settings_of(to_json(config), shapes_plan));
+}
+
+std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config) {
+    const std::string scan = config.input.file.string();
+    const auto near = [](Point a, Point b) { return (a - b).squared() <= 1e-18 * std::max(a.squared(), b.squared()); };
+    const auto near_px = [](Point a, Point b) { return (a - b).squared() <= 1e-12; };
+    if (saved.kept != found.kept || saved.frame != found.frame)
+        return {cat("other frames than ", scan, " gives: ", saved.kept.size(), " of ", saved.frame, ", and now ",
+                    found.kept.size(), " of ", found.frame)};
+    std::vector<std::string> differences;
+    if (saved.counts != found.counts) differences.push_back(other_counts(config));
+    if (!near(saved.pixel_m, found.pixel_m))
+        differences.push_back(cat("another geometry than ", scan, " has"));
+    else if (!std::ranges::equal(saved.positions_px, found.positions_px, near_px))
+        differences.push_back(cat("other positions than ",
+                                  config.input.positions.file.empty() ? scan : config.input.positions.file.string(),
+                                  " has"));
+    if (saved.probe_file != found.probe_file) differences.emplace_back("another probe.file, or none");
+    if (saved.object_file != found.object_file) differences.emplace_back("another object.file, or none");
+    return differences;
+}
+
+std::vector<std::string> other_rank_count(const Manifest& saved, const Job& job) {
+    if (std::ssize(saved.ranks) == job.world.size()) return {};
+    return {cat(saved.ranks.size(), " ranks in a coupled solve, not ", job.world.size())};
+}
+
+std::vector<std::string> other_devices(const Manifest& saved, const Job& job) {
+    const std::vector<RankDevice>& ranks = job.devices.ranks;
+    std::vector<std::string> differences;
+    const auto compare = [&](const char* key, const auto& name) {
+        if (distinct(saved.ranks, name) != distinct(ranks, name))
+            differences.push_back(cat(key, ' ', distinct(saved.ranks, name), ", not ", distinct(ranks, name)));
+    };
+    compare("device.backend", [](const RankDevice& one) { return one.backend; });
+    compare("device.fft", [](const RankDevice& one) { return fft_name(one.budget.fuse); });
+    return differences;
+}
+
+std::string other_counts(const Config& config) { return cat("other counts than ", config.input.file.string(), " has"); }
+
+void refuse_checkpoint(const checkpoint::Folder& folder, const std::vector<std::string>& differences) {
+    std::vector<std::string> mistakes;
+    mistakes.reserve(differences.size());
+    for (const std::string& difference : differences)
+        mistakes.push_back(cat("the checkpoint ", folder.path().string(), " was made with ", difference,
+                               "; undo that to carry on, or delete the folder to start afresh"));
+    throw Error(ExitStatus::bad_input, mistakes);
+}
+
+void pin_devices(const Manifest& saved, int ranks, Config::Device& device) {
+    pin(saved.ranks, ranks, device.backend, std::string("auto"), [](const RankDevice& one) { return one.backend; });
+    pin(saved.ranks, ranks, device.fuse, std::optional<bool>{}, [](const RankDevice& one) { return one.budget.fuse; });
+}
+
+}  // namespace ptycho

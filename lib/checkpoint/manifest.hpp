@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/job.hpp"
+
+namespace ptycho {
+
+/// What tells one input from another, wherever its files lie.
+struct Fingerprint {
+    Shape frame;
+    Point pixel_m;
+    FrameList kept;
+    std::vector<Point> positions_px;
+    std::uint32_t counts = 0;  ///< the checksum of a few prepared frames
+    std::uint32_t probe_file = 0;
+    std::uint32_t object_file = 0;
+    /// The names, sizes and times of the files that the counts come from. While these stay, the counts are believed to.
+    std::string stamp;
+};
+
+/// For rank 0.
+Fingerprint fingerprint_of(const Job& job);
+
+/// The settings that a checkpoint fixes, with the names, sizes and times of all input files. It reads none of them.
+std::string stamp_of_job(const Config& config);
+
+/// What a checkpoint's job is, and all that its first run chose before it began to solve.
+struct Manifest {
+    std::string version;  ///< of the program
+    std::string settings;
+    Fingerprint input;
+    std::vector<RankDevice> ranks;
+    Plan plan;
+    Probe probe;
+    std::optional<double> defocus_m;
+    std::vector<std::string> warnings;
+
+    [[nodiscard]] std::vector<std::byte> packed();
+    static Manifest unpacked(std::span<const std::byte> bytes);
+};
+
+/// These list what bars carrying on, each as words that complete "it was made with ...".
+std::vector<std::string> other_settings(const Manifest& saved, const Config& config);
+std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config);
+std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config);
+std::vector<std::string> other_rank_count(const Manifest& saved, const Job& job);
+std::vector<std::string> other_devices(const Manifest& saved, const Job& job);
+std::string other_counts(const Config& config);
+
+/// Throws an Error with a line for each difference.
+[[noreturn]] void refuse_checkpoint(const checkpoint::Folder& folder, const std::vector<std::string>& differences);
+
+/// Replaces an "auto" back end or FFT path with what the checkpoint's ranks took, where that suits this many ranks.
+void pin_devices(const Manifest& saved, int ranks, Config::Device& device);
+
+}  // namespace ptycho

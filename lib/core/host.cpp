@@ -1,0 +1,94 @@
+#include "core/host.hpp"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <sstream>
+
+#include "core/text.hpp"
+
+namespace ptycho {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The rest of the first line that starts with `label`.
+std::string line_after(const fs::path& file, std::string_view label) {
+    std::ifstream in(file);
+    for (std::string line; std::getline(in, line);)
+        if (line.starts_with(label)) return line.substr(label.size());
+    return {};
+}
+
+std::optional<std::size_t> number_after(const fs::path& file, std::string_view label = "") {
+    std::istringstream rest(line_after(file, label));
+    std::size_t number = 0;
+    return rest >> number ? std::optional(number) : std::nullopt;
+}
+
+struct CgroupFiles {
+    const char* mount;
+    const char* limit;
+    const char* usage;
+    const char* prefix;  ///< of the lines in memory.stat that count the children too
+};
+constexpr CgroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"};
+constexpr CgroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", ""};
+
+std::size_t left_in(const fs::path& folder, const CgroupFiles& files) {
+    const auto limit = number_after(folder / files.limit);
+    if (!limit) return std::numeric_limits<std::size_t>::max();
+    // The usage includes cached files, which the kernel gives up before it kills anything.
+    std::size_t used = number_after(folder / files.usage).value_or(0);
+    for (const char* cache : {"active_file ", "inactive_file "})
+        used -= std::min(used, number_after(folder / "memory.stat", cat(files.prefix, cache)).value_or(0));
+    return *limit - std::min(*limit, used);
+}
+
+}  // namespace
+
+std::size_t available_memory_bytes(const fs::path& root) {
+    const auto available_kib = number_after(root / "proc/meminfo", "MemAvailable:");
+    std::size_t least = available_kib ? *available_kib * 1024 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    std::ifstream groups(root / "proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const bool unified = line.starts_with("0::");
+        if (!unified && line.find(":memory:") == std::string::npos) continue;
+        const CgroupFiles& files = unified ? version_2 : version_1;
+        fs::path folder = root / files.mount;
+        least = std::min(least, left_in(folder, files));
+        for (const auto& part : fs::path(line.substr(line.find(':', line.find(':') + 1) + 1)).relative_path())
+            least = std::min(least, left_in(folder /= part, files));
+    }
+    return least;
+}
+
+std::size_t peak_resident_bytes() { return number_after("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+void prefer_huge_pages(void* start, std::size_t bytes) {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    if (std::align(huge_page, huge_page, start, bytes) != nullptr)
+        madvise(start, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
+std::vector<int> allowed_cores() {
+    cpu_set_t mask;
+    if (sched_getaffinity(0, sizeof mask, &mask) != 0) return {0};
+    std::vector<int> cores;
+    for (int core = 0; core < CPU_SETSIZE; ++core)
+        if (CPU_ISSET(core, &mask)) cores.push_back(core);
+    return cores;
+}
+
+std::string processor_name() {
+    const std::string rest = line_after("/proc/cpuinfo", "model name");
+    return rest.empty() ? "CPU" : std::string(trimmed(std::string_view(rest).substr(rest.find(':') + 1)));
+}
+
+}  // namespace ptycho

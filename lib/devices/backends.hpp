@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/backend.hpp"
+
+/// The back ends of this build, by name.
+namespace ptycho::backends {
+
+/// A device that this process can see.
+struct Visible {
+    int index;
+    std::string name, identity;           ///< as in DeviceInfo
+    std::size_t total_bytes, used_bytes;  ///< the second is 0 if unknown
+    int busy_percent;                     ///< 0 if unknown
+    double pixels_per_s;                  ///< as in DeviceInfo
+};
+
+/// The back ends of this build in the order of preference, which ends with "cpu".
+std::vector<std::string> built();
+
+/// In the order of their indices; none for a back end that was not built. It creates no context.
+std::vector<Visible> visible(const std::string& backend);
+
+/// "cuda" or "hip" if it has a device, else "opencl" if it has a GPU, else "cpu".
+std::string best();
+
+/// Why best() passes over CUDA on a node that has an NVIDIA driver; otherwise empty.
+std::string cuda_trouble();
+
+/// 0 for a back end that was not built.
+int device_count(const std::string& name);
+
+/// Throws a DeviceError that says what is missing. "cpu" takes any index.
+std::unique_ptr<Backend> open(const std::string& name, int index = 0);
+
+/// The most memory that a back end holds for a problem. It needs no device, so rank 0 can plan for the others.
+std::size_t footprint(const std::string& name, const ProblemSize& size, DeviceBudget budget);
+
+}  // namespace ptycho::backends

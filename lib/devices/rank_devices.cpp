@@ -1,0 +1,262 @@
+#include "devices/rank_devices.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "core/host.hpp"
+#include "core/packing.hpp"
+#include "devices/backends.hpp"
+#include "log/log.hpp"
+
+namespace ptycho {
+namespace {
+
+template <class T>
+const T& for_rank(const std::vector<T>& values, int rank, int ranks, const char* key) {
+    if (values.size() == 1) return values.front();
+    if (std::ssize(values) != ranks)
+        throw InputError(key, " lists ", values.size(), " entries, but the job has ", ranks,
+                         " ranks; give one value, or one per rank");
+    return values[rank];
+}
+
+int share_of_cores(const Communicator& node) {
+    const std::vector<int> mine = allowed_cores();
+    const auto sharing = std::ranges::count_if(node.all_gather(mine), [&](const std::vector<int>& other) {
+        return std::ranges::find_first_of(mine, other) != mine.end();
+    });
+    return static_cast<int>(std::max<std::ptrdiff_t>(1, std::ssize(mine) / sharing));
+}
+
+double share_of_speed(double pixels_per_s, bool on_host, int threads, std::ptrdiff_t sharers) {
+    return on_host ? pixels_per_s * threads : pixels_per_s / static_cast<double>(sharers);
+}
+
+/// Every rank decides alike, from the same reports, and before any has loaded a device by opening it.
+Placement place_on_node(const Communicator& world, const Communicator& node, const Config& config,
+                        const DeviceView& view) {
+    const std::vector<DeviceView> views = gather_views(node, view);
+    Placement placement;
+    world.together([&] { placement = place_ranks(views, config.device); });
+    return placement;
+}
+
+RankOffer offer_of(const std::string& name, bool automatic, int threads, const Placement& placement, int place) {
+    const double cpu = backends::open("cpu")->info().pixels_per_s * threads;
+    const auto& device = placement.devices[place];
+    if (!device) return {.cpu_pixels_per_s = cpu, .pixels_per_s = cpu, .automatic = automatic};
+    const auto sharers = std::ranges::count_if(
+        placement.devices, [&](const auto& other) { return other && other->identity == device->identity; });
+    return {cpu, share_of_speed(device->pixels_per_s, device->identity == "host", threads, sharers), start_up_s(name),
+            automatic};
+}
+
+struct ChosenDevice {
+    std::string backend;
+    int index = 0;
+    std::vector<std::string> idle;  ///< on this node
+};
+
+ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config& config, int threads,
+                           const std::optional<Workload>& work) {
+    std::string name;
+    bool automatic = false;
+    DeviceView view;
+    world.together([&] {
+        name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
+        automatic = name == "auto";
+        if (automatic) name = backends::best();
+        if (name != "cpu") view = backends::visible(name);
+        if (const auto trouble = automatic && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
+            log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, ")"));
+    });
+    Placement placement = place_on_node(world, node, config, view);
+    if (std::ranges::count(config.device.backend, "auto") > 0) {
+        const Payoff payoff =
+            weigh_gpus(world.all_gather(offer_of(name, automatic, threads, placement, node.rank())), work);
+        if (world.is_root()) log::info("device.backend=auto " + payoff.reason);
+        if (!payoff.use_gpus) {
+            if (automatic) name = "cpu";
+            placement = place_on_node(world, node, config, automatic ? DeviceView{} : view);
+        }
+    }
+    // A rank that sees no device of the back end that it was told to use learns why when it opens the first.
+    const auto& device = placement.devices[node.rank()];
+    return {name, device ? device->index : 0, placement.idle};
+}
+
+void state_speeds(const Config::Device& given, std::vector<RankDevice>& ranks) {
+    const auto count = static_cast<int>(ranks.size());
+    for (int rank = 0; rank < count; ++rank)
+        if (const auto speed = for_rank(given.speed, rank, count, "device.speed")) ranks[rank].pixels_per_s = *speed;
+}
+
+Devices open_ranks(const Communicator& world, const Config& config, const std::optional<Workload>& work,
+                   bool warn_of_idle) {
+    const Communicator node = world.node();
+    Devices devices;
+    const int threads = devices.budget.threads = rank_threads(world, config);
+    const ChosenDevice chosen = choose_device(world, node, config, threads, work);
+    DeviceInfo info;
+    world.together([&] {
+        devices.backend = backends::open(chosen.backend, chosen.index);
+        info = devices.backend->info();
+    });
+    if (warn_of_idle && node.is_root() && !chosen.idle.empty())
+        log::warning(cat("devices left idle on the node of rank ", world.rank(), ": ", join(chosen.idle),
+                         "; a rank drives one device, so start one rank for each, or ask for fewer with device.ids"));
+    // Only now has every rank's context taken its part of a shared device.
+    const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
+    world.together([&] {
+        const auto limit = for_rank(config.device.memory_limit, world.rank(), world.size(), "device.memory_limit");
+        devices.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+        devices.budget.fuse = for_rank(config.device.fuse, world.rank(), world.size(), "device.fft").value_or(true);
+    });
+
+    struct Figures {
+        DeviceBudget budget;
+        double pixels_per_s;
+        bool on_host;
+        int index;
+        int sharers;
+    };
+    const bool on_host = info.identity == "host";
+    const auto kinds = world.all_gather(info.backend);
+    const auto names = world.all_gather(info.name);
+    const auto figures =
+        world.all_gather(Figures{devices.budget, share_of_speed(info.pixels_per_s, on_host, threads, sharing), on_host,
+                                 chosen.index, static_cast<int>(sharing)});
+    for (int rank = 0; rank < world.size(); ++rank) {
+        const Figures& its = figures[rank];
+        devices.ranks.push_back(
+            {kinds[rank], names[rank], its.budget, its.pixels_per_s, its.on_host, its.index, its.sharers});
+    }
+    world.together([&] { state_speeds(config.device, devices.ranks); });
+    return devices;
+}
+
+/// A rank on a back end that this process has not opened, and need not have.
+RankDevice imagined_device(const std::string& backend, DeviceBudget budget) {
+    constexpr double absent_gpu_pixels_per_s = 5e9;
+    const DeviceView view = backends::visible(backend);
+    if (view.empty()) return {backend, "a device of the job", budget, absent_gpu_pixels_per_s, false};
+    const bool on_host = view.front().identity == "host";
+    return {backend, view.front().name, budget, share_of_speed(view.front().pixels_per_s, on_host, budget.threads, 1),
+            on_host};
+}
+
+/// A GPU is planned for the hungrier of its two FFT paths, so that no plan depends on a trial's timing.
+std::size_t planned_footprint(const RankDevice& rank, const ProblemSize& size) {
+    DeviceBudget other = rank.budget;
+    if (rank.backend != "cpu") other.fuse = !other.fuse;
+    return std::max(backends::footprint(rank.backend, size, rank.budget),
+                    backends::footprint(rank.backend, size, other));
+}
+
+}  // namespace
+
+std::size_t rounded_down_coarsely(std::size_t bytes) {
+    const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 1);
+    return bytes / step * step;
+}
+
+int rank_threads(const Communicator& world, const Config& config) {
+    return config.device.threads ? *config.device.threads : share_of_cores(world.node());
+}
+
+std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine) {
+    const auto letters = [](const std::string& text) { return std::vector(text.begin(), text.end()); };
+    Packer pack;
+    pack(mine.size());
+    for (const backends::Visible& one : mine)
+        pack(letters(one.name), letters(one.identity), one.index, one.total_bytes, one.used_bytes, one.busy_percent,
+             one.pixels_per_s);
+    std::vector<DeviceView> views;
+    for (const auto& bytes : node.all_gather(pack.bytes)) {
+        Unpacker unpack(bytes);
+        std::size_t count = 0;
+        unpack(count);
+        for (backends::Visible& one : views.emplace_back(count)) {
+            std::vector<char> name;
+            std::vector<char> identity;
+            unpack(name, identity, one.index, one.total_bytes, one.used_bytes, one.busy_percent, one.pixels_per_s);
+            one.name.assign(name.begin(), name.end());
+            one.identity.assign(identity.begin(), identity.end());
+        }
+    }
+    return views;
+}
+
+Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work) {
+    return open_ranks(world, config, work, true);
+}
+
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+                                       std::optional<Workload> work) {
+    const Config::Device given = config.device;
+    // A stated memory needs no device, so a login node can plan for GPUs that it does not have.
+    const bool queried = std::ranges::any_of(given.memory_limit, std::logical_not{});
+    config.device.backend = {queried ? given.backend.front() : "cpu"};
+    if (config.device.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0)
+        config.device.backend = {"auto"};
+    config.device.memory_limit = {std::nullopt};
+    config.device.speed = {std::nullopt};
+    config.device.fuse = {std::nullopt};
+    if (work) work->pixels *= static_cast<double>(world.size()) / ranks;
+    const RankDevice here = open_ranks(world, config, work, false).ranks.front();
+    std::vector<RankDevice> all(ranks, here);
+    world.together([&] {
+        std::map<std::string, RankDevice> kinds{{"auto", here}, {here.backend, here}};
+        for (int rank = 0; rank < ranks; ++rank) {
+            const std::string& name = for_rank(given.backend, rank, ranks, "device.backend");
+            if (!kinds.contains(name)) kinds[name] = imagined_device(name, here.budget);
+            all[rank] = kinds[name];
+            const auto limit = for_rank(given.memory_limit, rank, ranks, "device.memory_limit");
+            all[rank].budget.memory_bytes = limit.value_or(here.budget.memory_bytes);
+            all[rank].budget.fuse = for_rank(given.fuse, rank, ranks, "device.fft").value_or(true);
+        }
+        state_speeds(given, all);
+    });
+    return all;
+}
+
+std::vector<RankCapacity> capacities(const std::vector<RankDevice>& ranks) {
+    std::vector<RankCapacity> all;
+    all.reserve(ranks.size());
+    for (const RankDevice& rank : ranks)
+        all.push_back({rank.budget.memory_bytes,
+                       [rank](const ProblemSize& size) { return planned_footprint(rank, size); }, rank.pixels_per_s,
+                       rank.backend != "cpu"});
+    return all;
+}
+
+PlanSettings plan_settings(const Config& config) {
+    return {config.partition.subsets, config.partition.overlap, config.partition.memory_divisor, config.solver.seed};
+}
+
+std::string backend_names(const std::vector<RankDevice>& ranks) {
+    std::set<std::string> names;
+    for (const RankDevice& rank : ranks) names.insert(rank.backend);
+    return join(names, "+");
+}
+
+std::vector<std::string> describe(const std::vector<RankDevice>& ranks) {
+    const auto text = [&](std::size_t rank) {
+        const RankDevice& its = ranks[rank];
+        return cat(its.backend, " on ", its.name, its.on_host ? "" : cat(" (device ", its.index, ")"), ", ",
+                   bytes_text(its.budget.memory_bytes), ", ", its.budget.threads,
+                   its.budget.threads == 1 ? " thread" : " threads");
+    };
+    std::vector<std::string> lines;
+    for (std::size_t first = 0, end = 1; first < ranks.size(); first = end++) {
+        while (end < ranks.size() && text(end) == text(first)) ++end;
+        lines.push_back(end - first == 1 ? cat("rank ", first, ": ", text(first))
+                                         : cat("ranks ", first, " to ", end - 1, ", each: ", text(first)));
+    }
+    return lines;
+}
+
+}  // namespace ptycho

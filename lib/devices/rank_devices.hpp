@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+#include "devices/assignment.hpp"
+#include "devices/payoff.hpp"
+#include "model/backend.hpp"
+#include "parallel/communicator.hpp"
+#include "partition/plan.hpp"
+
+namespace ptycho {
+
+struct RankDevice {
+    std::string backend;
+    std::string name;
+    DeviceBudget budget;
+    double pixels_per_s = 0;  ///< this rank's share of its device's rough speed, or as device.speed states
+    bool on_host = true;      ///< whether the device's memory is the host's
+    int index = 0;            ///< among the devices that the rank sees
+    int sharers = 1;          ///< the ranks that divide the device's memory
+};
+
+/// This rank's device, and what every rank has told the others of its own.
+struct Devices {
+    std::unique_ptr<Backend> backend;
+    DeviceBudget budget;
+    std::vector<RankDevice> ranks;
+
+    [[nodiscard]] std::unique_ptr<Stages> make_stages(const Layout& layout) const {
+        return backend->make_stages(layout, budget);
+    }
+};
+
+/// device.threads, or this rank's share of the cores. Collective.
+int rank_threads(const Communicator& world, const Config& config);
+
+/// Every rank's view, by rank. Collective.
+std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine);
+
+/// Chooses and opens each rank's device, and queries its memory. Ranks that share memory or cores share them evenly.
+/// With no workload, "auto" takes a GPU wherever there is one. Collective.
+Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work = {});
+
+/// The devices of a job of `ranks` ranks, each like the one that this process would get, for planning. Collective.
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+                                       std::optional<Workload> work = {});
+
+std::vector<RankCapacity> capacities(const std::vector<RankDevice>& ranks);
+PlanSettings plan_settings(const Config& config);
+
+/// The ranks' back ends, each named once and joined by "+".
+std::string backend_names(const std::vector<RankDevice>& ranks);
+/// One line for each run of ranks with the same device and allowance.
+std::vector<std::string> describe(const std::vector<RankDevice>& ranks);
+
+/// Keeps the four leading bits, so that small changes in free memory do not change a job's plan.
+std::size_t rounded_down_coarsely(std::size_t bytes);
+
+}  // namespace ptycho

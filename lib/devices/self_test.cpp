@@ -1,0 +1,109 @@
+#include "devices/self_test.hpp"
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/random.hpp"
+#include "devices/backends.hpp"
+#include "solver/iterate.hpp"
+#include "verify/reference.hpp"
+
+namespace ptycho {
+namespace {
+
+/// Hermite-Gauss modes with a curved front.
+Probe gaussian_modes(ForwardModel model, double curvature) {
+    Probe probe(model.modes, Image<Complex>(model.frame));
+    for_each_pixel(model.frame, [&](int r, int c) {
+        const double y = 2.0 * r / model.frame.rows - 1;
+        const double x = 2.0 * c / model.frame.columns - 1;
+        const double squared = y * y + x * x;
+        for (int m = 0; m < model.modes; ++m)
+            probe[m](r, c) = Complex(std::pow(x, m) * std::polar(30 * std::exp(-squared), curvature * squared));
+    });
+    return probe;
+}
+
+/// The frames of a smooth sample, to be solved from a flat object, a wrong probe and wrong positions. It keeps an
+/// awkward problem's layout, so that a driver can reuse the FFT kernels that it has compiled. It converges, so
+/// rounding errors do not grow, and one stage's tolerance serves for all its iterations.
+reference::Problem whole_job(reference::Problem problem) {
+    problem.name = "a whole job: dm, raar, ml, refinement";
+    Layout truth = problem.layout;
+    Random random(3);
+    for (Window& at : truth.windows) {
+        at.shift_row += static_cast<float>(random.between(-0.4, 0.4));
+        at.shift_column += static_cast<float>(random.between(-0.4, 0.4));
+    }
+    Image<Complex> sample(truth.object.shape);
+    for_each_pixel(sample.shape, [&](int r, int c) {
+        sample(r, c) =
+            Complex(std::polar(0.8 + 0.2 * std::sin(0.5 * r - 0.3 * c), 0.6 * std::sin(0.4 * r) * std::cos(0.7 * c)));
+    });
+    problem.amplitudes = reference::modelled_amplitudes(truth, {sample, gaussian_modes(truth.model, 6)});
+    problem.estimate = {Image<Complex>(sample.shape, 1), gaussian_modes(truth.model, 5.5)};
+    return problem;
+}
+
+reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
+    const Layout& layout = problem.layout;
+    std::vector<Point> recorded;
+    recorded.reserve(layout.windows.size());
+    for (const Window& at : layout.windows)
+        recorded.push_back({layout.object.row + at.row + double{at.shift_row},
+                            layout.object.column + at.column + double{at.shift_column}});
+    PositionRefinement positions(layout, recorded, {});
+    const Schedule schedule{.steps = {{{Algorithm::dm, 6}}, {{Algorithm::raar, 4}}, {{Algorithm::ml, 10}}},
+                            .with_first_positions = 4};
+    problem.load(stages);
+    IterationState state;
+    iterate(stages, schedule, &positions, state, [](int /*done*/) {});
+
+    std::vector<std::complex<double>> moves;
+    for (std::size_t j = 0; j < recorded.size(); ++j) {
+        const Point move = positions.positions_px()[j] - recorded[j];
+        moves.emplace_back(move.row, move.column);
+    }
+    reference::Snapshot end = reference::snapshot("the last iteration", stages);
+    end.add(moves);
+    end.add(state.residuals);
+    return {end};
+}
+
+}  // namespace
+
+std::vector<DeviceCheck> device_checks() {
+    std::vector<DeviceCheck> checks;
+    for (auto& problem : reference::awkward_problems())
+        checks.push_back({std::move(problem), reference::trace_stages, reference::tolerance});
+    checks.push_back({whole_job(checks.back().problem), trace_job, reference::tolerance});
+    for (DeviceCheck& check : checks)
+        check.expected = check.run(*reference::make_stages(check.problem.layout), check.problem);
+    return checks;
+}
+
+Verdict run_check(Backend& backend, const DeviceCheck& check) {
+    const reference::Problem& problem = check.problem;
+    Verdict verdict{{"", std::numeric_limits<double>::infinity()}, false, ""};
+    try {
+        const auto stages = backend.make_stages(problem.layout, problem.budget);
+        const reference::Trace found = check.run(*stages, problem);
+        verdict.difference = reference::difference(found, check.expected, check.tolerance);
+        verdict.same_bits = check.run(*stages, problem) == found;
+        const std::size_t held = backend.ledger().held_bytes();
+        const std::size_t planned = backends::footprint(backend.info().backend, problem.layout.size(), problem.budget);
+        if (verdict.difference.relative > check.tolerance)
+            verdict.fault = "disagrees after " + verdict.difference.stage;
+        else if (!verdict.same_bits)
+            verdict.fault = "a second run gives other bits";
+        else if (held > planned)
+            verdict.fault = cat("holds ", bytes_text(held), " where ", bytes_text(planned), " are planned");
+    } catch (...) {
+        verdict.fault = current_error().what();
+    }
+    return verdict;
+}
+
+}  // namespace ptycho

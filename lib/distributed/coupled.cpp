@@ -1,0 +1,222 @@
+#include "distributed/coupled.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "checkpoint/coupled_state.hpp"
+#include "core/host.hpp"
+#include "core/packing.hpp"
+#include "distributed/capacity.hpp"
+#include "distributed/live_preview.hpp"
+#include "distributed/whole.hpp"
+#include "job/frame_source.hpp"
+#include "log/log.hpp"
+#include "log/progress.hpp"
+#include "optics/modes.hpp"
+#include "parallel/rank_coupling.hpp"
+#include "parallel/stop.hpp"
+#include "partition/coupled_plan.hpp"
+
+namespace ptycho {
+namespace {
+
+/// A rank's frames in the order of its layout: first those whose windows can touch a neighbour's pixels.
+struct Part {
+    FrameList frames;
+    std::size_t at_border = 0;
+
+    Part(const Job& job, FrameList own, const std::vector<Neighbour>& neighbours) : frames(std::move(own)) {
+        const auto touches = [&](std::uint32_t j) {
+            const Region reach = region_of(job.model(), job.scan.positions_px, {&j, 1});
+            return std::ranges::any_of(
+                neighbours, [&](const Neighbour& other) { return intersection(reach, other.region).shape.size() > 0; });
+        };
+        at_border = std::ranges::stable_partition(frames, touches).begin() - frames.begin();
+    }
+};
+
+class CoupledSolve {
+public:
+    CoupledSolve(const Job& job, const Plan& plan, Outcome& outcome)
+        : job_(job), world_(job.world), plan_(plan), outcome_(outcome) {
+        const auto neighbours = find_neighbours(plan, job.model(), job.scan.positions_px);
+        for (const Subset& subset : plan.subsets) parts_.emplace_back(job, subset.own, neighbours[subset.rank]);
+        layout_ = lay_out(job.model(), job.scan.positions_px, mine().frames);
+        layout_.streamed = plan.subsets[world_.rank()].streamed;
+        std::vector<RankCoupling::Link> links;
+        for (const auto& [rank, shared] : neighbours[world_.rank()]) {
+            layout_.border.regions.push_back(
+                {shared.row - layout_.object.row, shared.column - layout_.object.column, shared.shape});
+            links.push_back({rank, 3 * shared.shape.size()});
+        }
+        coupling_ = std::make_unique<RankCoupling>(world_, links);
+        layout_.border.frames = mine().at_border;
+        layout_.border.coupling = coupling_.get();
+    }
+
+    void run(const Start& start) {
+        const Schedule schedule = main_schedule(job_.config, job_.scan.geometry.pixel_m);
+        const Stopwatch watch;
+        Usage& usage = outcome_.usage;
+        SubsetResult result = load_and_solve(start, schedule);
+        usage.elapsed_s = watch.elapsed_s();
+        usage.busy_s = usage.elapsed_s - usage.reading_s - coupling_->waited_s();
+        outcome_.first_usages = world_.all_gather(usage);
+        outcome_.clock("solve");
+        record(result);
+        gather(std::move(result));
+        outcome_.clock("stitch");
+    }
+
+private:
+    [[nodiscard]] const Part& mine() const { return parts_[world_.rank()]; }
+
+    [[nodiscard]] Image<Complex> own_first_object(const Start& start) const {
+        Image<Complex> own(layout_.object.shape, 1);
+        for (int rank = 0; rank < world_.size() && !job_.config.object.file.empty(); ++rank) {
+            Image<Complex> part;
+            world_.on_root(
+                [&] { part = start.object(region_of(job_.model(), job_.scan.positions_px, parts_[rank].frames)); });
+            if (world_.is_root() && rank > 0) world_.send(part.values, rank);
+            if (world_.rank() == rank && rank > 0) world_.receive(part.values, 0);
+            if (world_.rank() == rank) own.values = std::move(part.values);
+        }
+        return own;
+    }
+
+    SubsetResult load_and_solve(const Start& start, const Schedule& schedule) {
+        const Stopwatch watch;
+        SubsetStart seed{own_first_object(start), start.probe, {}};
+        if (schedule.update_probe) keep_within_support(seed.probe, schedule.constraints);
+        std::vector<std::span<const std::uint32_t>> frames;
+        frames.reserve(parts_.size());
+        for (const Part& part : parts_) frames.emplace_back(part.frames);
+        std::unique_ptr<Stages> stages;
+        std::unique_ptr<SubsetSolver> solve;
+        try {
+            Loaded loaded = load_frames(job_, frames, layout_);
+            stages = std::move(loaded.stages);
+            world_.together([&] {
+                solve = std::make_unique<SubsetSolver>(job_, schedule, layout_, *stages, mine().frames,
+                                                       loaded.sums.misfit_sums(), std::move(seed));
+            });
+        } catch (const JobError& error) {
+            outcome_.usage.out_of_memory = error.status() == ExitStatus::no_device;
+            throw;
+        }
+        CoupledState saves(job_, *solve);
+        outcome_.usage.reading_s = watch.elapsed_s();
+        iterate_with_all(*solve, saves);
+        return solve->result();
+    }
+
+    void iterate_with_all(SubsetSolver& solve, CoupledState& saves) {
+        const int before = solve.done();
+        Progress progress;
+        LivePreview picture(job_);
+        Stopwatch unseen;
+        solve.run([&] {
+            if (world_.is_root()) progress.show("solving", solve.progress());
+            const bool to_draw = world_.is_root() && unseen.elapsed_s() >= job_.config.output.picture_every_s;
+            std::array votes{stop::requested() ? 1 : 0, saves.due() ? 0 : 1, to_draw ? 1 : 0};
+            world_.largest(votes);
+            if (votes[0] != 0 || votes[1] == 0) saves.save(votes[0] != 0);
+            if (votes[2] == 0) return;
+            draw(solve, picture);
+            unseen = {};
+        });
+        for (const std::size_t bytes : world_.all_gather(coupling_->sent_bytes())) outcome_.exchanged_bytes += bytes;
+        outcome_.exchanged_bytes /= std::max(solve.done() - before, 1);
+    }
+
+    void draw(SubsetSolver& solve, LivePreview& picture) const {
+        Thumbnail thumbnail = picture.thumbnail(solve.tile());
+        if (!world_.is_root()) return send_to_root(thumbnail);
+        picture.put(0, std::move(thumbnail));
+        for (int rank = 1; rank < world_.size(); ++rank) picture.put(rank, received<Thumbnail>(rank));
+        picture.draw("solving", solve.progress());
+    }
+
+    template <class Message>
+    [[nodiscard]] Message received(int rank) const {
+        std::vector<std::byte> bytes;
+        world_.receive(bytes, rank);
+        Unpacker unpacker(bytes);
+        Message message;
+        serialise(unpacker, message);
+        return message;
+    }
+
+    template <class Message>
+    void send_to_root(Message& message) const {
+        Packer packer;
+        serialise(packer, message);
+        world_.send(packer.bytes, 0);
+    }
+
+    /// Every subset gets the error of the whole.
+    void record(SubsetResult& result) {
+        const auto all_sums = world_.all_gather(result.misfit_sums);
+        for (const MisfitSums& misfit_sums : all_sums) outcome_.misfit_sums += misfit_sums;
+        for (double& error : result.error) error /= std::max(outcome_.misfit_sums.counts, 1e-30);
+        for (const MisfitSums& misfit_sums : all_sums) outcome_.subsets.push_back({result.error, misfit_sums});
+        world_.on_root([&] { outcome_.require_finite("the solve", {result.error, outcome_.misfit_sums}); });
+    }
+
+    void gather(SubsetResult result) {
+        if (!world_.is_root()) {
+            send_to_root(result);
+            return world_.on_root([] {});
+        }
+        int next = 1;
+        const auto tile_of = [&](std::size_t rank) {
+            return rank == 0 ? std::move(result.tile) : received<SubsetResult>(next++).tile;
+        };
+        std::exception_ptr failure;
+        try {
+            TileStore tiles(world_.size(), tile_capacity(job_));
+            for (std::size_t rank = 0; rank < tiles.size(); ++rank) tiles.put(rank, tile_of(rank));
+            join_agreeing(job_, std::move(tiles), outcome_);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+        while (next < world_.size()) tile_of(next);  // after a failure, so that no rank is left sending
+        world_.on_root([&] {
+            if (failure) std::rethrow_exception(failure);
+        });
+    }
+
+    const Job& job_;
+    const Communicator& world_;
+    const Plan& plan_;
+    Outcome& outcome_;
+    std::vector<Part> parts_;  ///< by rank
+    Layout layout_;
+    std::unique_ptr<RankCoupling> coupling_;
+};
+
+}  // namespace
+
+void require_host_memory(const Job& job, const Plan& plan) {
+    const Subset& mine = plan.subsets[job.world.rank()];
+    std::size_t bytes = job.devices.ranks[mine.rank].on_host ? mine.device_bytes : 0;
+    if (mine.streamed) bytes += streamed_bytes(job.model(), mine.frames.size());
+    const auto on_node = job.world.node().all_gather(bytes);
+    bytes = std::accumulate(on_node.begin(), on_node.end(), std::size_t{0});
+    job.world.together([&] {
+        if (const std::size_t available = available_memory_bytes(); bytes > available)
+            throw DeviceError("the node of rank ", mine.rank, " needs ", bytes_text(bytes),
+                              " of host memory for its frames of a coupled solve, but has ", bytes_text(available),
+                              "; use more nodes, or set partition.mode=stitch, which will fit");
+    });
+}
+
+void solve_coupled(const Job& job, const Plan& plan, const Start& start, Outcome& outcome) {
+    if (const auto streamed = std::ranges::count(plan.subsets, true, &Subset::streamed);
+        streamed > 0 && job.world.is_root())
+        log::info(cat("on ", streamed, " of the ranks the frames exceed the device, and stream through it"));
+    CoupledSolve(job, plan, outcome).run(start);
+}
+
+}  // namespace ptycho

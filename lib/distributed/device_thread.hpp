@@ -1,0 +1,95 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <variant>
+
+#include "core/stopwatch.hpp"
+#include "distributed/live_preview.hpp"
+#include "solver/subset_solver.hpp"
+
+namespace ptycho {
+
+/// Drives a rank's device through some subsets, while the thread that made it reads and communicates. For each
+/// subset in turn it is given the frames, block by block, and then the launch. Where the device has room, the next
+/// subset's blocks are copied to it between the iterations of the present one. It carries on from a subset's saved
+/// state, and saves that now and then, and when the job is asked to stop.
+class DeviceThread {
+public:
+    struct Block {
+        std::size_t first = 0;
+        std::size_t values = 0;
+        PinnedFloats amplitudes;
+    };
+    struct Launch {
+        SubsetStart seed;
+        MisfitSums misfit_sums;  ///< of the frames, with no residual yet
+    };
+
+    struct Task {
+        std::uint32_t subset = 0;
+        const FrameList* frames = nullptr;
+    };
+
+    DeviceThread(const Job& job, const Round& round, std::vector<Task> tasks, Usage& usage);
+    DeviceThread(const DeviceThread&) = delete;
+    DeviceThread& operator=(const DeviceThread&) = delete;
+    /// Stops at the next iteration.
+    ~DeviceThread();
+
+    void put(std::variant<Block, Launch> item);
+    /// The memory of a block that has been copied.
+    std::optional<PinnedFloats> take_spare();
+    /// The next solution, if it is ready. Throws what the solve has thrown.
+    std::optional<SubsetResult> take_result();
+    /// The latest look at the subset in hand, by its number, if there is a new one.
+    std::optional<std::pair<std::uint32_t, Thumbnail>> take_thumbnail();
+    /// Until there is something to take, or for a few milliseconds.
+    void wait();
+
+    /// The subsets solved, with a fraction for the one in hand.
+    [[nodiscard]] double progress() const { return progress_; }
+    [[nodiscard]] bool solving() const { return solving_; }
+    /// Whether it has obeyed a request to stop. Solutions may still be waiting to be taken.
+    [[nodiscard]] bool stopped() const { return stopped_; }
+
+private:
+    void run();
+    /// Copies blocks until a launch is next, or without `patient` until nothing is.
+    void store_blocks(std::size_t subset, bool patient);
+    SubsetResult solve(std::size_t subset, Launch launch);
+    void glance_if_due(std::uint32_t subset, SubsetSolver& solve);
+    void save_if_due(SubsetSolver& solve, checkpoint::States& states);
+    [[nodiscard]] Layout layout_of(std::size_t subset) const;
+    [[nodiscard]] bool room_for_next(std::size_t subset) const;
+
+    const Job& job_;
+    const Round& round_;
+    std::vector<Task> tasks_;
+    Usage& usage_;
+    std::unique_ptr<Stages> filling_;
+    checkpoint::Pace pace_;
+    Stopwatch unsaved_;
+    Stopwatch unseen_;
+    std::atomic<double> progress_ = 0;
+    std::atomic<bool> solving_ = false;
+    std::atomic<bool> stopped_ = false;
+
+    std::mutex mutex_;  ///< guards what follows
+    std::condition_variable changed_;
+    std::deque<std::variant<Block, Launch>> items_;
+    std::deque<PinnedFloats> spares_;
+    std::deque<SubsetResult> results_;
+    std::optional<std::pair<std::uint32_t, Thumbnail>> thumbnail_;
+    std::exception_ptr error_;
+    bool called_off_ = false;
+    bool news_ = false;
+    std::thread thread_;
+};
+
+}  // namespace ptycho

@@ -1,0 +1,88 @@
+#include "output/markup.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/text.hpp"
+
+namespace ptycho::report {
+namespace {
+
+std::string hex_byte(std::uint8_t byte) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    return {digits[byte / 16], digits[byte % 16]};
+}
+
+/// The bytes of the printable UTF-8 character that the text starts with; 0 if there is none.
+std::size_t character_length(std::string_view text) {
+    const auto lead = static_cast<std::uint8_t>(text.front());
+    if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
+    const auto length = static_cast<std::size_t>(std::countl_one(lead));
+    if (length < 2 || length > 4 || length > text.size()) return 0;
+    unsigned code = lead & (0x7FU >> length);
+    for (const char c : text.substr(1, length - 1)) {
+        const unsigned byte = static_cast<std::uint8_t>(c);
+        if (byte >> 6U != 2) return 0;
+        code = code << 6U | (byte & 0x3FU);
+    }
+    const unsigned least = length == 2 ? 0xA0U : 1U << (5 * length - 4);  // below that: controls, or too many bytes
+    const bool surrogate = code >> 11U == 0x1B;
+    return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+    constexpr std::size_t most_bytes = 2000;
+    constexpr std::string_view special = "<>&\"'";
+    std::string safe;
+    while (!text.empty() && safe.size() < most_bytes) {
+        const std::size_t length = character_length(text);
+        if (length == 0)
+            safe += "\\x" + hex_byte(text.front());
+        else if (special.find(text.front()) != std::string_view::npos)
+            safe += "&#x" + hex_byte(text.front()) + ';';
+        else
+            safe += text.substr(0, length);
+        text.remove_prefix(std::max<std::size_t>(length, 1));
+    }
+    return text.empty() ? safe : safe + "&hellip;";
+}
+
+std::string data_uri(const Canvas& image) {
+    constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const std::vector<std::uint8_t> bytes = png_bytes(image);
+    std::string uri = "data:image/png;base64,";
+    uri.reserve(uri.size() + 4 * divide_up<std::size_t>(bytes.size(), 3));
+    for (std::size_t at = 0; at < bytes.size(); at += 3) {
+        const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
+        unsigned group = 0;
+        for (std::size_t i = 0; i < count; ++i) group |= unsigned{bytes[at + i]} << (16 - 8 * i);
+        for (std::size_t i = 0; i < 4; ++i) uri += i <= count ? digits[group >> (18 - 6 * i) & 0x3FU] : '=';
+    }
+    return uri;
+}
+
+std::string css_colour(Colour colour) {
+    return '#' + hex_byte(colour.red) + hex_byte(colour.green) + hex_byte(colour.blue);
+}
+
+std::string table(const Row& heads, const std::vector<Row>& rows) {
+    std::string html = "<table>\n";
+    if (!heads.empty()) html += cat("<tr><th>", join(heads, "</th><th>"), "</th></tr>\n");
+    for (const Row& row : rows) html += cat("<tr><td>", join(row, "</td><td>"), "</td></tr>\n");
+    return html + "</table>\n";
+}
+
+std::string text_table(const Row& heads, std::vector<Row> rows) {
+    for (Row& row : rows)
+        for (std::string& cell : row) cell = escaped(cell);
+    return table(heads, rows);
+}
+
+std::string bar(double share, std::string_view label) {
+    const double percent = share > 0 ? 100 * std::min(share, 1.0) : 0;
+    return cat("<span class='bar'><span style='width:", rounded(percent), "%'></span></span>", escaped(label));
+}
+
+}  // namespace ptycho::report

@@ -1,0 +1,102 @@
+#include "output/summary.hpp"
+
+#include "core/version.hpp"
+#include "log/log.hpp"
+#include "output/page.hpp"
+#include "output/page_file.hpp"
+#include "output/result_file.hpp"
+#include "picture/result_picture.hpp"
+
+namespace ptycho {
+namespace {
+
+std::vector<report::Row> headline_figures(const Job& job, const Plan& plan, const Outcome& outcome,
+                                          const Findings& findings) {
+    const ScanGeometry& geometry = job.scan.geometry;
+    std::vector<report::Row> rows{{"misfit", rounded(outcome.misfit_sums.misfit())},
+                                  {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
+                                  {"object pixel", length_text(geometry.pixel_m.row)},
+                                  {"iterations", cat(findings.iterations)},
+                                  {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
+                                  {"subsets", cat(plan.subsets.size())},
+                                  {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
+    if (!outcome.overlaps.empty()) rows.push_back({"worst disagreement", rounded(findings.worst_disagreement)});
+    if (!outcome.whole.positions_px.empty())
+        rows.push_back({"correction, RMS per axis", rounded(findings.correction_px) + " pixels"});
+    if (outcome.resumed) rows.push_back({"resumed", "timings are the last run's"});
+    rows.push_back({"ptycho-dm", program_version});
+    return rows;
+}
+
+/// `panels` ends with the position corrections, if there are any.
+report::Report report_of(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings,
+                         std::span<const Panel> panels) {
+    const bool refined = !outcome.whole.positions_px.empty();
+    report::Report all;
+    all.title = job.config.output.file.filename().string();
+    all.figures = headline_figures(job, plan, outcome, findings);
+    all.warnings = job.scan.notes.warnings;
+    all.warnings.insert(all.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
+    all.panels = panels.first(panels.size() - (refined ? 1 : 0));
+    all.corrections = refined ? &panels.back() : nullptr;
+    all.positions_px = job.scan.positions_px;
+    all.pixel_m = job.scan.geometry.pixel_m;
+    all.overlaps = outcome.overlaps;
+    all.timings_s = outcome.timings_s;
+    for (std::size_t k = 0; k < plan.subsets.size(); ++k) {
+        const SubsetOutcome& solved = outcome.subsets[k];
+        all.subsets.push_back({plan.subsets[k].own, solved.error, plan.subsets[k].frames.size(),
+                               solved.misfit_sums.misfit(), solved.solved_again});
+    }
+    for (int rank = 0; rank < job.world.size(); ++rank) {
+        const RankDevice& device = job.devices.ranks[rank];
+        const Usage& usage = outcome.usages[rank];
+        all.ranks.push_back({cat(device.backend, ": ", device.name), usage.elapsed_s, usage.busy_s, usage.reading_s,
+                             outcome.peak_device_bytes[rank], outcome.peak_host_bytes[rank]});
+    }
+    for (const auto& [name, value, source] : job.scan.notes.facts) all.input.push_back({name, value, source});
+    for (const auto& [key, value] : findings.resolved.settings) all.settings.push_back({key, value});
+    return all;
+}
+
+template <class Work>
+void warn_unless_made(const char* what, Work work) {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        log::warning(cat("the result is whole, but has no ", what, ": ", error.what()));
+    }
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> input_files(const Config& config) {
+    const Config::Input& input = config.input;
+    return {input.file, input.positions.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file};
+}
+
+void present(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings) {
+    const std::filesystem::path& file = job.config.output.file;
+    const Point pixel_m = job.scan.geometry.pixel_m;
+    std::vector<Panel> panels;
+    warn_unless_made("picture and no report", [&] {
+        std::vector<Panel> drawn = result_panels(outcome.whole, findings.corners_px, pixel_m);
+        if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
+            drawn.push_back(corrections_panel(job.scan.positions_px, refined_px, pixel_m));
+        panels = std::move(drawn);
+    });
+    if (panels.empty()) return;
+    warn_unless_made("picture", [&] {
+        write_png(picture_path(file), arrange(panels));
+        log::info("wrote " + picture_path(file).string());
+    });
+    warn_unless_made("report", [&] {
+        const std::string html = report::page(report_of(job, plan, outcome, findings, panels));
+        const std::filesystem::path written = report::write_page(file, input_files(job.config), html);
+        const std::filesystem::path usual = report::usual_page_path(file);
+        log::info(cat("wrote ", written.string(),
+                      written == usual ? "" : cat(", since ", usual.filename().string(), " is another file")));
+    });
+}
+
+}  // namespace ptycho

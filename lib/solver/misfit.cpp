@@ -1,0 +1,59 @@
+#include "solver/misfit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/threads.hpp"
+
+namespace ptycho {
+
+MisfitSums& MisfitSums::operator+=(const MisfitSums& other) {
+    return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual};
+}
+
+bool MisfitSums::same_frames(const MisfitSums& other) const {
+    return std::abs(counts - other.counts) + std::abs(spread - other.spread) <= 1e-13 * counts;
+}
+
+double MisfitSums::unexplained() const {
+    if (!std::isfinite(residual)) return std::numeric_limits<double>::infinity();
+    // A model of the mean counts, not of their roots, leaves up to twice the estimate where photons are few.
+    return counts > 0 ? std::max(residual - 2 * noise, 0.0) / std::max(spread - noise, 4 * noise) : 0;
+}
+
+double MisfitSums::evidence() const {
+    if (!std::isfinite(residual) || counts <= 0) return 0;
+    return std::max(spread / std::max(residual, 1e-9 * counts) - 1.3, 1e-6);
+}
+
+void FrameSums::add(std::span<const float> amplitudes, int threads) {
+    constexpr std::size_t portion = 1024;
+    parallel_for(divide_up(pixels_.size(), portion), threads, [&](std::size_t item, int /*worker*/) {
+        const auto sums = block_of(std::span(pixels_), item * portion, portion);
+        for (std::size_t at = item * portion; at < amplitudes.size(); at += pixels_.size()) {
+            for (std::size_t i = 0; i < sums.size(); ++i) {
+                // With no branch, as sparse counts would make one unpredictable.
+                const float value = amplitudes[at + i];
+                const double amplitude = 0.5F * (value + std::abs(value));
+                sums[i].amplitude += amplitude;
+                sums[i].counts += amplitude * amplitude;
+                sums[i].frames += static_cast<int>(value >= 0);
+            }
+        }
+    });
+}
+
+MisfitSums FrameSums::misfit_sums() const {
+    MisfitSums misfit_sums;
+    for (const Pixel& pixel : pixels_) {
+        if (pixel.frames == 0) continue;
+        misfit_sums.counts += pixel.counts;
+        // The root of a Poisson count has a variance of 1/4, or of the mean count where that is lower.
+        misfit_sums.noise += std::min(pixel.counts, pixel.frames / 4);
+        misfit_sums.spread += pixel.counts - pixel.amplitude * pixel.amplitude / pixel.frames;
+    }
+    return misfit_sums;
+}
+
+}  // namespace ptycho

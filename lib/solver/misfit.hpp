@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/array.hpp"
+
+namespace ptycho {
+
+/// How well a model explains some frames. All are sums over the valid pixels, the last three of squared amplitudes.
+struct MisfitSums {
+    double counts = 0;
+    double noise = 0;     ///< about what photon noise leaves of any model
+    double spread = 0;    ///< what the frames' own mean leaves, as an empty sample would
+    double residual = 0;  ///< what the model leaves
+
+    MisfitSums& operator+=(const MisfitSums& other);
+
+    [[nodiscard]] double misfit() const { return counts > 0 ? residual / counts : 0; }
+    /// Whether both are sums over the same counts, as far as sums can tell.
+    [[nodiscard]] bool same_frames(const MisfitSums& other) const;
+    /// The share of the frames' differences, beyond noise, that the model leaves unexplained. It is near 0 for a good
+    /// solve and for bare membrane, and infinite for a solve that went non-finite.
+    [[nodiscard]] double unexplained() const;
+    /// How much the solve says about the probe: next to nothing on bare membrane, which any probe of the right
+    /// spectrum fits, and little if it failed.
+    [[nodiscard]] double evidence() const;
+};
+
+/// Adds up frames of amplitudes, in which a negative value is invalid.
+class FrameSums {
+public:
+    explicit FrameSums(std::size_t pixels) : pixels_(pixels) {}
+    void add(std::span<const float> amplitudes, int threads);
+    /// With no residual yet.
+    [[nodiscard]] MisfitSums misfit_sums() const;
+
+private:
+    struct Pixel {
+        double amplitude = 0;
+        double counts = 0;
+        double frames = 0;
+    };
+    std::vector<Pixel> pixels_;
+};
+
+}  // namespace ptycho

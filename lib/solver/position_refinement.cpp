@@ -1,0 +1,77 @@
+#include "solver/position_refinement.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace ptycho {
+namespace {
+
+/// A fit is linear in the move, which holds for a fraction of a pixel.
+constexpr double longest_step_px = 0.3;
+
+/// Damped, so that a frame of straight edges does not slide along them, nor a frame of bare membrane wander.
+Point best_move(const ShiftFit& fit, double gain) {
+    const double damping = 0.05 * (fit.row_row + fit.column_column) + 10;
+    const double row_row = fit.row_row + damping;
+    const double column_column = fit.column_column + damping;
+    const double cross = fit.row_column;
+    const Point move = Point{column_column * fit.row - cross * fit.column, row_row * fit.column - cross * fit.row} *
+                       (gain / (row_row * column_column - cross * cross));
+    const double length = std::sqrt(move.squared());
+    if (!std::isfinite(length)) return {};
+    return length > longest_step_px ? move * (longest_step_px / length) : move;
+}
+
+}  // namespace
+
+Point within_margin(Point position_px, Point recorded_px, int margin) {
+    const auto within = [&](double at, double recorded) {
+        return std::clamp(at, std::rint(recorded) - margin, std::rint(recorded) + margin);
+    };
+    return {within(position_px.row, recorded_px.row), within(position_px.column, recorded_px.column)};
+}
+
+PositionRefinement::PositionRefinement(const Layout& layout, std::vector<Point> recorded_px,
+                                       std::vector<Point> start_px)
+    : region_(layout.object),
+      margin_(layout.model.margin_px),
+      coupling_(layout.border.coupling),
+      recorded_(std::move(recorded_px)),
+      windows_(layout.windows),
+      now_(start_px.empty() ? recorded_ : std::move(start_px)) {
+    for (std::size_t j = 0; j < now_.size(); ++j) move(j, {});
+    before_ = now_;
+}
+
+void PositionRefinement::step(std::span<const ShiftFit> fits, double gain) {
+    std::vector<Point> moves(fits.size());
+    std::ranges::transform(fits, moves.begin(), [&](const ShiftFit& fit) { return best_move(fit, gain); });
+    const Point sum = std::accumulate(moves.begin(), moves.end(), Point{});
+    std::array totals{sum.row, sum.column, static_cast<double>(moves.size())};
+    if (coupling_ != nullptr) coupling_->add_up(totals);
+    const Point mean = Point{totals[0], totals[1]} * (1 / totals[2]);
+    for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - mean);
+}
+
+void PositionRefinement::extrapolate(float momentum) {
+    for (std::size_t j = 0; j < now_.size(); ++j) move(j, (now_[j] - std::exchange(before_[j], now_[j])) * momentum);
+}
+
+std::span<const Window> PositionRefinement::windows(bool recentre) {
+    for (std::size_t j = 0; j < now_.size(); ++j) {
+        Window& window = windows_[j];
+        if (recentre) window = window_at(now_[j], region_);
+        window.shift_row = static_cast<float>(now_[j].row - (region_.row + window.row));
+        window.shift_column = static_cast<float>(now_[j].column - (region_.column + window.column));
+    }
+    return windows_;
+}
+
+void PositionRefinement::move(std::size_t frame, Point by) {
+    now_[frame] = within_margin(now_[frame] + by, recorded_[frame], margin_);
+}
+
+}  // namespace ptycho

@@ -1,0 +1,48 @@
+#include "solver/schedule.hpp"
+
+#include <algorithm>
+
+namespace ptycho {
+
+int Schedule::most_iterations() const {
+    int total = 0;
+    for (const ScheduleStep& phase : steps) total += phase.step.iterations;
+    return total;
+}
+
+Constraints constraints_of(const Config& config, Point pixel_m) {
+    Constraints constraints;
+    if (const auto& amplitude = config.object.amplitude) {
+        constraints.least_amplitude = static_cast<float>(amplitude->least);
+        constraints.most_amplitude = static_cast<float>(amplitude->most);
+    }
+    if (const auto& diameter_m = config.probe.support_m) {
+        constraints.support_per_row = static_cast<float>(2 * pixel_m.row / *diameter_m);
+        constraints.support_per_column = static_cast<float>(2 * pixel_m.column / *diameter_m);
+    }
+    return constraints;
+}
+
+Schedule main_schedule(const Config& config, Point pixel_m) {
+    Schedule schedule{.steps = {}, .update_probe = config.probe.update, .constraints = constraints_of(config, pixel_m)};
+    for (const Step& step : config.solver.steps)
+        if (step.iterations > 0) schedule.steps.push_back({step});
+    if (schedule.steps.empty())
+        schedule.steps = {
+            {.step = {Algorithm::dm, 200}, .tolerance = 0.02, .least_iterations = 40, .share_of_peak = 0.6},
+            {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40}};
+    schedule.with_first_positions = std::min(20, schedule.most_iterations() / 3);
+    return schedule;
+}
+
+int joint_rounds(const Config& config) {
+    return config.partition.joint_rounds.value_or(config.solver.steps.empty() ? 1 : 0);
+}
+
+Schedule joint_schedule(const Config& config, Point pixel_m) {
+    return {.steps = {{.step = {Algorithm::ml, 200}, .tolerance = 3e-4, .least_iterations = 30}},
+            .update_probe = false,
+            .constraints = constraints_of(config, pixel_m)};
+}
+
+}  // namespace ptycho

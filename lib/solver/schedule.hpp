@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "config/config.hpp"
+#include "model/stages.hpp"
+
+namespace ptycho {
+
+struct ScheduleStep {
+    Step step;
+    /// If positive, the phase ends once ten iterations have lowered the residual by less than this share of it.
+    double tolerance = 0;
+    int least_iterations = 0;
+    /// Nor does it end above this share of its highest residual: the Difference Map searches on a high plateau.
+    double share_of_peak = 1;
+};
+
+/// How one solve goes.
+struct Schedule {
+    std::vector<ScheduleStep> steps;  ///< each of at least one iteration
+    bool update_probe = true;
+    Constraints constraints{};
+    /// Against a flat object, the probe would take up the sample's features, and the positions have nothing to go by.
+    int with_first_probe = 2;
+    int with_first_positions = 0;
+
+    [[nodiscard]] int most_iterations() const;
+};
+
+Constraints constraints_of(const Config& config, Point pixel_m);
+
+/// The job's steps, stated or default.
+Schedule main_schedule(const Config& config, Point pixel_m);
+
+/// How often stitched subsets are polished and stitched again, and how. The merged probe, which has
+/// seen all frames, is better than any that a subset could find, so it stays fixed.
+int joint_rounds(const Config& config);
+Schedule joint_schedule(const Config& config, Point pixel_m);
+
+}  // namespace ptycho

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "job/job.hpp"
+
+namespace ptycho {
+
+/// What a fixed sample of the frames shows.
+struct FrameSample {
+    Image<float> mean_frame;  ///< centred, with no holes
+    Point lively_px;          ///< a position, near the middle if possible, where the sample has structure
+};
+
+/// Rank 0 reads the sample, and all ranks get the survey. Collective.
+FrameSample survey(const Job& job);
+
+}  // namespace ptycho

@@ -1,0 +1,169 @@
+#include "start/from_result.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/error.hpp"
+#include "io/stored_result.hpp"
+#include "log/log.hpp"
+#include "model/layout.hpp"
+#include "optics/modes.hpp"
+#include "optics/resample.hpp"
+#include "start/initial_probe.hpp"
+
+namespace ptycho {
+namespace {
+
+/// Lets frames be cropped to a quarter, with some room for another energy or distance.
+constexpr double most_pixel_ratio = 4.2;
+constexpr double most_lost_power = 0.25;
+
+Point centre_px(Shape frame) { return {std::floor(frame.rows / 2.0), std::floor(frame.columns / 2.0)}; }
+
+void require_similar_pixels(const std::string& source, Point stored_m, Point scan_m) {
+    for (const double ratio : {stored_m.row / scan_m.row, stored_m.column / scan_m.column})
+        if (ratio > most_pixel_ratio || ratio < 1 / most_pixel_ratio)
+            throw InputError(source, " has a pixel size of ", size_text(stored_m), ", and this scan ",
+                             size_text(scan_m),
+                             ", more than 4 times apart; check the geometry and input.crop, or use another result");
+}
+
+Probe regridded_probe(const std::string& source, Probe probe, Point pixel_m, const ScanGeometry& geometry) {
+    const Shape stored = probe.front().shape;
+    require_similar_pixels(source, pixel_m, geometry.pixel_m);
+    const Regridding grid = regridding(pixel_m, geometry.pixel_m, centre_px(stored), centre_px(geometry.frame));
+    if (grid.coincides() && stored == geometry.frame) return probe;
+
+    const double before = power(probe);
+    for (auto& mode : probe) mode = resampled(mode, {0, 0, stored}, grid, {0, 0, geometry.frame});
+    // A pixel holds photons, not their density.
+    scale(probe, static_cast<float>(std::sqrt(grid.step_px.row * grid.step_px.column)));
+    const double kept = power(probe) / before;
+    const std::string change = cat("from ", stored, " pixels of ", size_text(pixel_m), " to ", geometry.frame, " of ",
+                                   size_text(geometry.pixel_m));
+    if (kept < 1 - most_lost_power)
+        throw InputError(source, ": the probe would lose ", rounded(100 * (1 - kept)), "% of its power in going ",
+                         change, "; check the geometry, crop and bin the frames less, or use another result");
+    log::info(cat(source, grid.coincides() ? ": cropped or padded the probe " : ": resampled the probe ", change,
+                  ", keeping ", rounded(100 * kept), "% of its power"));
+    return probe;
+}
+
+/// The region in bands of whole rows, so that a large object is never in memory at once.
+std::vector<Region> row_bands(Region region) {
+    const int rows = std::max(64, (1 << 20) / std::max(region.shape.columns, 1));
+    std::vector<Region> bands;
+    for (int row = region.row; row < region.end_row() && region.shape.columns > 0; row += rows)
+        bands.push_back({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}});
+    return bands;
+}
+
+/// A region of the stored grid, which may reach beyond the stored object.
+struct StoredPiece {
+    Region region;
+    Image<Complex> object;  ///< 1 where it is not lit
+    Image<float> light;
+
+    StoredPiece(const StoredResult& result, Region wanted)
+        : region(wanted), object(wanted.shape, 1), light(wanted.shape) {
+        const Shape whole = result.object_shape();
+        Region part{std::max(region.row, 0), std::max(region.column, 0), {}};
+        part.shape = {std::min(region.end_row(), whole.rows) - part.row,
+                      std::min(region.end_column(), whole.columns) - part.column};
+        if (part.shape.rows <= 0 || part.shape.columns <= 0) return;
+        const Image<Complex> values = result.object(part);
+        const Image<float> photons = result.illumination(part);
+        for_each_pixel(part.shape, [&](int r, int c) {
+            if (photons(r, c) <= 0) return;
+            const std::size_t i = region.shape.index(part.row - region.row + r, part.column - region.column + c);
+            object.values[i] = values(r, c);
+            light.values[i] = photons(r, c);
+        });
+    }
+
+    [[nodiscard]] bool is_lit(Point at) const {
+        const double r = std::rint(at.row) - region.row;
+        const double c = std::rint(at.column) - region.column;
+        return r >= 0 && r < region.shape.rows && c >= 0 && c < region.shape.columns &&
+               light(static_cast<int>(r), static_cast<int>(c)) > 0;
+    }
+};
+
+Image<Complex> regridded_object(const StoredResult& result, const Regridding& grid, Region region) {
+    Image<Complex> object(region.shape, 1);
+    for (const Region band : row_bands(region)) {
+        const StoredPiece piece(result, footprint(grid, band));
+        const Image<Complex> values = resampled(piece.object, piece.region, grid, band);
+        for_each_pixel(band.shape, [&](int r, int c) {
+            if (piece.is_lit(grid.at({1.0 * band.row + r, 1.0 * band.column + c})))
+                object(band.row - region.row + r, c) = values(r, c);
+        });
+    }
+    return object;
+}
+
+/// The number of windows whose centre is on a lit pixel. All that the scan needs is read, so that damage shows now.
+std::size_t covered_frames(const StoredResult& result, const Regridding& grid, const Scan& scan) {
+    std::vector<Point> centres;
+    centres.reserve(scan.positions_px.size());
+    for (const Point corner : scan.positions_px) centres.push_back(grid.at(corner + centre_px(scan.geometry.frame)));
+    // The pixel numbers of a scan that is far away may not fit an int.
+    Bounds stored(Point{});
+    stored.include({1.0 * result.object_shape().rows, 1.0 * result.object_shape().columns});
+    if (std::ranges::none_of(centres, [&](Point at) { return stored.squared_distance(at) < 1; })) return 0;
+
+    std::size_t covered = 0;
+    for (const Region band : row_bands(footprint(grid, Bounds(scan.positions_px).covered(scan.geometry.frame)))) {
+        const StoredPiece piece(result, band);
+        covered += std::ranges::count_if(centres, [&](Point at) { return piece.is_lit(at); });
+    }
+    return covered;
+}
+
+}  // namespace
+
+Probe stored_probe(const Config::ProbeStart& settings, const ScanGeometry& geometry) {
+    const std::string source = "probe.file " + settings.file.string();
+    const StoredResult result(settings.file);
+    Probe probe = result.probe();
+    if (const double total = power(probe); total == 0 || !std::isfinite(total))
+        throw InputError(source, ": the probe's power is ", total, "; use another result");
+    const auto stored = static_cast<int>(probe.size());
+    const int modes = settings.modes.value_or(stored);
+    if (modes > stored && !settings.update)
+        throw InputError("probe.modes is ", modes, ", but ", source, " has ", stored,
+                         ", and added modes cannot be held fixed; leave probe.modes out, or set probe.update=true");
+    if (modes != stored) {
+        std::ranges::stable_sort(probe, std::greater{}, [](const auto& mode) { return power(mode); });
+        probe.resize(std::min(modes, stored));
+        log::info(modes < stored ? cat(source, ": kept the strongest ", modes, " of ", stored, " modes")
+                                 : cat(source, ": added weak modes to the stored ", stored));
+    }
+    probe = regridded_probe(source, std::move(probe), result.pixel_m(), geometry);
+    if (modes > stored) add_weak_modes(probe, modes);
+    return probe;
+}
+
+std::function<Image<Complex>(Region)> stored_object(const std::filesystem::path& file, const Scan& scan) {
+    const std::string source = "object.file " + file.string();
+    const ScanGeometry& geometry = scan.geometry;
+    const StoredResult result(file);
+    const Point pixel_m = result.pixel_m();
+    require_similar_pixels(source, pixel_m, geometry.pixel_m);
+    // The centre of the window whose corner is [0, 0] is at first_position_m.
+    const Point offset_m = geometry.first_position_m - result.origin_m();
+    const Regridding grid =
+        regridding(pixel_m, geometry.pixel_m, {offset_m.row / pixel_m.row, offset_m.column / pixel_m.column},
+                   centre_px(geometry.frame));
+    const std::size_t covered = covered_frames(result, grid, scan);
+    if (covered == 0)
+        throw InputError(source, " covers none of this scan's positions: its corner is at (y, x) = (",
+                         result.origin_m().row, ", ", result.origin_m().column, ") m, and the scan's at (",
+                         geometry.first_position_m.row, ", ", geometry.first_position_m.column,
+                         ") m; use a result of the same area, with the same input.positions keys");
+    log::info(cat(source, " covers ", covered, " of the ", scan.positions_px.size(), " positions",
+                  grid.coincides() ? "" : cat(", and is resampled from pixels of ", size_text(pixel_m))));
+    return [result, grid](Region region) { return regridded_object(result, grid, region); };
+}
+
+}  // namespace ptycho

@@ -1,0 +1,78 @@
+#include "workflow/inspect.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "job/job.hpp"
+#include "log/progress.hpp"
+#include "partition/coupled_plan.hpp"
+#include "scan/mean_frame.hpp"
+
+namespace ptycho {
+namespace {
+
+Counts count(Scan& scan, int threads) {
+    const std::size_t pixels = scan.geometry.frame.size();
+    const std::size_t block = std::max<std::size_t>((std::size_t{4} << 20U) / pixels, threads);
+    Counts counts;
+    counts.least = std::numeric_limits<double>::infinity();
+    MeanFrame mean(scan.geometry.frame);
+    Progress progress;
+    std::vector<float> values;
+    for (std::size_t first = 0; first < scan.kept.size(); first += block) {
+        const auto frames = block_of(std::span(scan.kept), first, block);
+        values.resize(frames.size() * pixels);
+        scan.reader->read(frames, values, threads);
+        mean.add(values);
+        for (std::size_t j = 0; j < frames.size(); ++j) {
+            const double sum = total_counts(std::span(values).subspan(j * pixels, pixels));
+            counts.total += sum;
+            counts.least = std::min(counts.least, sum);
+            counts.most = std::max(counts.most, sum);
+            if (sum == 0) counts.blank_frames.push_back(frames[j]);
+        }
+        progress.show("reading", static_cast<double>(first) / static_cast<double>(scan.kept.size()));
+    }
+    progress.end();
+    counts.mean_frame = mean.mean();
+    counts.masked_pixels = std::ranges::count_if(counts.mean_frame.values, [](float value) { return value < 0; });
+    return counts;
+}
+
+void note_counts(const Counts& counts, Scan& scan) {
+    Notes& notes = scan.notes;
+    const auto frames = static_cast<double>(scan.kept.size());
+    notes.fact(
+        "counts",
+        cat(rounded(counts.total / frames), " per frame, from ", rounded(counts.least), " to ", rounded(counts.most)),
+        "the valid pixels of all kept frames");
+    notes.fact("masked pixels", cat(counts.masked_pixels, " of ", scan.geometry.frame.size()),
+               "those that are invalid in every frame");
+    if (const auto& blank = counts.blank_frames; !blank.empty())
+        notes.warn("blank frames, with no valid counts: ", blank.size(), " (",
+                   join(std::span(blank).first(std::min<std::size_t>(blank.size(), 20))),
+                   blank.size() > 20 ? ", ..." : "", "); drop them with input.exclude or input.blank_frames=ignore");
+    for (const std::string& warning : frame_warnings(counts.mean_frame)) notes.warn(warning);
+}
+
+}  // namespace
+
+Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool read_frames) {
+    const int threads = ranks.front().budget.threads;
+    Inspection found{open_scan(config, {read_frames, threads}), std::nullopt, std::move(ranks), std::nullopt,
+                     std::nullopt};
+    Scan& scan = found.scan;
+    if (read_frames) {
+        found.counts = count(scan, threads);
+        note_counts(*found.counts, scan);
+    }
+    for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
+    if (!scan.notes.obstacles.empty()) return found;
+    const ForwardModel model = model_of(config, scan.geometry);
+    const auto planner = config.partition.coupled ? make_coupled_plan : make_plan;
+    found.plan = planner(model, scan.positions_px, capacities(found.ranks), plan_settings(config));
+    found.forecast = forecast(config, model, scan.positions_px, found.ranks, *found.plan);
+    return found;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,128 @@
+#include "devices/fft_path.hpp"
+
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "catch.hpp"
+#include "devices/backends.hpp"
+#include "devices/fft_trial.hpp"
+#include "verify/benchmark.hpp"
+
+namespace ptycho {
+namespace {
+
+struct PathHabits {
+    double iteration_s = 1;
+    float reflection_factor = 1;
+    bool refused = false;
+};
+
+/// Real Stages that advance a clock of the test's own, and may get a term wrong.
+class HabitStages final : public Stages {
+public:
+    HabitStages(std::unique_ptr<Stages> real, PathHabits habits, double& now_s)
+        : real_(std::move(real)), habits_(habits), now_s_(now_s) {}
+
+    void update_exit_waves(WaveUpdate update) override {
+        now_s_ += habits_.iteration_s;
+        update.reflection *= habits_.reflection_factor;
+        real_->update_exit_waves(update);
+    }
+    void set_amplitudes(std::size_t first, std::span<const float> values) override {
+        real_->set_amplitudes(first, values);
+    }
+    void set_estimate(const Estimate& estimate) override { real_->set_estimate(estimate); }
+    void move_windows(std::span<const Window> windows) override { real_->move_windows(windows); }
+    void update_object(const Constraints& constraints) override { real_->update_object(constraints); }
+    void update_probe(const Constraints& constraints) override { real_->update_probe(constraints); }
+    void extrapolate(float momentum) override { real_->extrapolate(momentum); }
+    std::vector<double> take_residuals() override { return real_->take_residuals(); }
+    std::vector<ShiftFit> shift_fits() override { return real_->shift_fits(); }
+    Estimate estimate() override { return real_->estimate(); }
+    Image<float> illumination() override { return real_->illumination(); }
+    void transfer_state(const StateTransfer& transfer) override { real_->transfer_state(transfer); }
+
+private:
+    std::unique_ptr<Stages> real_;
+    PathHabits habits_;
+    double& now_s_;
+};
+
+/// Fuses frames of 32 rows, with the given habits. Its library path takes a second per iteration.
+class HabitBackend final : public Backend {
+public:
+    explicit HabitBackend(PathHabits fused, std::string name = "cuda") : fused_(fused), name_(std::move(name)) {}
+
+    [[nodiscard]] DeviceInfo info() const override { return {name_, "a fake", "fake", 1}; }
+    [[nodiscard]] std::size_t free_bytes() const override { return real_->free_bytes(); }
+    [[nodiscard]] const Ledger& ledger() const override { return real_->ledger(); }
+    [[nodiscard]] bool can_fuse(ForwardModel model) const override { return model.frame.rows == 32; }
+    double fft_pair_s(const ProblemSize& size, DeviceBudget budget) override { return real_->fft_pair_s(size, budget); }
+    std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget) override {
+        if (budget.fuse && fused_.refused) throw OutOfMemory("no room");
+        return std::make_unique<HabitStages>(real_->make_stages(layout, budget), budget.fuse ? fused_ : PathHabits{},
+                                             now_s_);
+    }
+
+    FftTrial trial() {
+        return try_fft_paths(*this, benchmark_layout({{32, 32}, 2, true}, 4), {1U << 30U}, [&] { return now_s_; });
+    }
+
+private:
+    std::unique_ptr<Backend> real_ = backends::open("cpu");
+    PathHabits fused_;
+    std::string name_;
+    double now_s_ = 0;
+};
+
+FftVerdict verdict_on(const std::vector<PathHabits>& devices) {
+    std::vector<FftTrial> trials;
+    trials.reserve(devices.size());
+    for (const PathHabits& habits : devices) trials.push_back(HabitBackend(habits).trial());
+    return judge_fft_trials(trials);
+}
+
+TEST_CASE("of two FFT paths that agree the faster is taken, and the fused one in a near tie") {
+    for (const auto& [iteration_s, fuse] : {std::pair{0.5, true}, {1.02, true}, {1.5, false}}) {
+        const FftVerdict verdict = verdict_on({{.iteration_s = iteration_s}});
+        CHECK(verdict.fuse == fuse);
+        CHECK_FALSE(verdict.faulty);
+    }
+}
+
+TEST_CASE("a fused FFT path that is wrong or fails on one device is taken on none, however fast") {
+    for (const PathHabits bad : {PathHabits{0.1, 0.95F}, PathHabits{0.1, 1, true}}) {
+        const FftVerdict verdict = verdict_on({{.iteration_s = 0.1}, bad});
+        CHECK_FALSE(verdict.fuse);
+        CHECK(verdict.faulty);
+        CHECK(verdict.reason.find(bad.refused ? "no room" : "differs") != std::string::npos);
+    }
+}
+
+TEST_CASE("devices of one kind take the FFT path that is faster over all, and never an untried fused one") {
+    CHECK(verdict_on({{.iteration_s = 1.2}, {.iteration_s = 0.5}}).fuse);
+    CHECK_FALSE(verdict_on({{.iteration_s = 0.9}, {.iteration_s = 2}}).fuse);
+    CHECK_FALSE(judge_fft_trials(std::vector<FftTrial>(1)).fuse);
+    CHECK(judge_fft_trials(std::vector{FftTrial{}, HabitBackend({.iteration_s = 0.5}).trial()}).fuse);
+}
+
+TEST_CASE("device.fft leaves two FFT paths only to a GPU under auto") {
+    const Config config = parse_config(R"({"device": {"fft": ["auto", "fused", "library"]}})", {});
+    const HabitBackend gpu({});
+    const ForwardModel fusable{{32, 32}};
+    const ForwardModel odd{{30, 30}};
+    CHECK(fft_paths(config, 0, gpu, fusable) == std::vector{true, false});
+    CHECK(fft_paths(config, 0, HabitBackend({}, "cpu"), fusable) == std::vector{true});
+    CHECK(fft_paths(config, 1, gpu, fusable) == std::vector{true});
+    CHECK(fft_paths(config, 2, gpu, fusable) == std::vector{false});
+    CHECK(fft_paths(config, 0, gpu, odd) == std::vector{false});
+    const Error error = error_of([&] { fft_paths(config, 1, gpu, odd); });
+    CHECK(error.status() == ExitStatus::bad_input);
+    CHECK(mentions(error, "device.fft=auto"));
+}
+
+}  // namespace
+}  // namespace ptycho

@@ -1,0 +1,67 @@
+#include "gpu/traffic.hpp"
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "catch.hpp"
+#include "gpu/batching.hpp"
+#include "gpu/counts.hpp"
+#include "gpu/fusion.hpp"
+#include "verify/benchmark.hpp"
+
+namespace ptycho::gpu {
+namespace {
+
+constexpr std::size_t h100_cache_bytes = std::size_t{50} << 20U;
+constexpr DeviceBudget whole_h100{std::size_t{80} << 30U};
+
+TEST_CASE("every 16-bit count survives its square root", "[traffic]") {
+    std::vector<float> amplitudes;
+    std::vector<std::uint16_t> counts;
+    for (int count = 0; count <= INVALID_SHORT; ++count) {
+        amplitudes.push_back(count == INVALID_SHORT ? -1 : std::sqrt(static_cast<float>(count)));
+        counts.push_back(static_cast<std::uint16_t>(count));
+    }
+    const PackedCounts packed = pack_counts(amplitudes, {256, 256}, 256);
+    REQUIRE(packed.count_bytes == 2);
+    CHECK(std::memcmp(packed.bytes.data(), counts.data(), packed.bytes.size()) == 0);
+}
+
+TEST_CASE("counts take the smallest type that is exact and leaves a mark for invalid pixels", "[traffic]") {
+    const auto bytes_for = [](float count) {
+        return pack_counts(std::vector<float>{-1, 0, std::sqrt(count)}, {1, 3}, 3).count_bytes;
+    };
+    CHECK(std::vector{bytes_for(254), bytes_for(255), bytes_for(65534), bytes_for(65535)} == std::vector{1, 2, 2, 4});
+    CHECK(std::vector{bytes_for(2.5F), bytes_for(1e-9F), bytes_for(1e30F)} == std::vector{4, 4, 4});
+}
+
+TEST_CASE("a GPU fuses powers of two from 64 to 512", "[traffic]") {
+    CHECK(fusable({64, 512}));
+    for (const Shape frame : {Shape{32, 64}, Shape{64, 1024}, Shape{96, 128}}) CHECK_FALSE(fusable(frame));
+}
+
+TEST_CASE("a batch fills half the cache, and is never larger than the footprint allows for", "[traffic]") {
+    const ProblemSize size{{{256, 256}}, 6400, {3000, 3000}};
+    CHECK(batch_frames(size, whole_h100, h100_cache_bytes) == 33);
+    for (std::size_t mib = 1; mib <= 512; mib *= 2)
+        CHECK(batch_frames(size, whole_h100, mib << 20U) <= batch_frames(size, whole_h100));
+}
+
+TEST_CASE("the counted traffic is that of the manual", "[traffic]") {
+    const auto counted = [](int side, bool fuse, std::size_t cache_bytes) {
+        DeviceBudget budget = whole_h100;
+        budget.fuse = fuse;
+        return std::round(counted_bytes_per_pixel(benchmark_layout({{side, side}}, 1000).size(), budget, cache_bytes));
+    };
+    for (const int side : {64, 128, 256, 512}) CHECK(counted(side, true, h100_cache_bytes) <= 64);
+    CHECK(counted(256, true, h100_cache_bytes) == 35);
+    CHECK(counted(256, true, 0) == 74);
+    CHECK(counted(256, false, h100_cache_bytes) == 37);
+    CHECK(counted(256, false, 0) == 146);
+}
+
+}  // namespace
+}  // namespace ptycho::gpu
