@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "devices/fft_path.hpp"
 #include "output/summary.hpp"
 

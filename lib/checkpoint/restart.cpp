@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "checkpoint/subset_results.hpp"
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "core/version.hpp"
 #include "io/stored_result.hpp"
 #include "job/frame_source.hpp"

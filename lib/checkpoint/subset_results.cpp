@@ -1,6 +1,6 @@
 #include "checkpoint/subset_results.hpp"
 
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 
 namespace ptycho {
 

@@ -93,7 +93,7 @@ public:
             if (given != given_.end() && !given->second.value.is_null())
                 apply(key, given->second, config);
             else if (key.fallback != nullptr)
-                resolve(config, key.name, key.fallback);
+                config = with_settings(std::move(config), {{key.name, key.fallback}});
         }
         if (!mistakes_.empty()) throw Error(ExitStatus::bad_input, mistakes_);
         return config;
@@ -153,6 +153,22 @@ Config load_config(const ConfigSources& sources) {
     return parse_config(sources.file.empty() ? "{}" : read_text_file(sources.file, most_job_bytes), sources);
 }
 
+void require_whole_aperture(const Config& config) {
+    const Config::Aperture& aperture = config.probe.aperture;
+    if (!aperture.size_m) {
+        for (const auto& [key, value] : config.settings)
+            if (key.starts_with("probe.aperture."))
+                throw InputError(key, " is set, but probe.aperture.size_m is not; give the aperture's size");
+        return;
+    }
+    if (!config.probe.file.empty())
+        throw InputError("probe.file and probe.aperture each give a first probe; remove one");
+    if (aperture.stop_m && *aperture.stop_m >= std::min(aperture.size_m->row, aperture.size_m->column))
+        throw InputError("probe.aperture.stop_m is ", length_text(*aperture.stop_m),
+                         ", but probe.aperture.size_m only ", size_text(*aperture.size_m),
+                         "; give a stop that is smaller than the aperture");
+}
+
 std::string to_json(const Config& config) {
     Json job = Json::object();
     for (const auto& [name, value] : config.settings) {
@@ -170,11 +186,17 @@ std::map<std::string, fs::path> path_settings(Config config) {
     return paths;
 }
 
-void resolve(Config& config, const std::string& key, const std::string& json_value) {
-    find_key(key)->read(Json::parse(json_value), config);
-    config.settings[key] = json_value;
+Config with_settings(Config config, const std::map<std::string, std::string>& values) {
+for (const auto& [key, value] : values) {
+find_key(key)->read(Json::parse(value), config);
+config.settings[key] = value;
+}
+return config;
 }
 
-std::string json_number(double value) { return dumped(value); }
+std::vector<std::filesystem::path> input_files(const Config& config) {
+    const Config::Input& input = config.input;
+    return {input.file, input.positions.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file};
+}
 
 }  // namespace ptycho

@@ -12,6 +12,7 @@
 
 namespace ptycho {
 
+/// Checkpoints hold these by number, so new ones go last.
 enum class Algorithm { dm, ap, raar, ml };
 
 struct Step {
@@ -43,7 +44,7 @@ struct FrameRange {
 /// Every other frame of those that are kept.
 enum class Half { even, odd };
 
-/// A job's validated settings. schema.cpp gives each key's meaning, default and range. An empty optional or text
+/// A job's validated settings, which are constant once loaded. schema.cpp gives each key's meaning, default and range. An empty optional or text
 /// stands for "auto" or "as the file says". Paths are absolute.
 struct Config {
     struct Positions {
@@ -165,14 +166,19 @@ Config load_config(const ConfigSources& sources);
 /// The same for a job file's content. Its relative paths start from the folder of sources.file.
 Config parse_config(const std::string& text, const ConfigSources& sources);
 
+/// Refuses keys of the start that contradict each other.
+void require_whole_aperture(const Config& config);
+
 /// The settings as a job file.
 std::string to_json(const Config& config);
 
 inline bool names_path(std::string_view key) { return key.ends_with(".file") || key.ends_with(".folder"); }
 
-/// Replaces an "auto" with what the run chose, so that to_json describes the run exactly.
-void resolve(Config& config, const std::string& key, const std::string& json_value);
-std::string json_number(double value);
+/// Other settings, in which these keys have these JSON values.
+Config with_settings(Config config, const std::map<std::string, std::string>& values);
+
+/// The files that a job reads. Those that it does without are empty.
+std::vector<std::filesystem::path> input_files(const Config& config);
 
 /// All keys as a Markdown table, and as plain text for --help.
 std::string reference_table();

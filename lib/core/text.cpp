@@ -27,6 +27,12 @@ std::string length_text(double metres) {
     return cat(rounded(metres, 4), ' ', units[unit]);
 }
 
+std::string size_text(Point size_m) {
+    const std::string height = length_text(size_m.row);
+    const std::string width = length_text(size_m.column);
+    return height == width ? height : cat(height, " x ", width);
+}
+
 std::string duration_text(double seconds) {
     const auto whole = std::llround(seconds);
     if (whole < 100) return cat(whole, " s");

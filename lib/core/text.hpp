@@ -34,6 +34,8 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 std::string rounded(double value, int digits = 3);
 std::string bytes_text(std::size_t bytes);
 std::string length_text(double metres);
+/// A height and a width, or one length if they read the same.
+std::string size_text(Point size_m);
 std::string duration_text(double seconds);
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/archive.hpp"
 #include "model/backend.hpp"
 
 /// The back ends of this build, by name.
@@ -18,6 +19,11 @@ struct Visible {
     int busy_percent;                     ///< 0 if unknown
     double pixels_per_s;                  ///< as in DeviceInfo
 };
+
+inline void transfer(Archive& archive, Visible& one) {
+archive("index", one.index)("name", one.name)("identity", one.identity)("total_bytes", one.total_bytes);
+archive("used_bytes", one.used_bytes)("busy_percent", one.busy_percent)("pixels_per_s", one.pixels_per_s);
+}
 
 /// The back ends of this build in the order of preference, which ends with "cpu".
 std::vector<std::string> built();

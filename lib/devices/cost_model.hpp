@@ -1,48 +1,49 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
-#include "devices/rank_devices.hpp"
-#include "partition/plan.hpp"
+#include "config/config.hpp"
+#include "model/layout.hpp"
 
-/// What each partition.mode would cost, from its plan and fixed guesses. Nothing here is timed.
+/// Whether a job is large enough to pay for GPUs. It rests on fixed estimates and never on a timing, so that a job
+/// gets the same back end, and so the same bits, on every run.
 namespace ptycho {
 
-/// The guesses, for each rank.
+/// The guessed speeds of each rank.
 struct Links {
     static constexpr double network_bytes_per_s = 3e9;  ///< a quarter of 100 Gbit/s, as a node's ranks share it
     static constexpr double network_latency_s = 2e-5;
     static constexpr double pcie_bytes_per_s = 1e10;  ///< in each direction
 };
 
-struct ModeForecast {
-    std::string refusal;  ///< why the mode has no plan; the rest is set only if this is empty
-    double solve_s = 0;   ///< the iterations, without reading, start-up, joint rounds or writing
-    double work = 0;      ///< frames solved, over those of the scan
-    std::size_t subsets = 0;
-    std::size_t device_bytes = 0;  ///< of the fullest rank
-    int streamed_ranks = 0;
-    std::size_t streamed_host_bytes = 0;  ///< of the fullest rank
-    std::size_t bytes_per_iteration = 0;  ///< sent by all ranks together
-
-    [[nodiscard]] bool fits() const { return refusal.empty(); }
-};
-
-struct Forecast {
+struct Workload {
+    double pixels = 0;  ///< of all frames
+    int modes = 1;
     int iterations = 0;
-    ModeForecast stitch;
-    ModeForecast coupled;
-    bool prefer_coupled = false;
-    std::string reason;
 };
 
-/// `plan` is the job's own; the other mode is planned here, with its number of subsets left free.
-Forecast forecast(const Config& config, ForwardModel model, std::span<const Point> positions_px,
-                  const std::vector<RankDevice>& ranks, const Plan& plan);
+Workload workload_of(const Config& config, std::size_t frames, ForwardModel model);
 
-/// One line.
-std::string describe(const ModeForecast& mode);
+/// The time that a GPU back end takes to make its context, kernels and FFT plans.
+double start_up_s(const std::string& backend);
+
+/// What a rank could work at.
+struct RankOffer {
+    double cpu_pixels_per_s = 0;
+    double pixels_per_s = 0;  ///< on its share of its GPU or, with none, on the CPU
+    double start_up_s = 0;    ///< 0 with no GPU
+    bool automatic = false;   ///< whether the rank may be moved to the CPU
+};
+
+struct GpuChoice {
+    bool use_gpus = false;
+    std::string reason;  ///< "takes ...: ...", for the log
+};
+
+/// One answer for all automatic ranks. With no workload, any GPU pays.
+GpuChoice weigh_gpus(std::span<const RankOffer> ranks, const std::optional<Workload>& work);
 
 }  // namespace ptycho

@@ -14,29 +14,22 @@ namespace ptycho {
 namespace {
 
 /// A GPU gets enough exit waves to overflow its cache. An OpenCL device on the host's cores is slow, and gets few.
-FftTrial trial_within(const Job& job, std::size_t memory_bytes) {
-    const RankDevice& device = job.devices.ranks[job.world.rank()];
+FftTrial trial_within(const Devices& devices, ForwardModel model, std::size_t all_frames, std::size_t memory_bytes) {
+const RankDevice& device = devices.own();
     const std::size_t wave_bytes = std::size_t{device.on_host ? 256U : 128U << 10U} << 10U;
     const std::size_t most =
-        std::clamp<std::size_t>(wave_bytes / (8 * job.model().wave_size()), 1, job.scan.kept.size());
+        std::clamp<std::size_t>(wave_bytes / (8 * model.wave_size()), 1, all_frames);
     const auto footprint = capacities({device}).front().footprint;
     for (std::size_t frames = most; frames > 0; frames /= 2) {
-        const Layout layout = benchmark_layout(job.model(), frames);
+        const Layout layout = benchmark_layout(model, frames);
         if (footprint(layout.size()) > memory_bytes) continue;
         const Stopwatch watch;
-        return try_fft_paths(*job.devices.backend, layout, device.budget, [&] { return watch.elapsed_s(); });
+        return try_fft_paths(*devices.backend, layout, device.budget, [&] { return watch.elapsed_s(); });
     }
     return {};
 }
 
-std::vector<FftTrial> gather_fft_trials(const Communicator& world, const FftTrial& mine) {
-    const auto fused_s = world.all_gather(mine.fused_s);
-    const auto library_s = world.all_gather(mine.library_s);
-    const auto faults = world.all_gather(mine.fault);
-    std::vector<FftTrial> trials(world.size());
-    for (int rank = 0; rank < world.size(); ++rank) trials[rank] = {fused_s[rank], library_s[rank], faults[rank]};
-    return trials;
-}
+
 
 void log_fft_paths(const std::vector<RankDevice>& ranks) {
     std::vector<std::string> parts;
@@ -50,8 +43,8 @@ void log_fft_paths(const std::vector<RankDevice>& ranks) {
 
 }  // namespace
 
-std::vector<bool> fft_paths(const Config& config, int rank, const Backend& backend, ForwardModel model) {
-    const auto pinned = config.device.fuse.at(config.device.fuse.size() == 1 ? 0 : rank);
+std::vector<bool> fft_paths(const Config::Device& wanted, int rank, const Backend& backend, ForwardModel model) {
+    const auto pinned = wanted.fuse.at(wanted.fuse.size() == 1 ? 0 : rank);
     const std::string name = backend.info().backend;
     if (!backend.can_fuse(model)) {
         if (pinned.value_or(false))
@@ -64,40 +57,38 @@ std::vector<bool> fft_paths(const Config& config, int rank, const Backend& backe
     return {true, false};
 }
 
-std::vector<std::string> choose_fft(Job& job, std::size_t memory_bytes) {
-    const Communicator& world = job.world;
+void choose_fft(const Communicator& world, const Config::Device& wanted, Devices& devices, ForwardModel model, std::size_t frames, std::size_t memory_bytes) {
     std::vector<bool> paths;
     FftTrial trial;
     world.together([&] {
-        paths = fft_paths(job.config, world.rank(), *job.devices.backend, job.model());
-        if (paths.size() > 1) trial = trial_within(job, memory_bytes);
+        paths = fft_paths(wanted, world.rank(), *devices.backend, model);
+        if (paths.size() > 1) trial = trial_within(devices, model, frames, memory_bytes);
     });
     struct Options {
         bool first;
         bool open;
     };
     const auto options = world.all_gather(Options{paths.front(), paths.size() > 1});
-    std::vector<RankDevice>& ranks = job.devices.ranks;
+    std::vector<RankDevice>& ranks = devices.ranks;
     std::map<std::string, std::vector<std::uint32_t>> kinds;
     for (int rank = 0; rank < world.size(); ++rank) {
         ranks[rank].budget.fuse = options[rank].first;
         if (options[rank].open) kinds[cat(ranks[rank].backend, " on ", ranks[rank].name)].push_back(rank);
     }
-    const auto trials = kinds.empty() ? std::vector<FftTrial>{} : gather_fft_trials(world, trial);
-    std::vector<std::string> warnings;
+    const auto trials = kinds.empty() ? std::vector<FftTrial>{} : world.all_gather(trial);
+    
     for (const auto& [kind, members] : kinds) {
         const FftVerdict verdict = judge_fft_trials(picked(trials, members));
         for (const auto rank : members) ranks[rank].budget.fuse = verdict.fuse;
         const std::string line =
             cat("device.fft=auto takes \"", fft_name(verdict.fuse), "\" for ", kind, ": ", verdict.reason);
-        if (verdict.faulty)
-            warnings.push_back(line + "; check the device with ptycho-dm verify");
-        else if (world.is_root())
-            log::info(line);
+        if (!world.is_root()) continue;
+if (verdict.faulty) log::warning(line + "; check the device with ptycho-dm verify");
+else log::info(line);
     }
-    job.devices.budget.fuse = ranks[world.rank()].budget.fuse;
+    
     if (world.is_root()) log_fft_paths(ranks);
-    return warnings;
+    
 }
 
 }  // namespace ptycho

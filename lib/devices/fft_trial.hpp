@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "core/archive.hpp"
 #include "model/backend.hpp"
 
 namespace ptycho {
@@ -14,6 +15,10 @@ struct FftTrial {
     double library_s = 0;
     std::string fault;  ///< why the fused path is not to be trusted, if so
 };
+
+inline void transfer(Archive& archive, FftTrial& trial) {
+archive("fused_s", trial.fused_s)("library_s", trial.library_s)("fault", trial.fault);
+}
 
 /// Runs both paths, one after the other. A failure of either is a fault, and is not thrown.
 FftTrial try_fft_paths(Backend& backend, const Layout& layout, DeviceBudget budget,

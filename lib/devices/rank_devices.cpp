@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/host.hpp"
-#include "core/packing.hpp"
 #include "devices/backends.hpp"
 #include "log/log.hpp"
 
@@ -36,11 +35,11 @@ double share_of_speed(double pixels_per_s, bool on_host, int threads, std::ptrdi
 }
 
 /// Every rank decides alike, from the same reports, and before any has loaded a device by opening it.
-Placement place_on_node(const Communicator& world, const Communicator& node, const Config& config,
+Placement place_on_node(const Communicator& world, const Communicator& node, const Config::Device& wanted,
                         const DeviceView& view) {
-    const std::vector<DeviceView> views = gather_views(node, view);
+    const std::vector<DeviceView> views = node.all_gather(view);
     Placement placement;
-    world.together([&] { placement = place_ranks(views, config.device); });
+    world.together([&] { placement = place_ranks(views, wanted); });
     return placement;
 }
 
@@ -60,27 +59,27 @@ struct ChosenDevice {
     std::vector<std::string> idle;  ///< on this node
 };
 
-ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config& config, int threads,
+ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config::Device& wanted, int threads,
                            const std::optional<Workload>& work) {
     std::string name;
     bool automatic = false;
     DeviceView view;
     world.together([&] {
-        name = for_rank(config.device.backend, world.rank(), world.size(), "device.backend");
+        name = for_rank(wanted.backend, world.rank(), world.size(), "device.backend");
         automatic = name == "auto";
         if (automatic) name = backends::best();
         if (name != "cpu") view = backends::visible(name);
         if (const auto trouble = automatic && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
             log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, ")"));
     });
-    Placement placement = place_on_node(world, node, config, view);
-    if (std::ranges::count(config.device.backend, "auto") > 0) {
-        const Payoff payoff =
+    Placement placement = place_on_node(world, node, wanted, view);
+    if (std::ranges::count(wanted.backend, "auto") > 0) {
+        const GpuChoice choice =
             weigh_gpus(world.all_gather(offer_of(name, automatic, threads, placement, node.rank())), work);
-        if (world.is_root()) log::info("device.backend=auto " + payoff.reason);
-        if (!payoff.use_gpus) {
+        if (world.is_root()) log::info("device.backend=auto " + choice.reason);
+        if (!choice.use_gpus) {
             if (automatic) name = "cpu";
-            placement = place_on_node(world, node, config, automatic ? DeviceView{} : view);
+            placement = place_on_node(world, node, wanted, automatic ? DeviceView{} : view);
         }
     }
     // A rank that sees no device of the back end that it was told to use learns why when it opens the first.
@@ -94,12 +93,12 @@ void state_speeds(const Config::Device& given, std::vector<RankDevice>& ranks) {
         if (const auto speed = for_rank(given.speed, rank, count, "device.speed")) ranks[rank].pixels_per_s = *speed;
 }
 
-Devices open_ranks(const Communicator& world, const Config& config, const std::optional<Workload>& work,
+Devices open_ranks(const Communicator& world, const Config::Device& wanted, const std::optional<Workload>& work,
                    bool warn_of_idle) {
     const Communicator node = world.node();
     Devices devices;
-    const int threads = devices.budget.threads = rank_threads(world, config);
-    const ChosenDevice chosen = choose_device(world, node, config, threads, work);
+    const int threads = rank_threads(world, wanted);
+    const ChosenDevice chosen = choose_device(world, node, wanted, threads, work);
     DeviceInfo info;
     world.together([&] {
         devices.backend = backends::open(chosen.backend, chosen.index);
@@ -110,31 +109,16 @@ Devices open_ranks(const Communicator& world, const Config& config, const std::o
                          "; a rank drives one device, so start one rank for each, or ask for fewer with device.ids"));
     // Only now has every rank's context taken its part of a shared device.
     const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
-    world.together([&] {
-        const auto limit = for_rank(config.device.memory_limit, world.rank(), world.size(), "device.memory_limit");
-        devices.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
-        devices.budget.fuse = for_rank(config.device.fuse, world.rank(), world.size(), "device.fft").value_or(true);
-    });
-
-    struct Figures {
-        DeviceBudget budget;
-        double pixels_per_s;
-        bool on_host;
-        int index;
-        int sharers;
-    };
     const bool on_host = info.identity == "host";
-    const auto kinds = world.all_gather(info.backend);
-    const auto names = world.all_gather(info.name);
-    const auto figures =
-        world.all_gather(Figures{devices.budget, share_of_speed(info.pixels_per_s, on_host, threads, sharing), on_host,
-                                 chosen.index, static_cast<int>(sharing)});
-    for (int rank = 0; rank < world.size(); ++rank) {
-        const Figures& its = figures[rank];
-        devices.ranks.push_back(
-            {kinds[rank], names[rank], its.budget, its.pixels_per_s, its.on_host, its.index, its.sharers});
-    }
-    world.together([&] { state_speeds(config.device, devices.ranks); });
+RankDevice own{info.backend, info.name, {.threads = threads}, share_of_speed(info.pixels_per_s, on_host, threads, sharing), on_host, chosen.index, static_cast<int>(sharing)};
+world.together([&] {
+const auto limit = for_rank(wanted.memory_limit, world.rank(), world.size(), "device.memory_limit");
+own.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+own.budget.fuse = for_rank(wanted.fuse, world.rank(), world.size(), "device.fft").value_or(true);
+});
+devices.ranks = world.all_gather(own);
+devices.own_rank = world.rank();
+    world.together([&] { state_speeds(wanted, devices.ranks); });
     return devices;
 }
 
@@ -163,50 +147,33 @@ std::size_t rounded_down_coarsely(std::size_t bytes) {
     return bytes / step * step;
 }
 
-int rank_threads(const Communicator& world, const Config& config) {
-    return config.device.threads ? *config.device.threads : share_of_cores(world.node());
+int rank_threads(const Communicator& world, const Config::Device& wanted) {
+    return wanted.threads ? *wanted.threads : share_of_cores(world.node());
 }
 
-std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine) {
-    const auto letters = [](const std::string& text) { return std::vector(text.begin(), text.end()); };
-    Packer pack;
-    pack(mine.size());
-    for (const backends::Visible& one : mine)
-        pack(letters(one.name), letters(one.identity), one.index, one.total_bytes, one.used_bytes, one.busy_percent,
-             one.pixels_per_s);
-    std::vector<DeviceView> views;
-    for (const auto& bytes : node.all_gather(pack.bytes)) {
-        Unpacker unpack(bytes);
-        std::size_t count = 0;
-        unpack(count);
-        for (backends::Visible& one : views.emplace_back(count)) {
-            std::vector<char> name;
-            std::vector<char> identity;
-            unpack(name, identity, one.index, one.total_bytes, one.used_bytes, one.busy_percent, one.pixels_per_s);
-            one.name.assign(name.begin(), name.end());
-            one.identity.assign(identity.begin(), identity.end());
-        }
-    }
-    return views;
+void transfer(Archive& archive, RankDevice& rank) {
+archive("backend", rank.backend)("name", rank.name)("memory_bytes", rank.budget.memory_bytes);
+archive("threads", rank.budget.threads)("fuse", rank.budget.fuse)("pixels_per_s", rank.pixels_per_s);
+archive("on_host", rank.on_host)("index", rank.index)("sharers", rank.sharers);
 }
 
-Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work) {
-    return open_ranks(world, config, work, true);
+Devices open_devices(const Communicator& world, const Config::Device& wanted, const std::optional<Workload>& work) {
+    return open_ranks(world, wanted, work, true);
 }
 
-std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config::Device wanted, int ranks,
                                        std::optional<Workload> work) {
-    const Config::Device given = config.device;
+    const Config::Device given = wanted;
     // A stated memory needs no device, so a login node can plan for GPUs that it does not have.
     const bool queried = std::ranges::any_of(given.memory_limit, std::logical_not{});
-    config.device.backend = {queried ? given.backend.front() : "cpu"};
-    if (config.device.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0)
-        config.device.backend = {"auto"};
-    config.device.memory_limit = {std::nullopt};
-    config.device.speed = {std::nullopt};
-    config.device.fuse = {std::nullopt};
+    wanted.backend = {queried ? given.backend.front() : "cpu"};
+    if (wanted.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0)
+        wanted.backend = {"auto"};
+    wanted.memory_limit = {std::nullopt};
+    wanted.speed = {std::nullopt};
+    wanted.fuse = {std::nullopt};
     if (work) work->pixels *= static_cast<double>(world.size()) / ranks;
-    const RankDevice here = open_ranks(world, config, work, false).ranks.front();
+    const RankDevice here = open_ranks(world, wanted, work, false).ranks.front();
     std::vector<RankDevice> all(ranks, here);
     world.together([&] {
         std::map<std::string, RankDevice> kinds{{"auto", here}, {here.backend, here}};

@@ -7,7 +7,7 @@
 
 #include "config/config.hpp"
 #include "devices/assignment.hpp"
-#include "devices/payoff.hpp"
+#include "devices/cost_model.hpp"
 #include "model/backend.hpp"
 #include "parallel/communicator.hpp"
 #include "partition/plan.hpp"
@@ -24,29 +24,32 @@ struct RankDevice {
     int sharers = 1;          ///< the ranks that divide the device's memory
 };
 
+void transfer(Archive& archive, RankDevice& rank);
+
 /// This rank's device, and what every rank has told the others of its own.
 struct Devices {
     std::unique_ptr<Backend> backend;
-    DeviceBudget budget;
     std::vector<RankDevice> ranks;
+int own_rank = 0;
+
+[[nodiscard]] const RankDevice& own() const { return ranks[own_rank]; }
 
     [[nodiscard]] std::unique_ptr<Stages> make_stages(const Layout& layout) const {
-        return backend->make_stages(layout, budget);
+        return backend->make_stages(layout, own().budget);
     }
 };
 
 /// device.threads, or this rank's share of the cores. Collective.
-int rank_threads(const Communicator& world, const Config& config);
+int rank_threads(const Communicator& world, const Config::Device& wanted);
 
-/// Every rank's view, by rank. Collective.
-std::vector<DeviceView> gather_views(const Communicator& node, const DeviceView& mine);
+
 
 /// Chooses and opens each rank's device, and queries its memory. Ranks that share memory or cores share them evenly.
 /// With no workload, "auto" takes a GPU wherever there is one. Collective.
-Devices open_devices(const Communicator& world, const Config& config, const std::optional<Workload>& work = {});
+Devices open_devices(const Communicator& world, const Config::Device& wanted, const std::optional<Workload>& work = {});
 
 /// The devices of a job of `ranks` ranks, each like the one that this process would get, for planning. Collective.
-std::vector<RankDevice> imagined_ranks(const Communicator& world, Config config, int ranks,
+std::vector<RankDevice> imagined_ranks(const Communicator& world, Config::Device wanted, int ranks,
                                        std::optional<Workload> work = {});
 
 std::vector<RankCapacity> capacities(const std::vector<RankDevice>& ranks);

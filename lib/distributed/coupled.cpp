@@ -6,7 +6,7 @@
 
 #include "checkpoint/coupled_state.hpp"
 #include "core/host.hpp"
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "distributed/capacity.hpp"
 #include "distributed/live_preview.hpp"
 #include "distributed/whole.hpp"

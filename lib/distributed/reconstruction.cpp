@@ -23,9 +23,6 @@ void Outcome::require_finite(const std::string& solve, const SubsetOutcome& subs
                     "; mask any hot pixels, and check the first probe and the positions"));
 }
 
-void Outcome::clock(const std::string& phase) {
-    const auto known = std::ranges::find(timings_s, phase, &std::pair<std::string, double>::first);
-    (known != timings_s.end() ? *known : timings_s.emplace_back(phase, 0)).second += watch_.lap_s();
-}
+
 
 }  // namespace ptycho

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 
 namespace ptycho {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "checkpoint/subset_results.hpp"
 #include "core/host.hpp"
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "core/trace.hpp"
 #include "distributed/device_thread.hpp"
 #include "distributed/root_service.hpp"

@@ -2,56 +2,43 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include "core/threads.hpp"
 #include "parallel/stop.hpp"
 
 namespace ptycho {
-namespace {
 
-using Frames = std::span<const std::uint32_t>;
-
-void store(const Job& job, std::size_t first, const std::vector<float>& counts, Loaded& loaded) {
-    std::vector<float> amplitudes(counts.size());
-    to_amplitudes(job.scan.geometry.frame, counts, amplitudes, job.devices.budget.threads);
-    loaded.sums.add(amplitudes, job.devices.budget.threads);
-    if (loaded.stages && !amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
-}
-
-/// Reading and storing may fail, and sending may not be left half done, so each has a phase of its own.
-void deal_from_root(const Job& job, const std::vector<Frames>& frames, std::size_t block, Loaded& loaded) {
-    const Communicator& world = job.world;
-    const std::size_t longest = std::ranges::max(frames, {}, &Frames::size).size();
-    std::vector<std::vector<float>> blocks(world.size());
-    for (std::size_t first = 0; first < longest; first += block) {
-        world.on_root([&] {
-            for (std::size_t rank = 0; rank < frames.size(); ++rank)
-                blocks[rank] = job.read(block_of(frames[rank], first, block));
-        });
-        if (world.is_root())
-            for (int rank = 1; rank < world.size(); ++rank) world.send(blocks[rank], rank);
-        else
-            world.receive(blocks[world.rank()], 0);
-        world.together([&] {
-            store(job, first, blocks[world.rank()], loaded);
-            stop::obey();
-        });
+std::vector<float> FrameSource::read(std::span<const std::uint32_t> frames, std::optional<int> threads) const {
+    const std::size_t pixels = shape_.size();
+    const FrameList numbers = picked(kept_, frames);
+    std::vector<float> counts(frames.size() * pixels);
+    reader_->read(numbers, counts, threads.value_or(threads_));
+    for (std::size_t j = 0; j < numbers.size(); ++j) {
+        const auto frame = std::span(counts).subspan(j * pixels, pixels);
+        if (std::ranges::any_of(frame, [](float value) { return value > 0; })) continue;
+        if (!ignore_blank_frames_)
+            throw InputError(
+                reader_->stack().where(numbers[j]), ": frame ", numbers[j],
+                " has no valid counts; check the mask and the crop, or drop such frames with input.exclude or "
+                "input.blank_frames=ignore (ptycho-dm inspect lists them)");
+        std::ranges::fill(frame, -1);
     }
+    return counts;
 }
 
-Frames own_entry(const Job& job, const std::vector<Frames>& frames) {
-    return job.world.rank() < std::ssize(frames) ? frames[job.world.rank()] : Frames{};
+MisfitSums FrameSource::sums(std::span<const std::uint32_t> frames) const {
+    FrameSums sums(shape_.size());
+    for (std::size_t first = 0; first < frames.size(); first += frames_per_block()) {
+        const std::vector<float> counts = read(block_of(frames, first, frames_per_block()));
+        std::vector<float> amplitudes(counts.size());
+        to_amplitudes(counts, amplitudes, threads_);
+        sums.add(amplitudes, threads_);
+        stop::obey();
+    }
+    return sums.misfit_sums();
 }
 
-}  // namespace
-
-std::size_t frames_per_block(const Job& job) {
-    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
-    return std::max<std::size_t>(block_bytes / sizeof(float) / job.scan.geometry.frame.size(),
-                                 job.devices.ranks.front().budget.threads);
-}
-
-void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> amplitudes, int threads) {
+void FrameSource::to_amplitudes(std::span<const float> counts, std::span<float> amplitudes, int threads) const {
+const Shape shape = shape_;
     parallel_for(counts.size() / shape.size(), threads, [&](std::size_t j, int /*worker*/) {
         for (int r = 0; r < shape.rows; ++r) {
             const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];
@@ -62,32 +49,9 @@ void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> 
     });
 }
 
-MisfitSums quality_of_frames(const Job& job, Frames frames) {
-    Loaded loaded{{}, nullptr, FrameSums(job.scan.geometry.frame.size())};
-    for (std::size_t first = 0; first < frames.size(); first += frames_per_block(job)) {
-        store(job, first, job.read(block_of(frames, first, frames_per_block(job))), loaded);
-        stop::obey();
-    }
-    return loaded.sums.misfit_sums();
-}
-
-Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout layout) {
-    const Frames mine = own_entry(job, frames);
-    const bool from_root = job.config.input.read_on_root;
-    const std::size_t block = divide_up(frames_per_block(job), from_root ? frames.size() : 1);
-    Loaded loaded{std::move(layout), nullptr, FrameSums(job.scan.geometry.frame.size())};
-    job.world.together(
-        [&](const Pulse& pulse) {
-            if (!mine.empty()) loaded.stages = job.devices.make_stages(loaded.layout);
-            for (std::size_t first = 0; first < mine.size() && !from_root; first += block) {
-                store(job, first, job.read(block_of(mine, first, block)), loaded);
-                pulse(0);
-                stop::obey();
-            }
-        },
-        {});
-    if (from_root) deal_from_root(job, frames, block, loaded);
-    return loaded;
+std::size_t FrameSource::frames_per_block() const {
+    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
+    return std::max<std::size_t>(block_bytes / sizeof(float) / shape_.size(), threads_);
 }
 
 }  // namespace ptycho

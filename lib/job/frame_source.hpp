@@ -1,32 +1,36 @@
 #pragma once
 
 #include <memory>
-#include <span>
-#include <vector>
-
-#include "job/job.hpp"
+#include "scan/scan.hpp"
 #include "solver/misfit.hpp"
 
 namespace ptycho {
 
-/// How many frames are in transit at a time.
-std::size_t frames_per_block(const Job& job);
+/// The frames in use, numbered by their place in Scan::kept.
+class FrameSource {
+public:
+    FrameSource() = default;
+    /// Takes the scan's reader, which a rank lacks if rank 0 reads for it.
+    FrameSource(Scan& scan, bool ignore_blank_frames, int threads)
+        : reader_(std::move(scan.reader)), shape_(scan.geometry.frame), kept_(scan.kept), ignore_blank_frames_(ignore_blank_frames), threads_(threads) {}
 
-/// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
-void to_amplitudes(Shape shape, std::span<const float> counts, std::span<float> amplitudes, int threads);
+    [[nodiscard]] bool can_read() const { return reader_ != nullptr; }
+    /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.
+    [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames, std::optional<int> threads = {}) const;
+    /// Reads the frames for their sums alone.
+    [[nodiscard]] MisfitSums sums(std::span<const std::uint32_t> frames) const;
 
-/// Reads the frames for their sums alone.
-MisfitSums quality_of_frames(const Job& job, std::span<const std::uint32_t> frames);
+    /// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
+    void to_amplitudes(std::span<const float> counts, std::span<float> amplitudes, int threads) const;
+    /// How many frames are in transit at a time.
+    [[nodiscard]] std::size_t frames_per_block() const;
 
-/// Frames in a rank's device, ready to be solved.
-struct Loaded {
-    Layout layout;
-    std::unique_ptr<Stages> stages;  ///< null on a rank that was given no frames
-    FrameSums sums;
+private:
+    std::unique_ptr<FrameReader> reader_;
+    Shape shape_;
+    FrameList kept_;
+    bool ignore_blank_frames_ = false;
+    int threads_ = 1;
 };
-
-/// Makes Stages for `frames[rank]` on each rank that has an entry, and fills them a block at a time, from the file
-/// or from rank 0. Collective.
-Loaded load_frames(const Job& job, const std::vector<std::span<const std::uint32_t>>& frames, Layout layout);
 
 }  // namespace ptycho

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "log/json.hpp"
 
 /// Lines for programs: one JSON object each, on standard output. docs/pipelines.md describes them. Nothing is written
 /// before `start` or after `end`. Any thread may call these.
@@ -14,13 +15,11 @@ namespace ptycho::events {
 inline constexpr int format_version = 1;
 
 void start(const std::string& command, int ranks);
-/// `members` is JSON on one line, without the object's braces.
-void emit(std::string_view event, const std::string& members);
+void emit(std::string_view event, const Json& members);
 /// Sets members that the last event will have.
-void set_outcome(const std::string& members);
+void set_last_members(const Json& members);
 void end(ExitStatus status, const std::vector<std::string>& messages);
 
-/// A JSON string. Bytes that are not UTF-8 become U+FFFD.
-std::string json_text(std::string_view text);
+
 
 }  // namespace ptycho::events

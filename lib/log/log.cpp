@@ -10,6 +10,8 @@
 #include "core/text.hpp"
 #include "log/events.hpp"
 
+#include <utility>
+
 namespace ptycho::log {
 namespace {
 
@@ -20,11 +22,14 @@ std::mutex& stderr_mutex() {
     return mutex;
 }
 
+std::vector<std::string> untaken_warnings;  // under that mutex
+
 void write(spdlog::level::level_enum level, const char* pattern, const char* event, const std::string& message) {
-    events::emit(event, R"("message":)" + events::json_text(message));
+    events::emit(event, {{"message", message}});
     const std::scoped_lock lock(stderr_mutex());
     static spdlog::logger logger("ptycho-dm", std::make_shared<spdlog::sinks::stderr_sink_st>());
-    if (is_terminal()) std::fputs(erase_line, stderr);
+    if (level == spdlog::level::warn) untaken_warnings.push_back(message);
+if (is_terminal()) std::fputs(erase_line, stderr);
     logger.set_pattern(pattern);
     logger.log(level, "{}", printable(message));
 }
@@ -36,6 +41,11 @@ void info(const std::string& message) { write(spdlog::level::info, "[%T] %v", "i
 void warning(const std::string& message) { write(spdlog::level::warn, "warning: %v", "warning", message); }
 
 void error(const std::string& message) { write(spdlog::level::err, "error: %v", "error", message); }
+
+std::vector<std::string> take_warnings() {
+const std::scoped_lock lock(stderr_mutex());
+return std::exchange(untaken_warnings, {});
+}
 
 void status(const std::string& message) {
     const std::scoped_lock lock(stderr_mutex());

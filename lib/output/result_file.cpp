@@ -18,41 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-/// Subsets that were sized for their ranks come out the same only for ranks like those.
-void resolve_ranks(Config& config, const std::vector<RankDevice>& ranks) {
-    Json lists;
-    for (const RankDevice& rank : ranks) {
-        lists["device.backend"].push_back(rank.backend);
-        lists["device.memory_limit"].push_back(rank.budget.memory_bytes);
-        lists["device.speed"].push_back(rank.pixels_per_s);
-    }
-    for (const auto& list : lists.items()) resolve(config, list.key(), list.value().dump());
-}
 
-/// One word where all ranks took the same path, so that the settings suit any number of ranks.
-Json fft_taken(const std::vector<RankDevice>& ranks) {
-    Json paths;
-    for (const RankDevice& rank : ranks) paths.push_back(fft_name(rank.budget.fuse));
-    const bool alike = std::all_of(paths.begin(), paths.end(), [&](const Json& one) { return one == paths.front(); });
-    return alike ? paths.front() : paths;
-}
 
-/// What does not change the result stays as given.
-Config resolved_config(const Job& job, const Plan& plan, const Outcome& outcome) {
-    Config config = job.config;
-    if (plan.tailored)
-        resolve_ranks(config, outcome.planned_ranks);
-    else if (!config.partition.coupled)
-        resolve(config, "partition.subsets", cat(plan.subsets.size()));
-    if (outcome.defocus_m) resolve(config, "probe.defocus_m", json_number(*outcome.defocus_m));
-    const Point beam = job.scan.geometry.beam_px;
-    if (config.input.crop) resolve(config, "input.center_px", Json{beam.row, beam.column}.dump());
-    resolve(config, "solver.subpixel", Json(job.scan.geometry.subpixel).dump());
-    if (const std::string used = backend_names(job.devices.ranks); used == job.devices.ranks.front().backend)
-        resolve(config, "device.backend", Json(used).dump());
-    resolve(config, "device.fft", fft_taken(plan.tailored ? outcome.planned_ranks : job.devices.ranks).dump());
-    return config;
-}
+
+
+
 
 std::vector<double> mode_shares(const Probe& probe) {
     std::vector<double> shares;

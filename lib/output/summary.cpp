@@ -70,10 +70,7 @@ void warn_unless_made(const char* what, Work work) {
 
 }  // namespace
 
-std::vector<std::filesystem::path> input_files(const Config& config) {
-    const Config::Input& input = config.input;
-    return {input.file, input.positions.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file};
-}
+
 
 void present(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings) {
     const std::filesystem::path& file = job.config.output.file;

@@ -112,10 +112,7 @@ void Communicator::together(const std::function<void(const Pulse&)>& work,
     const auto failed = std::ranges::find_if(statuses, [](ExitStatus status) { return status != ExitStatus::done; });
     const auto from = static_cast<int>(failed - statuses.begin());
     std::vector<std::string> mistakes = error ? error->mistakes() : std::vector<std::string>{};
-    std::size_t count = mistakes.size();
-    broadcast(count, from);
-    mistakes.resize(count);
-    for (std::string& mistake : mistakes) broadcast(mistake, from);
+    broadcast(mistakes, from);
     throw JobError(*failed, mistakes);
 }
 

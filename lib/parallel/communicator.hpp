@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/error.hpp"
+#include "core/archive.hpp"
 
 namespace ptycho {
 
@@ -51,17 +51,21 @@ public:
     /// The same, with work for rank 0 alone.
     void on_root(const std::function<void()>& work) const;
 
-    /// `Data` is a plain value, or a vector or string of such values, which takes the sender's size.
+    /// `Data` is a plain value, a vector or string of such values, or whatever else an Archive takes.
     template <class Data>
     void broadcast(Data& data, int from = 0) const {
         if constexpr (std::is_trivially_copyable_v<Data>) {
             broadcast_bytes(std::as_writable_bytes(std::span(&data, 1)), from);
-        } else {
-            std::size_t count = data.size();
+        } else if constexpr (requires { requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(data.data())>>; }) {
+std::size_t count = data.size();
             broadcast(count, from);
             data.resize(count);
             broadcast_bytes(std::as_writable_bytes(std::span(data)), from);
-        }
+} else {
+auto bytes = rank_ == from ? packed(data) : std::vector<std::byte>();
+broadcast(bytes, from);
+if (rank_ != from) data = unpacked<Data>(bytes);
+}
     }
 
     template <class T>

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/archive.hpp"
 #include "model/layout.hpp"
 
 namespace ptycho {
@@ -44,13 +45,13 @@ struct Plan {
     [[nodiscard]] int waves() const { return std::ranges::max_element(subsets, {}, &Subset::wave)->wave + 1; }
 };
 
-/// For a Packer or an Unpacker.
-template <class Archive>
-void serialise(Archive& archive, Plan& plan) {
-    std::size_t count = plan.subsets.size();
-    archive(count, plan.most_frames, plan.tailored);
-    plan.subsets.resize(count);
-    for (Subset& one : plan.subsets) archive(one.own, one.frames, one.rank, one.wave, one.device_bytes, one.streamed);
+inline void transfer(Archive& archive, Subset& subset) {
+archive("own", subset.own)("frames", subset.frames)("rank", subset.rank)("wave", subset.wave);
+archive("device_bytes", subset.device_bytes)("streamed", subset.streamed);
+}
+
+inline void transfer(Archive& archive, Plan& plan) {
+archive("subsets", plan.subsets)("most_frames", plan.most_frames)("tailored", plan.tailored);
 }
 
 /// The memory rule: memory / divisor, where a frame counts as 8 bytes x pixels x modes. The smallest rank decides.

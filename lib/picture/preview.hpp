@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "core/archive.hpp"
 #include "model/layout.hpp"
 #include "model/tile.hpp"
 #include "picture/canvas.hpp"
@@ -18,9 +19,8 @@ struct Thumbnail {
     Probe probe;
 };
 
-template <class Archive>
-void serialise(Archive& archive, Thumbnail& thumbnail) {
-    archive(thumbnail.bins, thumbnail.object, thumbnail.illumination, thumbnail.probe);
+inline void transfer(Archive& archive, Thumbnail& one) {
+archive("bins", one.bins)("object", one.object)("illumination", one.illumination)("probe", one.probe);
 }
 
 /// `corners_px` bounds the windows' corners of the whole scan. Reads at most four of the tile's pixels per bin.
@@ -31,7 +31,7 @@ class Preview {
 public:
     Preview(const Bounds& corners_px, Point pixel_m) : corners_px_(corners_px), pixel_m_(pixel_m) {}
 
-    /// Replaces the subset's earlier glimpse, and the probe.
+    /// Replaces the subset's earlier thumbnail, and the probe.
     void put(std::uint32_t subset, Thumbnail thumbnail);
     /// The result's panels under the heading "in progress" and the note. Each bin shows the subset that lit it best.
     [[nodiscard]] Canvas draw(const std::string& note) const;

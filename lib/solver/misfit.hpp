@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/array.hpp"
+#include "core/archive.hpp"
 
 namespace ptycho {
 
@@ -27,6 +27,10 @@ struct MisfitSums {
     /// spectrum fits, and little if it failed.
     [[nodiscard]] double evidence() const;
 };
+
+inline void transfer(Archive& archive, MisfitSums& sums) {
+archive("counts", sums.counts)("noise", sums.noise)("spread", sums.spread)("residual", sums.residual);
+}
 
 /// Adds up frames of amplitudes, in which a negative value is invalid.
 class FrameSums {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/archive.hpp"
 #include "model/stages.hpp"
 
 namespace ptycho {
@@ -25,11 +26,8 @@ public:
 
     [[nodiscard]] const std::vector<Point>& positions_px() const { return now_; }
 
-    /// All that changes, for a Packer or an Unpacker.
-    template <class Archive>
-    void serialise(Archive& archive) {
-        archive(windows_, now_, before_);
-    }
+    /// All that changes.
+friend void transfer(Archive& archive, PositionRefinement& positions);
 
 private:
     void move(std::size_t frame, Point by);

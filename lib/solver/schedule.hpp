@@ -3,13 +3,14 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "core/archive.hpp"
 #include "model/stages.hpp"
 
 namespace ptycho {
 
 struct ScheduleStep {
     Step step;
-    /// If positive, the phase ends once ten iterations have lowered the residual by less than this share of it.
+    /// If positive, the step ends once ten iterations have lowered the residual by less than this share of it.
     double tolerance = 0;
     int least_iterations = 0;
     /// Nor does it end above this share of its highest residual: the Difference Map searches on a high plateau.
@@ -27,6 +28,9 @@ struct Schedule {
 
     [[nodiscard]] int most_iterations() const;
 };
+
+void transfer(Archive& archive, ScheduleStep& step);
+void transfer(Archive& archive, Schedule& schedule);
 
 Constraints constraints_of(const Config& config, Point pixel_m);
 

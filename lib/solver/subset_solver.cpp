@@ -1,21 +1,34 @@
 #include "solver/subset_solver.hpp"
 
 #include <algorithm>
-#include <utility>
-
-#include "checkpoint/manifest.hpp"
-#include "core/packing.hpp"
-#include "core/trace.hpp"
 
 namespace ptycho {
 
-SubsetSolver::SubsetSolver(const Job& job, const Schedule& schedule, const Layout& layout, Stages& stages,
-                           std::span<const std::uint32_t> frames, MisfitSums sums, SubsetStart seed)
-    : job_(job), schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums) {
-    if (seed.object.values.empty()) seed.object = Image<Complex>(layout.object.shape, 1);
-    stages.set_estimate({std::move(seed.object), std::move(seed.probe)});
-    if (layout.model.margin_px > 0)
-        positions_.emplace(layout, picked(job.scan.positions_px, frames), std::move(seed.positions_px));
+void transfer(Archive& archive, SubsetStart& start) {
+    archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px);
+}
+
+void transfer(Archive& archive, SubsetResult& result) {
+    Tile& tile = result.tile;
+    archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
+    archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
+    archive("evidence", tile.evidence)("error", result.error)("misfit_sums", result.misfit_sums);
+}
+
+void transfer(Archive& archive, SubsetSolver& solver) {
+    IterationState& state = solver.state_;
+    collect_residuals(solver.stages_, state);
+    archive("step", state.step)("in_step", state.in_step)("done", state.done);
+    archive("residuals", state.residuals)("later_residuals", state.later);
+    if (solver.positions_) archive("positions", *solver.positions_);
+}
+
+SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages, std::span<const std::uint32_t> frames,
+                 const std::vector<Point>& recorded_px, MisfitSums sums, SubsetStart start)
+    : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums) {
+    if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
+    stages.set_estimate({std::move(start.object), std::move(start.probe)});
+    if (layout.model.margin_px > 0) positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
 }
 
 void SubsetSolver::run(const std::function<void()>& after_each) {
@@ -38,43 +51,6 @@ Tile SubsetSolver::tile() {
     return {layout_.object, stages_.estimate(), stages_.illumination(),
             picked(FrameList(frames_.begin(), frames_.end()), ascending),
             positions_ ? picked(positions_->positions_px(), ascending) : std::vector<Point>{}};
-}
-
-std::size_t SubsetSolver::state_bytes() const { return ptycho::state_bytes(layout_.size(), needs_exit_waves()); }
-
-template <class Archive>
-void SubsetSolver::serialise(Archive& archive, MisfitSums& sums, bool& with_exit_waves) {
-    archive(sums, with_exit_waves, state_.phase, state_.in_step, state_.done, state_.residuals, state_.later);
-    if (positions_) positions_->serialise(archive);
-}
-
-void SubsetSolver::prepare_state(checkpoint::States& states) {
-    const TraceRange range("save state");
-    collect_residuals(stages_, state_);
-    bool with_exit_waves = needs_exit_waves();
-    Packer packer;
-    serialise(packer, sums_, with_exit_waves);
-    states.prepare(state_.done, [&](checkpoint::RecordWriter& writer) {
-        writer.write_block(packer.bytes);
-        stages_.transfer_state(
-            {false, with_exit_waves, [&](std::span<Complex> values) { writer.write(std::as_bytes(values)); }});
-    });
-}
-
-void SubsetSolver::load_state(checkpoint::RecordReader reader) {
-    const auto block = reader.read_block();
-    Unpacker unpacker(block);
-    MisfitSums saved;
-    bool with_exit_waves = false;
-    serialise(unpacker, saved, with_exit_waves);
-    if (!saved.same_frames(sums_)) refuse_checkpoint(job_.checkpoint, {other_counts(job_.config)});
-    stages_.transfer_state(
-        {true, with_exit_waves, [&](std::span<Complex> values) { reader.read(std::as_writable_bytes(values)); }});
-}
-
-std::size_t state_bytes(const ProblemSize& size, bool with_exit_waves) {
-    return sizeof(Complex) *
-           (2 * size.object.size() + size.model.wave_size() * (2 + (with_exit_waves ? size.frames : 0)));
 }
 
 }  // namespace ptycho

@@ -2,22 +2,35 @@
 
 #include <functional>
 #include <optional>
-#include <span>
-
-#include "checkpoint/states.hpp"
-#include "distributed/round.hpp"
-#include "job/job.hpp"
+#include "model/tile.hpp"
 #include "solver/iterate.hpp"
+#include "solver/misfit.hpp"
 
 namespace ptycho {
 
+/// What a subset starts from.
+struct SubsetStart {
+    Image<Complex> object;  ///< over the region of its frames; empty for 1 everywhere
+    Probe probe;
+    std::vector<Point> positions_px;  ///< empty for the recorded ones
+};
+
+struct SubsetResult {
+    Tile tile;
+    std::vector<double> error;  ///< per iteration: the residual over the counts
+    MisfitSums misfit_sums;     ///< of the final tile, on the subset's frames
+};
+
+void transfer(Archive& archive, SubsetStart& start);
+void transfer(Archive& archive, SubsetResult& result);
+
 /// The solve of a subset, or of a rank's part of a coupled solve, on Stages that hold its frames. Between any two
-/// iterations its state can be saved, and another run can carry on from there to the same bits.
+/// iterations its state can be saved, and another run can resume from there to a bit-identical result.
 class SubsetSolver {
 public:
-    /// `frames` are in the layout's order, and `sums` is their MisfitSums.
-    SubsetSolver(const Job& job, const Schedule& schedule, const Layout& layout, Stages& stages,
-                 std::span<const std::uint32_t> frames, MisfitSums sums, SubsetStart seed);
+    /// `frames` are in the layout's order, `sums` are theirs, and `recorded_px` has the whole scan's positions.
+    SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages, std::span<const std::uint32_t> frames,
+                 const std::vector<Point>& recorded_px, MisfitSums sums, SubsetStart start);
 
     /// Runs the rest of the schedule.
     void run(const std::function<void()>& after_each);
@@ -25,23 +38,19 @@ public:
     SubsetResult result();
 
     [[nodiscard]] int done() const { return state_.done; }
-    [[nodiscard]] bool ended() const { return state_.phase == schedule_.steps.size(); }
+    [[nodiscard]] bool ended() const { return state_.step == schedule_.steps.size(); }
     /// From 0 to 1.
     [[nodiscard]] double progress() const { return 1.0 * state_.done / schedule_.most_iterations(); }
-    /// The answer as it stands, after at least one iteration of this run.
+    /// As it stands, after at least one iteration of this run.
     [[nodiscard]] Tile tile();
 
-    [[nodiscard]] std::size_t state_bytes() const;
-    void prepare_state(checkpoint::States& states);
-    /// Throws an InputError if the state is of other frames.
-    void load_state(checkpoint::RecordReader reader);
+    [[nodiscard]] Stages& stages() const { return stages_; }
+    [[nodiscard]] const MisfitSums& frame_sums() const { return sums_; }
+    [[nodiscard]] bool needs_exit_waves() const { return !ended() && reflects(schedule_.steps[state_.step]); }
+    /// The state, apart from the Stages' fields.
+    friend void transfer(Archive& archive, SubsetSolver& solver);
 
 private:
-    [[nodiscard]] bool needs_exit_waves() const { return !ended() && reflects(schedule_.steps[state_.phase]); }
-    template <class Archive>
-    void serialise(Archive& archive, MisfitSums& sums, bool& with_exit_waves);
-
-    const Job& job_;
     const Schedule& schedule_;
     const Layout& layout_;
     Stages& stages_;
@@ -50,8 +59,5 @@ private:
     std::optional<PositionRefinement> positions_;
     IterationState state_;
 };
-
-/// About what the saved state of such a solve takes.
-std::size_t state_bytes(const ProblemSize& size, bool with_exit_waves);
 
 }  // namespace ptycho

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "job/frame_source.hpp"
+#include "job/loading.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"
@@ -81,10 +81,10 @@ double window_filling_defocus_m(const Image<float>& mean_frame, const ScanGeomet
 
 class DefocusSearch {
 public:
-    DefocusSearch(const Job& job, const FrameSample& survey, int searches)
+    DefocusSearch(const Job& job, const FrameSample& sample, int searches)
         : job_(job),
-          sample_(survey),
-          patch_(frames_around(job, survey.lively_px)),
+          sample_(sample),
+          patch_(frames_around(job, sample.lively_px)),
           total_(searches * trials_per_search) {
         while (!fits()) patch_.pop_back();
         std::ranges::sort(patch_);
@@ -193,8 +193,8 @@ private:
 
 }  // namespace
 
-double find_defocus(const Job& job, const FrameSample& survey) {
-    const Fit best = DefocusSearch(job, survey, 1).best_defocus({});
+double find_defocus(const Job& job, const FrameSample& sample) {
+    const Fit best = DefocusSearch(job, sample, 1).best_defocus({});
     if (job.world.is_root() && !best.telling())
         log::warning(
             "the trials hardly tell the two sides of the focus apart; unless the sample was in focus, check the axes "
@@ -205,7 +205,7 @@ double find_defocus(const Job& job, const FrameSample& survey) {
     return best.defocus_m;
 }
 
-std::vector<OrientationFit> rank_orientations(const Job& job, const FrameSample& survey) {
+std::vector<OrientationFit> rank_orientations(const Job& job, const FrameSample& sample) {
     const Orientation current = job.config.input.orientation;
     const auto changes = [&](const OrientationFit& fit) {
         const Orientation other = fit.orientation;
@@ -216,7 +216,7 @@ std::vector<OrientationFit> rank_orientations(const Job& job, const FrameSample&
     // Turning the frames fits as well as turning the positions the other way, which needs no second preparation.
     constexpr std::array turns{Orientation{}, Orientation{false, true, false}, Orientation{true, false, false},
                                Orientation{true, true, false}};
-    DefocusSearch trials(job, survey, turns.size());
+    DefocusSearch trials(job, sample, turns.size());
     std::vector<Fit> best(turns.size());
     for (std::size_t k = 0; k < turns.size(); ++k) best[k] = trials.best_defocus(turns[k].inverse());
     const std::size_t winner = most_credible(best);

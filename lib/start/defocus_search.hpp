@@ -9,7 +9,7 @@
 /// The functions are collective, and all ranks get the answer.
 namespace ptycho {
 
-double find_defocus(const Job& job, const FrameSample& survey);
+double find_defocus(const Job& job, const FrameSample& sample);
 
 struct OrientationFit {
     Orientation orientation;  ///< as the input.* keys would state it
@@ -19,6 +19,6 @@ struct OrientationFit {
 
 /// All eight orientations, the best first. They come in pairs with one misfit: turning the frames by 180 degrees gives
 /// the conjugate object at the opposite defocus. The one with fewer changes to the job's settings leads its pair.
-std::vector<OrientationFit> rank_orientations(const Job& job, const FrameSample& survey);
+std::vector<OrientationFit> rank_orientations(const Job& job, const FrameSample& sample);
 
 }  // namespace ptycho

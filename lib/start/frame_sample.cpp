@@ -53,7 +53,7 @@ Point lively_position(const Job& job, const FrameList& sample) {
 
 }  // namespace
 
-FrameSample survey(const Job& job) {
+FrameSample sample_frames(const Job& job, bool for_trials) {
     FrameSample found{Image<float>(job.scan.geometry.frame), {}};
     job.world.on_root([&] {
         const FrameList sample = evenly_spaced(job.scan.kept.size(), 128);
@@ -66,7 +66,7 @@ FrameSample survey(const Job& job) {
                              ": the frames have no valid counts; check the mask and the crop");
         for (const std::string& warning : frame_warnings(found.mean_frame)) log::warning(warning);
         fill_holes(found.mean_frame);
-        if (!job.config.probe.defocus_m) found.lively_px = lively_position(job, sample);
+        if (for_trials) found.lively_px = lively_position(job, sample);
     });
     job.world.broadcast(found.mean_frame.values);
     job.world.broadcast(found.lively_px);

@@ -10,7 +10,7 @@ struct FrameSample {
     Point lively_px;          ///< a position, near the middle if possible, where the sample has structure
 };
 
-/// Rank 0 reads the sample, and all ranks get the survey. Collective.
-FrameSample survey(const Job& job);
+/// Rank 0 reads the frames, and all ranks get the sample. Only `for_trials` does it have a position. Collective.
+FrameSample sample_frames(const Job& job, bool for_trials = false);
 
 }  // namespace ptycho

@@ -66,10 +66,6 @@ Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geomet
     return ifft(spectrum);
 }
 
-std::string size_text(Point size_m) {
-    const std::string height = length_text(size_m.row);
-    const std::string width = length_text(size_m.column);
-    return height == width ? height : cat(height, " x ", width);
-}
+
 
 }  // namespace ptycho

@@ -16,7 +16,6 @@ void add_weak_modes(Probe& probe, int modes);
 /// The wave `distance_m` further downstream, in the paraxial approximation.
 Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geometry, double distance_m);
 
-/// A height and a width, or one length if they read the same.
-std::string size_text(Point size_m);
+
 
 }  // namespace ptycho

@@ -62,8 +62,7 @@ TEST_CASE("broken JSON is refused with its line") {
 }
 
 TEST_CASE("saved settings load as the same settings") {
-    Config config = parsed(R"({"input": {"file": "a.cxi"}, "device": {"backend": ["cpu", "opencl"]}})");
-    resolve(config, "probe.defocus_m", json_number(0.1 + 0.2));
+    const Config config = with_settings(parsed(R"({"input": {"file": "a.cxi"}, "device": {"backend": ["cpu", "opencl"]}})"), {{"probe.defocus_m", "0.30000000000000004"}});
     const Config again = parse_config(to_json(config), {});
     CHECK(to_json(again) == to_json(config));
     CHECK(again.probe.defocus_m == 0.1 + 0.2);

@@ -2,7 +2,7 @@
 
 #include "catch.hpp"
 #include "core/array.hpp"
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "core/random.hpp"
 
 namespace ptycho {

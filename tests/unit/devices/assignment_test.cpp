@@ -9,7 +9,7 @@
 #include "catch.hpp"
 #include "core/random.hpp"
 #include "devices/backends.hpp"
-#include "devices/payoff.hpp"
+#include "devices/cost_model.hpp"
 #include "devices/self_test.hpp"
 
 namespace ptycho {

@@ -114,12 +114,12 @@ TEST_CASE("device.fft leaves two FFT paths only to a GPU under auto") {
     const HabitBackend gpu({});
     const ForwardModel fusable{{32, 32}};
     const ForwardModel odd{{30, 30}};
-    CHECK(fft_paths(config, 0, gpu, fusable) == std::vector{true, false});
-    CHECK(fft_paths(config, 0, HabitBackend({}, "cpu"), fusable) == std::vector{true});
-    CHECK(fft_paths(config, 1, gpu, fusable) == std::vector{true});
-    CHECK(fft_paths(config, 2, gpu, fusable) == std::vector{false});
-    CHECK(fft_paths(config, 0, gpu, odd) == std::vector{false});
-    const Error error = error_of([&] { fft_paths(config, 1, gpu, odd); });
+    CHECK(fft_paths(config.device, 0, gpu, fusable) == std::vector{true, false});
+    CHECK(fft_paths(config.device, 0, HabitBackend({}, "cpu"), fusable) == std::vector{true});
+    CHECK(fft_paths(config.device, 1, gpu, fusable) == std::vector{true});
+    CHECK(fft_paths(config.device, 2, gpu, fusable) == std::vector{false});
+    CHECK(fft_paths(config.device, 0, gpu, odd) == std::vector{false});
+    const Error error = error_of([&] { fft_paths(config.device, 1, gpu, odd); });
     CHECK(error.status() == ExitStatus::bad_input);
     CHECK(mentions(error, "device.fft=auto"));
 }

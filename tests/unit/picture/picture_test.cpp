@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "catch.hpp"
-#include "core/packing.hpp"
+#include "core/archive.hpp"
 #include "output/page.hpp"
 #include "picture/panels.hpp"
 #include "picture/preview.hpp"
@@ -51,13 +51,7 @@ TEST_CASE("a preview joins subsets of any phase offset and scale, and leaves the
     const std::vector<int> half = spot_levels(parts.draw("1 of 2"));
     CHECK((half[0] > 0 && half[1] == -1 && half[2] > 0 && half[3] == -1));
 
-    Thumbnail sent = thumbnail_of(strip_of_object(20, 28, -0.5F), corners_px);
-    Packer packer;
-    serialise(packer, sent);
-    Unpacker unpacker(packer.bytes);
-    Thumbnail received;
-    serialise(unpacker, received);
-    parts.put(1, received);
+    parts.put(1, unpacked<Thumbnail>(packed(thumbnail_of(strip_of_object(20, 28, -0.5F), corners_px))));
     const std::vector<int> found = spot_levels(parts.draw("2 of 2"));
     for (std::size_t i = 0; i < found.size(); ++i) CHECK(std::abs(found[i] - expected[i]) <= 1);  // rounding to 8 bits
 }
