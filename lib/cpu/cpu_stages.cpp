@@ -26,7 +26,8 @@ int useful_threads(const ProblemSize& size, DeviceBudget budget) {
 class CpuStages final : public Stages {
 public:
     CpuStages(const Layout& layout, DeviceBudget budget, Ledger& ledger, int lanes)
-        : layout_(layout),
+        : Stages(layout.size()),
+          layout_(layout),
           frame_(layout.model.frame),
           modes_(layout.model.modes),
           threads_(useful_threads(layout.size(), budget)),
@@ -40,15 +41,27 @@ public:
           illumination_(ledger, layout.object.shape),
           probe_(ledger, frame_, modes_),
           last_probe_(ledger, frame_, modes_),
-          probe_sums_(ledger, frame_, 2 * modes_ + 1) {}
+          probe_sums_(ledger, frame_, 2 * modes_ + 1),
+          fits_(layout.windows.size()) {}
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         work_->set_amplitudes(first, amplitudes);
     }
 
-    void set_estimate(const Estimate& estimate) override {
-        std::ranges::copy(estimate.object.values, object_.values().begin());
-        for (int m = 0; m < modes_; ++m) std::ranges::copy(estimate.probe[m].values, probe_.plane(m).start);
+    void write(Field field, std::size_t first, std::span<const float> values) override {
+        if (field != Field::exit_waves) return static_cast<void>(std::ranges::copy(values, &floats_of(field)[first]));
+        for (std::size_t at = 0; at < values.size(); at += 2 * frame_.size())
+            work_->write_exit_wave((first + at) / (2 * frame_.size()), reinterpret_cast<const Complex*>(&values[at]));
+    }
+
+    void read(Field field, std::size_t first, std::span<float> values) override {
+        if (field != Field::exit_waves)
+            return static_cast<void>(std::copy_n(&floats_of(field)[first], values.size(), values.begin()));
+        for (std::size_t at = 0; at < values.size(); at += 2 * frame_.size())
+            work_->read_exit_wave((first + at) / (2 * frame_.size()), reinterpret_cast<Complex*>(&values[at]));
+    }
+
+    void reset() override {
         std::ranges::copy(object_.values(), last_object_.values().begin());
         std::ranges::copy(probe_.values(), last_probe_.values().begin());
         work_->zero_exit_waves();
@@ -108,29 +121,19 @@ public:
 
     std::vector<double> take_residuals() override { return std::exchange(residuals_, {}); }
 
-    std::vector<ShiftFit> shift_fits() override { return fits_; }
-
-    Estimate estimate() override {
-        Estimate estimate{Image<Complex>(layout_.object.shape), Probe(modes_, Image<Complex>(frame_))};
-        std::ranges::copy(object_.values(), estimate.object.values.begin());
-        for (int m = 0; m < modes_; ++m)
-            std::copy_n(probe_.plane(m).start, frame_.size(), estimate.probe[m].values.begin());
-        return estimate;
-    }
-
-    Image<float> illumination() override {
-        Image<float> image(layout_.object.shape);
-        std::ranges::copy(illumination_.values(), image.values.begin());
-        return image;
-    }
-
-    void transfer_state(const StateTransfer& transfer) override {
-        for (Planes<Complex>* planes : {&object_, &last_object_, &probe_, &last_probe_})
-            transfer.piece(planes->values());
-        if (transfer.with_exit_waves) work_->transfer_exit_waves(transfer);
-    }
-
 private:
+    /// The exit waves are not here, but with the work, in its own order.
+    std::span<float> floats_of(Field field) {
+        const std::array<std::span<float>, all_fields.size()> arrays{as_floats(object_.values()),
+                                                                     as_floats(last_object_.values()),
+                                                                     as_floats(probe_.values()),
+                                                                     as_floats(last_probe_.values()),
+                                                                     {},
+                                                                     illumination_.values(),
+                                                                     as_floats(fits_)};
+        return arrays.at(static_cast<std::size_t>(field));
+    }
+
     [[nodiscard]] Coupling* coupling() const { return layout_.border.coupling; }
 
     void update_groups(std::span<const Group> groups, WaveUpdate update) {

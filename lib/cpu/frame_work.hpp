@@ -20,8 +20,9 @@ public:
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
     /// Allocates them the first time.
     virtual void zero_exit_waves() = 0;
-    /// The exit waves' part of Stages::transfer_state.
-    virtual void transfer_exit_waves(const StateTransfer& transfer) = 0;
+    /// One plane, counted by frame and mode, as [row][column].
+    virtual void write_exit_wave(std::size_t plane, const Complex* from) = 0;
+    virtual void read_exit_wave(std::size_t plane, Complex* to) = 0;
     /// As [mode][row][column].
     virtual void set_probe(std::span<const Complex> probe) = 0;
 

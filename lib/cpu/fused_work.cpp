@@ -82,18 +82,15 @@ public:
 
     void zero_exit_waves() override { exit_waves_.renew(ledger_, 2 * layout_.windows.size() * modes_); }
 
-    void transfer_exit_waves(const StateTransfer& transfer) override {
-        std::vector<Complex> wave(frame_.size());
-        for (std::size_t i = 0; i < layout_.windows.size() * modes_; ++i) {
-            float* const plane = exit_waves_.plane(2 * i).start;
-            if (transfer.inwards) transfer.piece(wave);
-            for_each_run([&](std::size_t pixel, std::size_t place) {
-                float* const parts = plane + 2 * place;
-                if (transfer.inwards) return split(&wave[pixel], lanes_, 1, parts, lanes_);
-                for (int c = 0; c < lanes_; ++c) wave[pixel + c] = {parts[c], parts[lanes_ + c]};
-            });
-            if (!transfer.inwards) transfer.piece(wave);
-        }
+    void write_exit_wave(std::size_t plane, const Complex* from) override {
+        to_strips(from, 1, exit_waves_.plane(2 * plane).start);
+    }
+
+    void read_exit_wave(std::size_t plane, Complex* to) override {
+        for_each_run([&](std::size_t pixel, std::size_t place) {
+            const float* const parts = exit_waves_.plane(2 * plane).start + 2 * place;
+            for (int c = 0; c < lanes_; ++c) to[pixel + c] = {parts[c], parts[lanes_ + c]};
+        });
     }
 
     void set_probe(std::span<const Complex> probe) override {
@@ -101,9 +98,7 @@ public:
         const float scale = subpixel ? 1 / static_cast<float>(frame_.size()) : 1;
         for (std::size_t m = 0; m < 1UL * modes_; ++m) {
             float* const plane = subpixel ? scratch_.front().spectra.plane(0).start : probe_.plane(2 * m).start;
-            for_each_run([&](std::size_t pixel, std::size_t place) {
-                split(&probe[m * frame_.size() + pixel], lanes_, scale, plane + 2 * place, lanes_);
-            });
+            to_strips(&probe[m * frame_.size()], scale, plane);
             if (subpixel) passes_.forward(setting(0), plane, probe_.plane(2 * m).start);
         }
     }
@@ -188,6 +183,11 @@ private:
         std::size_t place = 0;
         for (int c = 0; c < frame_.columns; c += lanes_)
             for (int r = 0; r < frame_.rows; ++r, place += lanes_) visit(frame_.index(r, c), place);
+    }
+
+    void to_strips(const Complex* from, float scale, float* to) const {
+        for_each_run(
+            [&](std::size_t pixel, std::size_t place) { split(from + pixel, lanes_, scale, to + 2 * place, lanes_); });
     }
 
     fused::Setting setting(int worker) {

@@ -62,7 +62,13 @@ public:
 
     void zero_exit_waves() override { exit_waves_.renew(ledger_, layout_.windows.size() * modes_); }
 
-    void transfer_exit_waves(const StateTransfer& transfer) override { transfer.piece(exit_waves_.values()); }
+    void write_exit_wave(std::size_t plane, const Complex* from) override {
+        std::copy_n(from, frame_.size(), exit_waves_.plane(plane).start);
+    }
+
+    void read_exit_wave(std::size_t plane, Complex* to) override {
+        std::copy_n(exit_waves_.plane(plane).start, frame_.size(), to);
+    }
 
     void set_probe(std::span<const Complex> probe) override {
         for (int m = 0; m < modes_; ++m)

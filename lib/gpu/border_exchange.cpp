@@ -62,7 +62,7 @@ void BorderExchange::finish(const Buffer& object_sum, const Buffer& illumination
 
 void BorderExchange::share_peak(const Buffer& peaks) {
     std::vector<float> own(peaks.bytes() / sizeof(float));
-    device_.download(peaks, own.data(), peaks.bytes());
+    device_.download(peaks, 0, own.data(), peaks.bytes());
     const float peak = coupling_.largest(std::ranges::max(own));
     device_.upload(peaks, 0, &peak, sizeof peak);
 }
@@ -71,8 +71,8 @@ void BorderExchange::add_up_probe(const Buffer& sums, const Buffer& weights) {
     std::vector<float> both(2 * model_.wave_size() + model_.frame.size());
     const auto upper = std::span(both).first(2 * model_.wave_size());
     const auto lower = std::span(both).last(model_.frame.size());
-    device_.download(sums, upper.data(), upper.size_bytes());
-    device_.download(weights, lower.data(), lower.size_bytes());
+    device_.download(sums, 0, upper.data(), upper.size_bytes());
+    device_.download(weights, 0, lower.data(), lower.size_bytes());
     coupling_.add_up(std::span(both));
     device_.upload(sums, 0, upper.data(), upper.size_bytes());
     device_.upload(weights, 0, lower.data(), lower.size_bytes());

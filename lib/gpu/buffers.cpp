@@ -1,7 +1,5 @@
 #include "gpu/buffers.hpp"
 
-#include <vector>
-
 namespace ptycho::gpu {
 
 Grid over(const Device& device, std::size_t threads, int layers) {
@@ -22,13 +20,6 @@ Buffer zeroed(Device& device, std::size_t count) {
 PinnedFloats host_floats(const Device& device, std::size_t count) {
     if (PinnedFloats locked = device.pinned(count)) return locked;
     return {new float[count], [](float* values) { delete[] values; }};  // NOLINT(readability-non-const-parameter)
-}
-
-void transfer_buffer(Device& device, const Buffer& buffer, const StateTransfer& transfer) {
-    std::vector<Complex> values(buffer.bytes() / sizeof(Complex));
-    if (!transfer.inwards) device.download(buffer, values.data(), buffer.bytes());
-    transfer.piece(values);
-    if (transfer.inwards) device.upload(buffer, 0, values.data(), buffer.bytes());
 }
 
 }  // namespace ptycho::gpu

@@ -17,7 +17,4 @@ Buffer zeroed(Device& device, std::size_t count);
 /// Pinned memory. Ordinary memory does as well, only slower, when no more can be locked.
 PinnedFloats host_floats(const Device& device, std::size_t count);
 
-/// Passes a buffer of complex values through the host's memory, as one piece.
-void transfer_buffer(Device& device, const Buffer& buffer, const StateTransfer& transfer);
-
 }  // namespace ptycho::gpu

@@ -97,7 +97,7 @@ public:
     /// Copies in the uploads' lane and waits for that alone, so no queued work may touch the buffer.
     virtual void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
     /// Waits for all earlier work.
-    virtual void download(const Buffer& from, void* to, std::size_t bytes) = 0;
+    virtual void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) = 0;
     /// These two queue a copy in its direction's lane. The host memory is in use until that lane has passed it.
     virtual void start_upload(const Buffer& to, const void* from, std::size_t bytes) = 0;
     virtual void start_download(const Buffer& from, void* to, std::size_t bytes) = 0;

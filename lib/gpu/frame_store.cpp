@@ -38,8 +38,12 @@ public:
         }
     }
 
-    void transfer_exit_waves(const StateTransfer& transfer) override {
-        for (const FrameBuffers& batch : batches_) transfer_buffer(device_, batch.exit_waves, transfer);
+    void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values) override {
+        device_.upload(batches_[batch].exit_waves, sizeof(float) * first, values.data(), values.size_bytes());
+    }
+
+    void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values) override {
+        device_.download(batches_[batch].exit_waves, sizeof(float) * first, values.data(), values.size_bytes());
     }
 
     void with_batch(std::size_t batch, FrameUse /*use*/, const Launches& launches) override {
@@ -82,10 +86,14 @@ public:
         }
     }
 
-    void transfer_exit_waves(const StateTransfer& transfer) override {
+    void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values) override {
         finish_copies();
-        for (std::size_t b = 0; b < sizes_.size(); ++b)
-            transfer.piece({reinterpret_cast<Complex*>(exit_waves_[b].get()), sizes_[b].exit_waves / 2});
+        std::ranges::copy(values, &exit_waves_[batch][first]);
+    }
+
+    void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values) override {
+        finish_copies();
+        std::copy_n(&exit_waves_[batch][first], values.size(), values.begin());
     }
 
     void with_batch(std::size_t batch, FrameUse use, const Launches& launches) override {

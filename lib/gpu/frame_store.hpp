@@ -35,8 +35,9 @@ public:
     virtual void set_counts(std::size_t batch, const PackedCounts& counts) = 0;
     /// The exit waves take no memory before the first call.
     virtual void zero_exit_waves() = 0;
-    /// The exit waves' part of Stages::transfer_state.
-    virtual void transfer_exit_waves(const StateTransfer& transfer) = 0;
+    /// From the batch's float `first` on.
+    virtual void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values) = 0;
+    virtual void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values) = 0;
     /// Has the kernels queued that work on a batch, and does not wait for them.
     virtual void with_batch(std::size_t batch, FrameUse use, const Launches& launches) = 0;
 };

@@ -41,7 +41,7 @@ public:
                 plan->run(data, Direction::inverse);
             }
             float first = 0;
-            device_->download(data, &first, sizeof first);
+            device_->download(data, 0, &first, sizeof first);
         });
         return batch_s / planes;
     }
@@ -60,7 +60,7 @@ public:
             for (int i = 0; i < repeats; ++i)
                 device_->launch(Kernel::copy_scaled, over(*device_, values), from, to, static_cast<int>(values), 1.0F);
             float first = 0;
-            device_->download(to, &first, sizeof first);
+            device_->download(to, 0, &first, sizeof first);
         });
         return static_cast<double>(from.bytes() + to.bytes()) / copy_s;
     }

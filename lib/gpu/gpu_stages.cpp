@@ -26,6 +26,13 @@ Buffer copy_of(Device& device, const std::vector<T>& values) {
     return buffer;
 }
 
+/// Cuts values that start at `first` where the batches end, and calls visit(batch, start within it, piece).
+template <class Float, class Visit>
+void for_each_piece(std::size_t first, std::span<Float> values, std::size_t per_batch, const Visit& visit) {
+    for (std::size_t at = first; at < first + values.size(); at += per_batch - at % per_batch)
+        visit(at / per_batch, at % per_batch, block_of(values, at - first, per_batch - at % per_batch));
+}
+
 struct TiledBatch {
     Batch batch;
     int first_tile;
@@ -43,7 +50,8 @@ struct ArrivingBatch {
 class GpuStages final : public Stages {
 public:
     GpuStages(const Layout& layout, DeviceBudget budget, Device& device)
-        : device_(device),
+        : Stages(layout.size()),
+          device_(device),
           model_(layout.model),
           object_shape_(layout.object.shape),
           fused_(fuses(model_, budget)),
@@ -81,21 +89,30 @@ public:
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
-        const std::size_t per_batch = model_.frame.size() * slots_;
-        for (std::size_t at = first * model_.frame.size(); !amplitudes.empty();) {
-            const std::size_t count = std::min(amplitudes.size(), per_batch - at % per_batch);
-            add_amplitudes(at / per_batch, at % per_batch, amplitudes.first(count));
-            amplitudes = amplitudes.subspan(count);
-            at += count;
-        }
+        for_each_piece(first * model_.frame.size(), amplitudes, model_.frame.size() * slots_,
+                       [&](auto... piece) { add_amplitudes(piece...); });
     }
 
-    void set_estimate(const Estimate& estimate) override {
-        std::vector<Complex> modes;
-        for (const auto& mode : estimate.probe) modes.insert(modes.end(), mode.values.begin(), mode.values.end());
-        for (const Buffer* to : {&object_, &last_object_})
-            device_.upload(*to, 0, estimate.object.values.data(), to->bytes());
-        for (const Buffer* to : {&probe_, &last_probe_}) device_.upload(*to, 0, modes.data(), to->bytes());
+    void write(Field field, std::size_t first, std::span<const float> values) override {
+        if (field != Field::exit_waves)
+            return device_.upload(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
+        for_each_piece(first, values, 2 * model_.wave_size() * slots_,
+                       [&](auto... piece) { frames_->write_exit_waves(piece...); });
+    }
+
+    void read(Field field, std::size_t first, std::span<float> values) override {
+        if (field == Field::shift_sums) return read_shift_sums(first, values);
+        if (field != Field::exit_waves)
+            return device_.download(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
+        for_each_piece(first, values, 2 * model_.wave_size() * slots_,
+                       [&](auto... piece) { frames_->read_exit_waves(piece...); });
+    }
+
+    void reset() override {
+        device_.launch(Kernel::copy_scaled, over(device_, object_shape_.size()), object_, last_object_,
+                       static_cast<int>(object_shape_.size()), 1.0F);
+        device_.launch(Kernel::copy_scaled, over(device_, model_.wave_size()), probe_, last_probe_,
+                       static_cast<int>(model_.wave_size()), 1.0F);
         frames_->zero_exit_waves();
     }
 
@@ -158,37 +175,22 @@ public:
         return std::exchange(fetched_, {});
     }
 
-    std::vector<ShiftFit> shift_fits() override {
+private:
+    [[nodiscard]] const Buffer& buffer_of(Field field) const {
+        const std::array<const Buffer*, all_fields.size()> buffers{&object_, &last_object_,  &probe_, &last_probe_,
+                                                                   nullptr,  &illumination_, &fits_};
+        return *buffers.at(static_cast<std::size_t>(field));
+    }
+
+    void read_shift_sums(std::size_t first, std::span<float> values) {
+        if (values.empty()) return;
         std::vector<ShiftFit> parts(fits_.bytes() / sizeof(ShiftFit));
-        device_.download(fits_, parts.data(), fits_.bytes());
+        device_.download(fits_, 0, parts.data(), fits_.bytes());
         std::vector<ShiftFit> fits(parts.size() / FIT_GROUPS);
         for (std::size_t i = 0; i < parts.size(); ++i) fits[i / FIT_GROUPS] += parts[i];
-        return fits;
+        std::copy_n(&as_floats(fits)[first], values.size(), values.begin());
     }
 
-    Estimate estimate() override {
-        Estimate estimate{Image<Complex>(object_shape_), Probe(model_.modes, Image<Complex>(model_.frame))};
-        device_.download(object_, estimate.object.values.data(), object_.bytes());
-        std::vector<Complex> modes(model_.wave_size());
-        device_.download(probe_, modes.data(), probe_.bytes());
-        for (int m = 0; m < model_.modes; ++m)
-            std::copy_n(&modes[m * model_.frame.size()], model_.frame.size(), estimate.probe[m].values.begin());
-        return estimate;
-    }
-
-    Image<float> illumination() override {
-        Image<float> image(object_shape_);
-        device_.download(illumination_, image.values.data(), illumination_.bytes());
-        return image;
-    }
-
-    void transfer_state(const StateTransfer& transfer) override {
-        for (const Buffer* buffer : {&object_, &last_object_, &probe_, &last_probe_})
-            transfer_buffer(device_, *buffer, transfer);
-        if (transfer.with_exit_waves) frames_->transfer_exit_waves(transfer);
-    }
-
-private:
     [[nodiscard]] Grid pixels(int layers) const { return over(device_, model_.frame.size(), layers); }
 
     void index_batches(const Layout& layout) {
@@ -285,7 +287,7 @@ private:
 
     void fetch_history() {
         std::vector<float> values(history_length);
-        device_.download(history_, values.data(), history_.bytes());
+        device_.download(history_, 0, values.data(), history_.bytes());
         fetched_.insert(fetched_.end(), values.begin(), values.begin() + std::exchange(recorded_, 0));
     }
 

@@ -79,8 +79,8 @@ public:
         copy(static_cast<char*>(to.handle()) + offset, from, bytes, Runtime::to_device, Queue::uploads);
     }
 
-    void download(const Buffer& from, void* to, std::size_t bytes) override {
-        copy(to, from.handle(), bytes, Runtime::to_host, Queue::work);
+    void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override {
+        copy(to, static_cast<const char*>(from.handle()) + offset, bytes, Runtime::to_host, Queue::work);
     }
 
     void start_upload(const Buffer& to, const void* from, std::size_t bytes) override {

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "core/array.hpp"
 #include "model/coupling.hpp"
+#include "model/forward_model.hpp"
 
 namespace ptycho {
 
@@ -15,17 +15,6 @@ struct Window {
     int column = 0;
     float shift_row = 0;
     float shift_column = 0;
-};
-
-/// What all subsets of a job have in common.
-struct ForwardModel {
-    Shape frame;
-    int modes = 1;
-    bool subpixel = false;
-    int margin_px = 0;  ///< how many pixels a window may move along each axis, as its position is refined
-
-    /// The values in one frame's exit waves.
-    [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }
 };
 
 /// All that a back end's memory need depends on.

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <functional>
 #include <limits>
 #include <span>
 #include <vector>
 
-#include "model/layout.hpp"
+#include "model/fields.hpp"
 
 namespace ptycho {
 
@@ -71,14 +70,6 @@ struct ShiftFit {
     }
 };
 
-/// Copies a solve's state out of its Stages or into them, a piece at a time.
-struct StateTransfer {
-    bool inwards = false;
-    bool with_exit_waves = true;
-    /// Reads the next values or, if they go inwards, fills them.
-    std::function<void(std::span<Complex>)> piece;
-};
-
 /// The Difference Map (Thibault et al., Science 321, 379, 2008) over one subset's frames j, in steps that each cover
 /// all the frames. The state stays in the back end's memory. O_j is the object in window j and P_j the probe, shifted
 /// by the window's remainder. Transforms are unitary. The same calls give the same bits, whatever the thread count.
@@ -90,15 +81,22 @@ struct StateTransfer {
 /// pixels. Residuals and fits stay the rank's own.
 class Stages {
 public:
+    explicit Stages(const ProblemSize& size) : size_(size) {}
     virtual ~Stages() = default;
+
+    [[nodiscard]] const ProblemSize& size() const { return size_; }
 
     /// Stores sqrt(counts) for the frames from `first` on, as [frame][row][column] with zero frequency at [0, 0].
     /// A negative value marks a pixel that was not measured. The copy does not wait for other Stages' work.
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
-    /// Also zeroes the exit waves, so the next update of them should have no reflection. They take no memory
-    /// before the first call, so one subset's frames can be stored while another is solved.
-    virtual void set_estimate(const Estimate& estimate) = 0;
-    /// Each corner must stay within the wave's margin of the layout's. A remainder may exceed half a pixel.
+    /// These copy a field's floats from `first` on, and wait for the device. Only a saved field can be written. Exit
+    /// waves go in whole planes of one frame and mode, and only after a reset.
+    virtual void write(Field field, std::size_t first, std::span<const float> values) = 0;
+    virtual void read(Field field, std::size_t first, std::span<float> values) = 0;
+    /// Zeroes the momentum and the exit waves, so the next update of them should have no reflection. They take no
+    /// memory before the first call, so one subset's frames can be stored while another is solved.
+    virtual void reset() = 0;
+    /// Each corner must stay within the model's margin of the layout's. A remainder may exceed half a pixel.
     virtual void move_windows(std::span<const Window> windows) = 0;
 
     /// With d = reflection (psi_j - P_j O_j): psi_j = relaxation (d + Pi(P_j O_j - d)) + (1 - relaxation) P_j O_j.
@@ -112,21 +110,21 @@ public:
     /// P += sum_j unshift(conj(O_j) (psi_j - P_j O_j)) / W, with W = sum_j |O_j|^2; then cut to its support. With
     /// sub-pixel shifts, W is the largest such sum among a pixel's 3 x 3 neighbours, as the shifts mix them.
     virtual void update_probe(const Constraints& constraints) = 0;
-    /// x += momentum (x - x at the last call), for object and probe. set_estimate counts as a call.
+    /// x += momentum (x - x at the last call), for object and probe. A reset counts as a call.
     virtual void extrapolate(float momentum) = 0;
 
     /// For each update of the exit waves since the last call, sum (|F(P_j O_j - d)| - amplitude)^2 over the measured
     /// pixels. Waits for the device, so the solver asks only now and then.
     [[nodiscard]] virtual std::vector<double> take_residuals() = 0;
-    /// By frame, from the last update that was asked to fit them. Only for a wave with a margin. Waits for the device.
-    [[nodiscard]] virtual std::vector<ShiftFit> shift_fits() = 0;
-    [[nodiscard]] virtual Estimate estimate() = 0;
-    /// sum_j |P_j|^2 on the object's grid, as of the last update of the exit waves.
-    [[nodiscard]] virtual Image<float> illumination() = 0;
-    /// All that one iteration leaves to the next, in the same order on every back end: the object, the object at the
-    /// last extrapolation, the probe's modes, those at the last extrapolation, and the exit waves by frame and mode.
-    /// It may follow set_estimate or a whole iteration.
-    virtual void transfer_state(const StateTransfer& transfer) = 0;
+
+    /// Writes object and probe, and resets.
+    void set_estimate(const Estimate& estimate);
+    [[nodiscard]] Estimate estimate();
+    [[nodiscard]] Image<float> illumination();
+    [[nodiscard]] std::vector<ShiftFit> shift_fits();
+
+private:
+    ProblemSize size_;
 };
 
 }  // namespace ptycho

@@ -56,8 +56,15 @@ void SubsetSolver::prepare_state(checkpoint::States& states) {
     serialise(packer, sums_, with_exit_waves);
     states.prepare(state_.done, [&](checkpoint::RecordWriter& writer) {
         writer.write_block(packer.bytes);
-        stages_.transfer_state(
-            {false, with_exit_waves, [&](std::span<Complex> values) { writer.write(std::as_bytes(values)); }});
+        for (const Field field : all_fields) {
+            const FieldInfo info = describe(field, stages_.size());
+            if (!info.saved || (field == Field::exit_waves && !with_exit_waves)) continue;
+            std::vector<float> values(field == Field::exit_waves ? 2 * layout_.model.wave_size() : info.floats);
+            for (std::size_t first = 0; first < info.floats; first += values.size()) {
+                stages_.read(field, first, values);
+                writer.write(std::as_bytes(std::span(values)));
+            }
+        }
     });
 }
 
@@ -68,8 +75,15 @@ void SubsetSolver::load_state(checkpoint::RecordReader reader) {
     bool with_exit_waves = false;
     serialise(unpacker, saved, with_exit_waves);
     if (!saved.same_frames(sums_)) refuse_checkpoint(job_.checkpoint, {other_counts(job_.config)});
-    stages_.transfer_state(
-        {true, with_exit_waves, [&](std::span<Complex> values) { reader.read(std::as_writable_bytes(values)); }});
+    for (const Field field : all_fields) {
+        const FieldInfo info = describe(field, stages_.size());
+        if (!info.saved || (field == Field::exit_waves && !with_exit_waves)) continue;
+        std::vector<float> values(field == Field::exit_waves ? 2 * layout_.model.wave_size() : info.floats);
+        for (std::size_t first = 0; first < info.floats; first += values.size()) {
+            reader.read(std::as_writable_bytes(std::span(values)));
+            stages_.write(field, first, values);
+        }
+    }
 }
 
 std::size_t state_bytes(const ProblemSize& size, bool with_exit_waves) {

@@ -10,17 +10,17 @@ namespace ptycho::reference {
 namespace {
 
 using Value = std::complex<double>;
-using Field = Image<Value>;
-using Modes = std::vector<Field>;
+using Plane = Image<Value>;
+using Modes = std::vector<Plane>;
 
 Value turn(double cycles) { return std::polar(1.0, 2 * std::numbers::pi * cycles); }
 
 /// The unitary transform from its definition, along the rows. The result is transposed.
-Field transform_rows(const Field& in, int sign) {
+Plane transform_rows(const Plane& in, int sign) {
     const int n = in.shape.columns;
     std::vector<Value> roots(n);
     for (int k = 0; k < n; ++k) roots[k] = turn(1.0 * sign * k / n) / std::sqrt(n);
-    Field out({n, in.shape.rows});
+    Plane out({n, in.shape.rows});
     for_each_pixel(out.shape, [&](int k, int r) {
         double real = 0;
         double imaginary = 0;
@@ -34,39 +34,45 @@ Field transform_rows(const Field& in, int sign) {
     return out;
 }
 
-Field transform(const Field& in, int sign) { return transform_rows(transform_rows(in, sign), sign); }
+Plane transform(const Plane& in, int sign) { return transform_rows(transform_rows(in, sign), sign); }
 
-Field shift(const Field& in, double rows, double columns) {
+Plane shift(const Plane& in, double rows, double columns) {
     const auto cycles = [](int k, int n) { return (k < (n + 1) / 2 ? k : k - n) / static_cast<double>(n); };
-    Field spectrum = transform(in, -1);
+    Plane spectrum = transform(in, -1);
     for_each_pixel(in.shape, [&](int r, int c) {
         spectrum(r, c) *= turn(-rows * cycles(r, in.shape.rows) - columns * cycles(c, in.shape.columns));
     });
     return transform(spectrum, 1);
 }
 
-template <class To, class From>
-Image<To> converted(const Image<From>& from) {
-    Image<To> to(from.shape);
-    std::ranges::transform(from.values, to.values.begin(), [](From value) { return static_cast<To>(value); });
-    return to;
-}
-
 class Reference final : public Stages {
 public:
     explicit Reference(const Layout& layout)
-        : layout_(layout), frame_(layout.model.frame), amplitudes_(layout.windows.size() * frame_.size()) {}
+        : Stages(layout.size()),
+          layout_(layout),
+          frame_(layout.model.frame),
+          amplitudes_(layout.windows.size() * frame_.size()),
+          object_(layout.object.shape),
+          probe_(layout.model.modes, Plane(frame_)),
+          illumination_(object_.shape),
+          fits_(layout.windows.size()) {}
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         std::ranges::copy(amplitudes, &amplitudes_[first * frame_.size()]);
     }
 
-    void set_estimate(const Estimate& estimate) override {
-        object_ = last_object_ = converted<Value>(estimate.object);
-        probe_.clear();
-        for (const auto& mode : estimate.probe) probe_.push_back(converted<Value>(mode));
+    void write(Field field, std::size_t first, std::span<const float> values) override {
+        for (const float value : values) part(field, first++) = value;
+    }
+
+    void read(Field field, std::size_t first, std::span<float> values) override {
+        for (float& value : values) value = static_cast<float>(part(field, first++));
+    }
+
+    void reset() override {
+        last_object_ = object_;
         last_probe_ = probe_;
-        psi_.assign(layout_.windows.size(), Modes(probe_.size(), Field(frame_)));
+        psi_.assign(layout_.windows.size(), Modes(probe_.size(), Plane(frame_)));
     }
 
     void move_windows(std::span<const Window> windows) override {
@@ -76,30 +82,29 @@ public:
     void update_exit_waves(WaveUpdate update) override {
         residuals_.push_back(0);
         illumination_ = Image<double>(object_.shape);
-        if (update.fit_shifts) fits_.clear();
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
             const Modes probe = probe_at(at);
             Modes waves = probe;
-            const auto estimate = [&](std::size_t m, int r, int c) {
+            const auto modelled = [&](std::size_t m, int r, int c) {
                 return probe[m](r, c) * object_(at.row + r, at.column + c);
             };
             for_each_value([&](std::size_t m, int r, int c) {
                 illumination_(at.row + r, at.column + c) += std::norm(probe[m](r, c));
-                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - estimate(m, r, c));
-                waves[m](r, c) = estimate(m, r, c) - psi_[j][m](r, c);
+                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - modelled(m, r, c));
+                waves[m](r, c) = modelled(m, r, c) - psi_[j][m](r, c);
             });
             project(waves, &amplitudes_[j * frame_.size()], update.poisson_floor);
             const double beta = update.relaxation;
             for_each_value([&](std::size_t m, int r, int c) {
-                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * estimate(m, r, c);
+                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * modelled(m, r, c);
             });
-            if (update.fit_shifts) fits_.push_back(fit_shift(at, probe, psi_[j]));
+            if (update.fit_shifts) fits_[j] = fit_shift(at, probe, psi_[j]);
         }
     }
 
     void update_object(const Constraints& constraints) override {
-        Field sum(object_.shape);
+        Plane sum(object_.shape);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
             const Modes probe = probe_at(at);
@@ -117,7 +122,7 @@ public:
     }
 
     void update_probe(const Constraints& constraints) override {
-        Modes sum(probe_.size(), Field(frame_));
+        Modes sum(probe_.size(), Plane(frame_));
         Image<double> weight(frame_);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
@@ -146,8 +151,8 @@ public:
     }
 
     void extrapolate(float momentum) override {
-        const auto push = [&](Field& now, Field& last) {
-            const Field before = std::exchange(last, now);
+        const auto push = [&](Plane& now, Plane& last) {
+            const Plane before = std::exchange(last, now);
             for_each_pixel(now.shape,
                            [&](int r, int c) { now(r, c) += double{momentum} * (now(r, c) - before(r, c)); });
         };
@@ -157,31 +162,23 @@ public:
 
     std::vector<double> take_residuals() override { return std::exchange(residuals_, {}); }
 
-    std::vector<ShiftFit> shift_fits() override { return fits_; }
-
-    Estimate estimate() override {
-        Estimate estimate{converted<Complex>(object_), {}};
-        for (const Field& mode : probe_) estimate.probe.push_back(converted<Complex>(mode));
-        return estimate;
-    }
-
-    Image<float> illumination() override { return converted<float>(illumination_); }
-
-    void transfer_state(const StateTransfer& transfer) override {
-        const auto pass = [&](Field& field) {
-            Image<Complex> plain = converted<Complex>(field);
-            transfer.piece(plain.values);
-            if (transfer.inwards) field = converted<Value>(plain);
-        };
-        pass(object_);
-        pass(last_object_);
-        std::ranges::for_each(probe_, pass);
-        std::ranges::for_each(last_probe_, pass);
-        if (!transfer.with_exit_waves) return;
-        for (Modes& waves : psi_) std::ranges::for_each(waves, pass);
-    }
-
 private:
+    using Fit = std::array<double, 5>;
+
+    /// Number i of a field.
+    double& part(Field field, std::size_t i) {
+        const auto of = [&](Plane& plane) -> double& {
+            return reinterpret_cast<double*>(plane.values.data())[i % (2 * plane.values.size())];
+        };
+        const std::size_t plane = i / (2 * frame_.size());
+        if (field == Field::object || field == Field::last_object)
+            return of(field == Field::object ? object_ : last_object_);
+        if (field == Field::probe || field == Field::last_probe)
+            return of((field == Field::probe ? probe_ : last_probe_)[plane]);
+        if (field == Field::exit_waves) return of(psi_[plane / probe_.size()][plane % probe_.size()]);
+        return field == Field::illumination ? illumination_.values[i] : fits_[i / 5][i % 5];
+    }
+
     template <class Visit>
     void for_each_value(Visit visit) const {
         for (std::size_t m = 0; m < probe_.size(); ++m) for_each_pixel(frame_, [&](int r, int c) { visit(m, r, c); });
@@ -189,14 +186,14 @@ private:
 
     [[nodiscard]] Modes moved(Modes modes, const Window& at, double sign) const {
         if (layout_.model.subpixel)
-            for (Field& mode : modes) mode = shift(mode, sign * at.shift_row, sign * at.shift_column);
+            for (Plane& mode : modes) mode = shift(mode, sign * at.shift_row, sign * at.shift_column);
         return modes;
     }
 
     [[nodiscard]] Modes probe_at(const Window& at) const { return moved(probe_, at, 1); }
 
-    [[nodiscard]] ShiftFit fit_shift(const Window& at, const Modes& probe, const Modes& psi) const {
-        std::array<double, 5> sums{};
+    [[nodiscard]] Fit fit_shift(const Window& at, const Modes& probe, const Modes& psi) const {
+        Fit sums{};
         for_each_value([&](std::size_t m, int r, int c) {
             if (r == 0 || c == 0 || r == frame_.rows - 1 || c == frame_.columns - 1) return;
             const auto wave = [&](int y, int x) { return probe[m](r, c) * object_(at.row + r + y, at.column + c + x); };
@@ -207,33 +204,32 @@ private:
                                    std::conj(down) * across, std::conj(across) * across};
             for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += terms[k].real();
         });
-        const auto term = [&](int k) { return static_cast<float>(sums[k]); };
-        return {term(0), term(1), term(2), term(3), term(4)};
+        return sums;
     }
 
     void project(Modes& waves, const float* amplitudes, double floor) {
-        for (Field& wave : waves) wave = transform(wave, -1);
+        for (Plane& wave : waves) wave = transform(wave, -1);
         for (std::size_t i = 0; i < frame_.size(); ++i) {
             if (amplitudes[i] < 0) continue;
             double power = 0;
-            for (const Field& wave : waves) power += std::norm(wave.values[i]);
+            for (const Plane& wave : waves) power += std::norm(wave.values[i]);
             residuals_.back() += std::pow(std::sqrt(power) - amplitudes[i], 2);
             double factor = power > 0 ? amplitudes[i] / std::sqrt(power) : 0;
             if (floor > 0) factor = 1 + std::min((std::pow(amplitudes[i], 2) - power) / (2 * (power + floor)), factor);
-            for (Field& wave : waves) wave.values[i] *= factor;
+            for (Plane& wave : waves) wave.values[i] *= factor;
         }
-        for (Field& wave : waves) wave = transform(wave, 1);
+        for (Plane& wave : waves) wave = transform(wave, 1);
     }
 
     Layout layout_;
     Shape frame_;
     std::vector<float> amplitudes_;
-    Field object_, last_object_;
+    Plane object_, last_object_;
     Modes probe_, last_probe_;
     std::vector<Modes> psi_;
     Image<double> illumination_;
     std::vector<double> residuals_;
-    std::vector<ShiftFit> fits_;
+    std::vector<Fit> fits_;
 };
 
 }  // namespace
@@ -245,7 +241,9 @@ std::vector<float> modelled_amplitudes(const Layout& layout, const Estimate& est
     for (const Window& at : layout.windows) {
         Image<double> counts(layout.model.frame);
         for (const auto& mode : estimate.probe) {
-            Field wave = shift(converted<Value>(mode), at.shift_row, at.shift_column);
+            Plane wave(mode.shape);
+            std::ranges::copy(mode.values, wave.values.begin());
+            wave = shift(wave, at.shift_row, at.shift_column);
             for_each_pixel(wave.shape,
                            [&](int r, int c) { wave(r, c) *= Value(estimate.object(at.row + r, at.column + c)); });
             wave = transform(wave, -1);

@@ -5,7 +5,6 @@
 #include <deque>
 #include <functional>
 #include <future>
-#include <stdexcept>
 #include <vector>
 
 namespace ptycho {
@@ -103,7 +102,7 @@ std::vector<Region> cells_of(Shape object, std::size_t parts) {
 class SplitStages final : public Stages {
 public:
     SplitStages(const Layout& whole, DeviceBudget budget, std::span<const std::unique_ptr<Backend>> backends)
-        : whole_(whole), meeting_(backends.size()) {
+        : Stages(whole.size()), whole_(whole), meeting_(backends.size()) {
         const std::vector<Region> cells = cells_of(whole.object.shape, backends.size());
         for (const Region& cell : cells) {
             const Region reach{
@@ -125,8 +124,27 @@ public:
                 if (part.frames[j] >= first && part.frames[j] < first + amplitudes.size() / pixels)
                     part.stages->set_amplitudes(j, amplitudes.subspan((part.frames[j] - first) * pixels, pixels));
     }
-    void set_estimate(const Estimate& estimate) override {
-        for (Part& part : parts_) part.stages->set_estimate({cropped(estimate.object, part.region), estimate.probe});
+    void write(Field field, std::size_t first, std::span<const float> values) override {
+        for (Part& part : parts_) {
+            std::vector<float> own = floats_of(part, field);
+            for_each_float(part, field, first, values.size(),
+                           [&](std::size_t mine, std::size_t i) { own[mine] = values[i]; });
+            part.stages->write(field, 0, own);
+        }
+    }
+    /// The mean over the parts that hold a value.
+    void read(Field field, std::size_t first, std::span<float> values) override {
+        std::ranges::fill(values, 0.0F);
+        std::vector<float> holders(values.size());
+        for (Part& part : parts_) {
+            const std::vector<float> own = floats_of(part, field);
+            for_each_float(part, field, first, values.size(), [&](std::size_t mine, std::size_t i) {
+                values[i] += (own[mine] - values[i]) / ++holders[i];
+            });
+        }
+    }
+    void reset() override {
+        for (Part& part : parts_) part.stages->reset();
     }
     void move_windows(std::span<const Window> windows) override {
         for (Part& part : parts_) part.stages->move_windows(part.windows_of(windows));
@@ -153,31 +171,6 @@ public:
             std::ranges::transform(sums, own, sums.begin(), std::plus());
         }
         return sums;
-    }
-    std::vector<ShiftFit> shift_fits() override {
-        std::vector<ShiftFit> fits(whole_.windows.size());
-        for (Part& part : parts_) {
-            const std::vector<ShiftFit> own = part.stages->shift_fits();
-            for (std::size_t j = 0; j < own.size(); ++j) fits[part.frames[j]] = own[j];
-        }
-        return fits;
-    }
-    Estimate estimate() override {
-        Probe mean(whole_.model.modes, Image<Complex>(whole_.model.frame));
-        for (Part& part : parts_) {
-            const Probe own = part.stages->estimate().probe;
-            for (std::size_t m = 0; m < own.size(); ++m)
-                for_each_pixel(own[m].shape, [&](int r, int c) {
-                    mean[m](r, c) += own[m](r, c) / static_cast<float>(parts_.size());
-                });
-        }
-        return {joined<Complex>([](Stages& stages) { return stages.estimate().object; }), mean};
-    }
-    Image<float> illumination() override {
-        return joined<float>([](Stages& stages) { return stages.illumination(); });
-    }
-    void transfer_state(const StateTransfer& /*transfer*/) override {
-        throw std::logic_error("each part has a state of its own");
     }
 
 private:
@@ -233,17 +226,28 @@ private:
         for (auto& thread : threads) thread.get();
     }
 
-    template <class T, class Read>
-    Image<T> joined(Read read) {
-        Image<T> mean(whole_.object.shape);
-        Image<float> holders(mean.shape);
-        for (Part& part : parts_) {
-            const Image<T> own = read(*part.stages);
-            for_each_pixel_in(part.region, [&](int r, int c) {
-                mean(r, c) += (own.values[part.region.index(r, c)] - mean(r, c)) / ++holders(r, c);
-            });
-        }
-        return mean;
+    static std::vector<float> floats_of(Part& part, Field field) {
+        std::vector<float> own(describe(field, part.stages->size()).floats);
+        part.stages->read(field, 0, own);
+        return own;
+    }
+
+    /// Calls visit(place in the part's field, place after `first` in the whole's) for those of `count` that it holds.
+    template <class Visit>
+    void for_each_float(const Part& part, Field field, std::size_t first, std::size_t count, Visit visit) const {
+        const std::size_t floats = describe(field, size()).floats;
+        std::size_t mine = 0;
+        const auto run = [&](std::size_t item, std::size_t length) {
+            for (std::size_t i = item * length; i < (item + 1) * length; ++i, ++mine)
+                if (i >= first && i < first + count) visit(mine, i - first);
+        };
+        const Shape object = whole_.object.shape;
+        if (field == Field::probe || field == Field::last_probe)
+            run(0, floats);
+        else if (field == Field::exit_waves || field == Field::shift_sums)
+            for (const auto j : part.frames) run(j, floats / whole_.windows.size());
+        else
+            for_each_pixel_in(part.region, [&](int r, int c) { run(object.index(r, c), floats / object.size()); });
     }
 
     Layout whole_;

@@ -174,8 +174,8 @@ public:
         check(clFinish(queue(Queue::uploads)), "clFinish");
     }
 
-    void download(const Buffer& from, void* to, std::size_t bytes) override {
-        check(clEnqueueReadBuffer(queue(Queue::work), static_cast<cl_mem>(from.handle()), CL_TRUE, 0, bytes, to, 0,
+    void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) override {
+        check(clEnqueueReadBuffer(queue(Queue::work), static_cast<cl_mem>(from.handle()), CL_TRUE, offset, bytes, to, 0,
                                   nullptr, nullptr),
               "clEnqueueReadBuffer");
     }

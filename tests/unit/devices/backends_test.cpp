@@ -83,11 +83,23 @@ TEST_CASE("a coupled part needs no neighbour", "[backend][coupled]") {
     check_coupled(coupled_problems().back(), {backend_under_test()});
 }
 
-std::vector<Complex> state_of(Stages& stages, bool with_exit_waves = true) {
-    std::vector<Complex> state;
-    stages.transfer_state({false, with_exit_waves, [&](std::span<Complex> values) {
-                               state.insert(state.end(), values.begin(), values.end());
-                           }});
+/// Calls visit(field, first, floats) on pieces of the saved fields. Those of the exit waves straddle any batches.
+template <class Visit>
+void for_each_saved_piece(const ProblemSize& size, Visit visit) {
+    for (const Field field : all_fields) {
+        const FieldInfo info = describe(field, size);
+        const std::size_t step = field == Field::exit_waves ? 7 * 2 * size.model.frame.size() : 1001;
+        for (std::size_t first = 0; info.saved && first < info.floats; first += step)
+            visit(field, first, std::min(step, info.floats - first));
+    }
+}
+
+std::vector<float> state_of(Stages& stages) {
+    std::vector<float> state;
+    for_each_saved_piece(stages.size(), [&](Field field, std::size_t first, std::size_t floats) {
+        state.resize(state.size() + floats);
+        stages.read(field, first, std::span(state).last(floats));
+    });
     return state;
 }
 
@@ -101,13 +113,14 @@ TEST_CASE("a state is in the reference's order, and stages that take it back car
             return stages;
         };
         const auto first = begun(backend->make_stages(problem.layout, problem.budget));
-        const std::vector<Complex> state = state_of(*first);
+        const std::vector<float> state = state_of(*first);
         reference::Trace found{{"one iteration"}};
         reference::Trace expected = found;
         found[0].add(state);
         expected[0].add(state_of(*begun(reference::make_stages(problem.layout))));
         CHECK(reference::difference(found, expected, reference::tolerance).relative <= reference::tolerance);
-        CHECK(state.size() - state_of(*first, false).size() == problem.amplitudes.size() * problem.layout.model.modes);
+        CHECK(describe(Field::exit_waves, first->size()).floats ==
+              2 * problem.amplitudes.size() * problem.layout.model.modes);
 
         const auto go_on = [](Stages& stages) {
             stages.extrapolate(0.5F);
@@ -115,13 +128,13 @@ TEST_CASE("a state is in the reference's order, and stages that take it back car
             stages.update_object({});
             return state_of(stages);
         };
-        const std::vector<Complex> unbroken = go_on(*first);
+        const std::vector<float> unbroken = go_on(*first);
         problem.load(*first);
         std::span rest(state);
-        first->transfer_state({true, true, [&](std::span<Complex> values) {
-                                   std::ranges::copy(rest.first(values.size()), values.begin());
-                                   rest = rest.subspan(values.size());
-                               }});
+        for_each_saved_piece(first->size(), [&](Field field, std::size_t at, std::size_t floats) {
+            first->write(field, at, rest.first(floats));
+            rest = rest.subspan(floats);
+        });
         CHECK(rest.empty());
         CHECK((go_on(*first) == unbroken));
     }

@@ -24,7 +24,7 @@ struct PathHabits {
 class HabitStages final : public Stages {
 public:
     HabitStages(std::unique_ptr<Stages> real, PathHabits habits, double& now_s)
-        : real_(std::move(real)), habits_(habits), now_s_(now_s) {}
+        : Stages(real->size()), real_(std::move(real)), habits_(habits), now_s_(now_s) {}
 
     void update_exit_waves(WaveUpdate update) override {
         now_s_ += habits_.iteration_s;
@@ -34,16 +34,16 @@ public:
     void set_amplitudes(std::size_t first, std::span<const float> values) override {
         real_->set_amplitudes(first, values);
     }
-    void set_estimate(const Estimate& estimate) override { real_->set_estimate(estimate); }
+    void write(Field field, std::size_t first, std::span<const float> values) override {
+        real_->write(field, first, values);
+    }
+    void read(Field field, std::size_t first, std::span<float> values) override { real_->read(field, first, values); }
+    void reset() override { real_->reset(); }
     void move_windows(std::span<const Window> windows) override { real_->move_windows(windows); }
     void update_object(const Constraints& constraints) override { real_->update_object(constraints); }
     void update_probe(const Constraints& constraints) override { real_->update_probe(constraints); }
     void extrapolate(float momentum) override { real_->extrapolate(momentum); }
     std::vector<double> take_residuals() override { return real_->take_residuals(); }
-    std::vector<ShiftFit> shift_fits() override { return real_->shift_fits(); }
-    Estimate estimate() override { return real_->estimate(); }
-    Image<float> illumination() override { return real_->illumination(); }
-    void transfer_state(const StateTransfer& transfer) override { real_->transfer_state(transfer); }
 
 private:
     std::unique_ptr<Stages> real_;
