@@ -9,17 +9,21 @@
 #include "job/job.hpp"
 #include "log/events.hpp"
 #include "version.hpp"
+#include "workflow/bench.hpp"
 #include "workflow/reconstruct.hpp"
+#include "workflow/resolution.hpp"
+#include "workflow/simulate.hpp"
 
 namespace ptycho {
 namespace {
 
-/// The arguments from which a Config is made.
+/// The arguments that most commands share.
 struct JobArguments {
     std::string file;
     std::string input;
     std::string output;
     std::vector<std::string> assignments;
+    bool json = false;
 
     void add_set(CLI::App& command) {
         command.add_option("--set", assignments, "A setting that wins over the job file; VALUE is JSON or plain text")
@@ -68,7 +72,11 @@ Command reconstruction(const JobArguments& job, bool json) {
     const auto work = [=](const Communicator& world) {
         const Config config = job.config(world);
         reconstruct(world, config);
-        if (json) commands::announce_result(world, config);
+        const std::filesystem::path& result = config.output.file;
+        if (json)
+            world.on_root([&] {
+                events::set_last_members({{"result", result.string()}, {"summary", summary_of(result)}});
+            });
     };
     return json ? with_events("reconstruct", work) : work;
 }
@@ -82,7 +90,7 @@ Command refusal(const std::string& cause, const std::vector<std::string>& words)
     return events ? with_events(words[1], refuse) : refuse;
 }
 
-CLI::App* add_series(CLI::App& app, commands::SeriesOptions& options, JobArguments& job) {
+CLI::App* add_series(CLI::App& app, SeriesOptions& options, JobArguments& job) {
     CLI::App* command = app.add_subcommand("series", "Solve many scans with the same settings; skip finished ones");
     command->add_option("scans", options.scans, "An optional job file NAME.json, then scans or quoted patterns")
         ->type_name("FILE");
@@ -97,7 +105,7 @@ CLI::App* add_series(CLI::App& app, commands::SeriesOptions& options, JobArgumen
     command->add_option("--index", options.index, "Do only this scan, counted from 0")
         ->check(CLI::Range(0, 2'000'000'000));
     command->add_flag("--dry-run", options.dry_run, "Print the table as it stands; solve nothing");
-    command->add_flag("--json", options.json, events_help);
+    command->add_flag("--json", job.json, events_help);
     command->footer(
         "In any path setting, these stand for parts of the scan's path, such as /data/day1/scan_042_master.h5:\n"
         "  {name} scan_042    {number} 042    {parent} day1    {folder} /data/day1\n\n" +
@@ -105,17 +113,17 @@ CLI::App* add_series(CLI::App& app, commands::SeriesOptions& options, JobArgumen
     return command;
 }
 
-Command series_command(JobArguments job, commands::SeriesOptions options) {
+Command series_command(JobArguments job, SeriesOptions options) {
     std::vector<std::string>& scans = options.scans;
     if (job.file.empty() && !scans.empty() && lower_case(scans.front()).ends_with(".json")) {
         job.file = scans.front();
         scans.erase(scans.begin());
     }
-    const auto work = [=](const Communicator& world) { commands::series(world, job.sources(), options); };
-    return options.json ? with_events("series", work) : Command(work);
+    const auto work = [=](const Communicator& world) { commands::series(world, job.sources(), options, job.json); };
+    return job.json ? with_events("series", work) : Command(work);
 }
 
-CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
+CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
     CLI::App* command = app.add_subcommand("simulate", "Write a scan with its known answer stored beside it");
     Simulation& scan = options.simulation;
     command->add_option("-o,--output", options.output, "The CXI file to write")->type_name("FILE")->required();
@@ -142,7 +150,7 @@ CLI::App* add_simulate(CLI::App& app, commands::SimulateOptions& options) {
     return command;
 }
 
-CLI::App* add_bench(CLI::App& app, commands::BenchOptions& options, JobArguments& job) {
+CLI::App* add_bench(CLI::App& app, BenchOptions& options, JobArguments& job) {
     CLI::App* command = app.add_subcommand("bench", "Time an iteration on each device, beside a bare FFT pair");
     command->add_option("--size", options.sizes, "Pixels along a frame")
         ->check(CLI::Range(8, 4096))
@@ -150,7 +158,7 @@ CLI::App* add_bench(CLI::App& app, commands::BenchOptions& options, JobArguments
     command->add_option("--modes", options.modes, "Counts of probe modes; probe.modes by default")
         ->check(CLI::Range(1, 32));
     command->add_option("--frames", options.frames, "Frames to solve")->check(CLI::Range(1, 10'000'000));
-    command->add_flag("--json", options.json, "Print JSON");
+    command->add_flag("--json", job.json, "Print JSON");
     command->add_option("-i,--input", job.input, "Time the reading of this scan instead, beside a plain H5Dread loop")
         ->type_name("FILE");
     job.add_set(*command);
@@ -172,7 +180,7 @@ CLI::App* add_inspect(CLI::App& app, commands::InspectOptions& options, JobArgum
 struct FrcArguments {
     std::vector<std::string> files;
     bool halves = false;
-    commands::FrcOptions options;
+    std::filesystem::path plot;
 
     CLI::App* add(CLI::App& app, JobArguments& job) {
         CLI::App* command =
@@ -181,8 +189,8 @@ struct FrcArguments {
             ->type_name("FILE");
         CLI::Option* const solving = command->add_flag(
             "--halves", halves, "First solve the even and odd frames into NAME-even.cxi and NAME-odd.cxi");
-        command->add_flag("--json", options.json, "Print JSON");
-        command->add_option("--png", options.picture, "The plot; NAME-frc.png by default")->type_name("FILE");
+        command->add_flag("--json", job.json, "Print JSON");
+        command->add_option("--png", plot, "The plot; NAME-frc.png by default")->type_name("FILE");
         job.add_flags(*command);
         for (const char* name : {"--input", "--output", "--set"}) command->get_option(name)->needs(solving);
         return command;
@@ -192,10 +200,12 @@ struct FrcArguments {
         if (halves ? files.size() > 1 : files.size() != 2)
             throw InputError("frc takes two results, or --halves and at most one job file, but the number of files is ",
                              files.size(), "; see ptycho-dm frc --help");
-        if (!halves)
-            return [*this](const Communicator& world) { commands::frc_of_results(world, files[0], files[1], options); };
-        if (!files.empty()) job.file = files.front();
-        return [*this, job](const Communicator& world) { commands::frc_of_halves(world, job.config(world), options); };
+        if (halves && !files.empty()) job.file = files.front();
+        return [*this, job](const Communicator& world) {
+            Json report = halves ? compare_halves(world, job.config(world), plot) : Json();
+            if (!halves) world.on_root([&] { report = compare_results(files[0], files[1], plot); });
+            commands::print_report(world, report, job.json, commands::print_resolution);
+        };
     }
 };
 
@@ -206,12 +216,12 @@ Command parse_command_line(int argc, const char* const* argv) {
     app.set_version_flag("--version", version_text());
     app.require_subcommand(0, 1);
     JobArguments job;
-    commands::SimulateOptions simulate;
-    commands::BenchOptions bench;
+    SimulateOptions simulate;
+    BenchOptions bench;
     commands::InspectOptions inspect;
-    commands::SeriesOptions series;
+    SeriesOptions series;
     FrcArguments frc;
-    bool json = false;
+    bool& json = job.json;
 
     CLI::App* const reconstructing =
         app.add_subcommand("reconstruct", "Solve a scan, and write the result and its picture");
@@ -246,13 +256,19 @@ Command parse_command_line(int argc, const char* const* argv) {
     }
     if (*reconstructing) return reconstruction(job, json);
     if (*repeating) return series_command(job, series);
-    if (*simulating) return [=](const Communicator& world) { commands::simulate(world, simulate); };
+    if (*simulating) return [=](const Communicator& world) { world.on_root([&] { write_simulated_scan(simulate); }); };
     if (*inspecting) return [=](const Communicator& world) { commands::inspect(world, job.config(world), inspect); };
     if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), json); };
-    if (*benching && !job.input.empty())
-        return [=](const Communicator& world) { commands::bench_reading(world, job.config(world), bench.json); };
-    if (*benching) return [=](const Communicator& world) { commands::bench(world, job.config(world), bench); };
-    if (*placing) return [=](const Communicator& world) { commands::devices(world, job.config(world), json); };
+    const auto reporting = [&](auto work, void (*for_people)(const Json&)) {
+        return [=](const Communicator& world) {
+            commands::print_report(world, work(world, job.config(world)), json, for_people);
+        };
+    };
+    if (*benching && !job.input.empty()) return reporting(bench_reading, commands::print_bench_of_reading);
+    if (*benching)
+        return reporting([=](const auto& world, const auto& config) { return bench_devices(world, config, bench); },
+                         commands::print_bench);
+    if (*placing) return reporting(list_devices, commands::print_devices);
     if (*verifying) return [=](const Communicator& world) { commands::verify(world, job.config(world), json); };
     if (*correlating) return frc.command(job);
     if (*listing) return print(reference_table());

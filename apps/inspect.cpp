@@ -2,13 +2,10 @@
 
 #include <cmath>
 #include <iomanip>
-#include <iostream>
 
 #include "commands.hpp"
-#include "job/job.hpp"
 #include "log/log.hpp"
-#include "picture/scan_picture.hpp"
-#include "report.hpp"
+#include "picture/canvas.hpp"
 
 namespace ptycho::commands {
 namespace {
@@ -96,30 +93,15 @@ void print_text(const Inspection& found) {
     line("recommended", cat("partition.mode=", recommended_mode(forecast), ": ", forecast.reason));
 }
 
-void draw(const Inspection& found, const std::filesystem::path& path) {
-    std::vector<Panel> panels = found.counts ? frame_panels(found.counts->mean_frame) : std::vector<Panel>{};
-    if (found.plan) {
-        std::vector<std::span<const std::uint32_t>> subsets;
-        for (const Subset& subset : found.plan->subsets) subsets.emplace_back(subset.frames);
-        panels.push_back(subsets_panel(found.scan.positions_px, subsets, found.scan.geometry.pixel_m));
-    }
-    if (panels.empty())
-        throw InputError("with --no-counts and no plan, there is nothing to draw; leave out --no-counts");
-    write_png(path, arrange(panels));
-    log::info("wrote " + path.string());
-}
-
 }  // namespace
 
 void inspect(const Communicator& world, const Config& config, const InspectOptions& options) {
-    const auto work = find_workload(world, config);
-    const auto ranks = options.ranks > 0 ? imagined_ranks(world, config, options.ranks, work)
-                                         : open_devices(world, config, work).ranks;
+    const auto ranks = ranks_to_plan_for(world, config, options.ranks);
     world.on_root([&] {
         if (!options.picture.empty()) require_png(options.picture);
         const Inspection found = ptycho::inspect(config, ranks, !options.no_counts);
         if (options.json)
-            print_json(as_json(found));
+            std::cout << json_text(as_json(found), 2) << '\n';
         else
             print_text(found);
         std::cout.flush();

@@ -1,11 +1,7 @@
 #include <iomanip>
-#include <iostream>
 
 #include "commands.hpp"
-#include "devices/fft_path.hpp"
-#include "log/log.hpp"
-#include "report.hpp"
-#include "start/defocus_search.hpp"
+#include "workflow/inspect.hpp"
 
 namespace ptycho::commands {
 namespace {
@@ -55,20 +51,13 @@ void print_ranking(const std::vector<OrientationFit>& fits) {
 
 }  // namespace
 
-void orient(const Communicator& world, Config config, bool json) {
-    config.probe.defocus_m.reset();  // its sign goes with the orientation
-    Job job = open_job(world, config);
-    for (const std::string& warning : choose_fft(job, job.devices.budget.memory_bytes))
-        if (world.is_root()) log::warning(warning);
-    const auto fits = rank_orientations(job, survey(job));
-    world.on_root([&] {
-        if (!json) return print_ranking(fits);
-        Json report{{"tied_with_best", tied_with_best(fits)}};
-        for (std::size_t i = 0; i < fits.size(); ++i)
-            report["orientations"].push_back(
-                {{"place", i / 2 + 1}, {"misfit", fits[i].misfit}, {"settings", settings_of(fits[i])}});
-        print_json(report);
-    });
+void orient(const Communicator& world, const Config& config, bool json) {
+    const auto fits = find_orientations(world, config);
+    Json report{{"tied_with_best", tied_with_best(fits)}};
+    for (std::size_t i = 0; i < fits.size(); ++i)
+        report["orientations"].push_back(
+            {{"place", i / 2 + 1}, {"misfit", fits[i].misfit}, {"settings", settings_of(fits[i])}});
+    print_report(world, report, json, [&](const Json& /*report*/) { print_ranking(fits); });
 }
 
 }  // namespace ptycho::commands

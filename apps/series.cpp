@@ -1,98 +1,23 @@
-#include <algorithm>
 #include <array>
-#include <iomanip>
 
 #include "commands.hpp"
-#include "core/stopwatch.hpp"
-#include "io/stored_result.hpp"
-#include "job/job.hpp"
 #include "log/events.hpp"
-#include "log/log.hpp"
-#include "parallel/stop.hpp"
-#include "report.hpp"
-#include "scan_list.hpp"
-#include "series_settings.hpp"
-#include "workflow/reconstruct.hpp"
 
 namespace ptycho::commands {
 namespace {
 
-namespace fs = std::filesystem;
-
-enum class ScanState { waiting, stopped, done, skipped, failed };
-
-struct ScanRow {
-    std::size_t index = 0;
-    fs::path scan;
-    fs::path result;
-    ScanState state = ScanState::waiting;
-    std::optional<double> misfit = {};
-    std::optional<double> elapsed_s = {};
-    ExitStatus status = ExitStatus::done;
-    std::string error = {};
-
-    [[nodiscard]] bool has_result() const { return state == ScanState::done || state == ScanState::skipped; }
-
-    [[nodiscard]] const char* state_name() const {
-        return std::array{"waiting", "stopped", "done", "skipped", "failed"}.at(static_cast<std::size_t>(state));
-    }
-
-    [[nodiscard]] Json json() const {
-        return {{"index", index},
-                {"scan", scan.string()},
-                {"state", state_name()},
-                {"result", result.string()},
-                {"misfit", misfit ? Json(*misfit) : Json()},
-                {"elapsed_s", elapsed_s ? Json(*elapsed_s) : Json()},
-                {"error", state == ScanState::failed ? Json(error) : Json()}};
-    }
-};
-
-Json summary_of(const fs::path& result) {
-    Json summary = Json::parse(StoredResult(result).summary(), nullptr, false);
-    if (!summary.contains("misfit") || !summary["misfit"].is_number())
-        throw InputError(result.string(), " has a damaged summary");
-    return summary;
-}
-
-fs::path input_named_by(const std::string& settings) {
-    const Json job = Json::parse(settings, nullptr, false);
-    const Json::json_pointer key("/input/file");
-    return job.contains(key) && job[key].is_string() ? job[key].get<std::string>() : "";
-}
-
-/// Throws unless the file at output.file is a result of this scan, which may have moved since.
-double misfit_of_finished(const Config& config) {
-    const fs::path& result = config.output.file;
-    double misfit = 0;
-    try {
-        misfit = summary_of(result)["misfit"].get<double>();
-    } catch (const Error& error) {
-        const std::string cause = error.what();
-        throw InputError(result.string(), " is in the way, as it is no whole result (",
-                         cause.substr(0, cause.rfind(';')), "); remove it, or choose another --output");
-    }
-    const auto saved = h5::File(result).find("/entry_1/process_1/config");
-    const fs::path then = input_named_by(saved ? join(saved->texts()) : "");
-    const fs::path now = input_named_by(to_json(config));  // so that bytes that are not UTF-8 are replaced alike
-    if (std::error_code absent;
-        fs::exists(then, absent) ? !fs::equivalent(then, now, absent) : then.filename() != now.filename())
-        throw InputError(result.string(), " is the result of another scan, ", then.string(),
-                         "; remove it, or choose another --output");
-    return misfit;
-}
-
-void print_scan_table(const std::vector<ScanRow>& rows) {
-    const std::string here = (fs::current_path() / "").string();
+void print_scan_table(const Json& rows) {
+    const std::string here = (std::filesystem::current_path() / "").string();
     const auto brief = [&](const std::string& path) {
         return printable(path.substr(path.starts_with(here) ? here.size() : 0));
     };
     std::vector<std::array<std::string, 6>> lines{{"index", "scan", "state", "misfit", "time", "result or error"}};
     lines.reserve(rows.size() + 1);
-    for (const ScanRow& row : rows)
-        lines.push_back({cat(row.index), brief(row.scan), row.state_name(), row.misfit ? rounded(*row.misfit) : "-",
-                         row.elapsed_s ? duration_text(*row.elapsed_s) : "-",
-                         row.state == ScanState::failed ? printable(row.error) : brief(row.result)});
+    for (const Json& row : rows)
+        lines.push_back({cat(row["index"]), brief(row["scan"]), row["state"],
+                         row["misfit"].is_null() ? "-" : rounded(row["misfit"]),
+                         row["elapsed_s"].is_null() ? "-" : duration_text(row["elapsed_s"]),
+                         row["error"].is_null() ? brief(row["result"]) : text_of(row["error"])});
     std::array<std::size_t, 5> widths{};
     for (const auto& line : lines)
         for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], line[i].size());
@@ -104,174 +29,11 @@ void print_scan_table(const std::vector<ScanRow>& rows) {
     std::cout.flush();
 }
 
-/// What rank 0 knows of a series.
-class SeriesBook {
-public:
-    SeriesBook(const ConfigSources& sources, const SeriesOptions& options) : settings_(sources), options_(options) {
-        if (options.carry_probe && options.index >= 0)
-            throw InputError(
-                "--carry-probe needs the scans in order, which --index does not give; solve one scan first, and name "
-                "its result with --set probe.file");
-        const std::vector<fs::path> scans = list_scans(options.scans, options.lists);
-        settings_.require_distinct_results(scans);
-        if (options.index >= std::ssize(scans))
-            throw InputError("--index is ", options.index, ", but the scans are numbered from 0 to ", scans.size() - 1,
-                             "; shorten the job array");
-        for (std::size_t i = 0; i < scans.size(); ++i)
-            if (options.index < 0 || std::cmp_equal(i, options.index))
-                rows_.push_back({i, scans[i], settings_.result_of(scans[i])});
-    }
-
-    [[nodiscard]] ConfigSources common() const { return settings_.common(); }
-
-    /// Finds what earlier runs have left, and returns the rows to solve. Those with a checkpoint come first, from the
-    /// last back: a scan before them that only now succeeds would change the probe that they began with.
-    std::vector<std::size_t> look_around() {
-        events::emit("series", cat(R"("scans":)", rows_.size()));
-        std::vector<std::size_t> order;
-        for (std::size_t i = 0; i < rows_.size(); ++i) {
-            look_at(rows_[i]);
-            if (rows_[i].state == ScanState::stopped) order.insert(order.begin(), i);
-            if (rows_[i].state == ScanState::waiting) order.push_back(i);
-        }
-        log::info(cat("scans to solve: ", order.size(), " of ", rows_.size()));
-        if (options_.dry_run) return {};
-        if (!order.empty() && settings_.results_share_a_folder())
-            require_writable(rows_[order.front()].result, true, "");
-        return order;
-    }
-
-    ConfigSources begin(std::size_t i) {
-        const ScanRow& row = rows_[i];
-        fs::path probe;
-        for (const ScanRow& earlier : std::span(rows_).first(options_.carry_probe ? i : 0))
-            if (earlier.has_result()) probe = earlier.result;
-        events::emit("scan_start", members_of({{"index", row.index}, {"scan", row.scan.string()}}));
-        log::info(cat("scan ", row.index, ": ", row.scan.string(), probe.empty() ? "" : ", with the probe of ",
-                      probe.string()));
-        watch_ = {};
-        return settings_.of_scan(row.scan, probe);
-    }
-
-    void end(std::size_t i, const std::optional<Error>& error) {
-        ScanRow& row = rows_[i];
-        row.elapsed_s = watch_.elapsed_s();
-        if (!error) {
-            row.misfit = summary_of(row.result)["misfit"].get<double>();
-            close(row, ScanState::done);
-        } else if (error->status() == ExitStatus::stopped) {
-            close(row, ScanState::stopped);
-        } else {
-            fail(row, *error);
-        }
-    }
-
-    void report() const {
-        if (!options_.json) return print_scan_table(rows_);
-        Json scans;
-        for (const ScanRow& row : rows_) scans.push_back(row.json());
-        events::set_outcome(members_of({{"scans", scans}}));
-    }
-
-    /// The status is that of the failed scans, if they agree.
-    void require_no_failure() const {
-        std::vector<ExitStatus> statuses;
-        for (const ScanRow& row : rows_)
-            if (row.state == ScanState::failed) statuses.push_back(row.status);
-        if (statuses.empty()) return;
-        const bool alike = std::ranges::count(statuses, statuses.front()) == std::ssize(statuses);
-        throw Error(alike ? statuses.front() : ExitStatus::failed,
-                    {cat(statuses.size(), " of ", rows_.size(),
-                         " scans failed; mend them and run the same command again, which skips the finished ones")});
-    }
-
-private:
-    void look_at(ScanRow& row) const {
-        try {
-            const Config config = load_config(settings_.of_scan(row.scan));
-            if (has_checkpoint(config)) {
-                row.state = ScanState::stopped;
-            } else if (std::error_code absent; fs::exists(row.result, absent)) {
-                row.misfit = misfit_of_finished(config);
-                close(row, ScanState::skipped);
-            }
-        } catch (...) {
-            fail(row, current_error());
-        }
-    }
-
-    static void close(ScanRow& row, ScanState state) {
-        row.state = state;
-        events::emit("scan_end", members_of(row.json()));
-    }
-
-    static void fail(ScanRow& row, const Error& error) {
-        for (const std::string& mistake : error.mistakes()) log::error(mistake);
-        row.status = error.status();
-        row.error = error.mistakes().front();
-        close(row, ScanState::failed);
-    }
-
-    SeriesSettings settings_;
-    SeriesOptions options_;
-    std::vector<ScanRow> rows_;
-    Stopwatch watch_;
-};
-
-std::optional<Error> try_scan(const Communicator& world, SeriesBook* book, std::size_t i) {
-    try {
-        ConfigSources sources;
-        world.on_root([&] { sources = book->begin(i); });
-        reconstruct(world, share_config(world, sources));
-    } catch (const JobError& error) {
-        return error;
-    } catch (...) {
-        if (world.size() > 1) throw;  // the other ranks do not know of it
-        return current_error();
-    }
-    return std::nullopt;
-}
-
-void solve_scans(const Communicator& world, SeriesBook* book, const std::vector<std::size_t>& order) {
-    for (const std::size_t i : order) {
-        world.together(stop::obey);
-        const std::optional<Error> error = try_scan(world, book, i);
-        world.on_root([&] { book->end(i, error); });
-        if (error && error->status() == ExitStatus::stopped) throw JobError(error->status(), error->mistakes());
-    }
-}
-
 }  // namespace
 
-void series(const Communicator& world, const ConfigSources& sources, const SeriesOptions& options) {
-    std::unique_ptr<SeriesBook> book;
-    std::vector<std::size_t> order;
-    world.on_root([&] {
-        book = std::make_unique<SeriesBook>(sources, options);
-        order = book->look_around();
-    });
-    world.broadcast(order);
-    if (!order.empty()) {
-        const Config common = share_config(world, book ? book->common() : ConfigSources{});
-        if (common.checkpoint.enabled) stop::listen(common.checkpoint.margin_s);
-        open_devices(world, common);  // a missing device is one error, and not one per scan
-    }
-    try {
-        solve_scans(world, book.get(), order);
-    } catch (const JobError&) {
-        world.on_root([&] { book->report(); });
-        throw;
-    }
-    world.on_root([&] {
-        book->report();
-        book->require_no_failure();
-    });
-}
-
-void announce_result(const Communicator& world, const Config& config) {
-    const fs::path& result = config.output.file;
-    world.on_root([&] {
-        events::set_outcome(members_of({{"result", result.string()}, {"summary", summary_of(result)}}));
+void series(const Communicator& world, const ConfigSources& sources, const SeriesOptions& options, bool json) {
+    solve_series(world, sources, options, [&](const Json& rows) {
+        json ? events::set_last_members({{"scans", rows}}) : print_scan_table(rows);
     });
 }
 

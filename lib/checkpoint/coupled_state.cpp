@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <limits>
 
-#include "checkpoint/subset_results.hpp"
 #include "log/log.hpp"
 #include "parallel/stop.hpp"
 
 namespace ptycho {
 
-CoupledState::CoupledState(const Job& job, SubsetSolver& solve)
+CoupledState::CoupledState(const Job& job, const checkpoint::Folder& folder, SubsetSolver& solve)
     : job_(job),
+      periodic_(folder.periodic),
       solve_(solve),
-      states_(job.checkpoint, solve_name("coupled", job.world.rank())),
+      states_(folder, solve_name("coupled", job.world.rank())),
       pace_(job.config.checkpoint.every_s) {
     int common = std::numeric_limits<int>::max();
     for (bool agreed = false; !agreed;) {
@@ -22,27 +22,27 @@ CoupledState::CoupledState(const Job& job, SubsetSolver& solve)
         common = least;
         agreed = least == most;
     }
-    if (common > 0) job.world.together([&] { solve.load_state(states_.take()); });
-    if (common > 0 && job.world.is_root()) log::info(cat("the solve carries on after iteration ", common));
+    if (common > 0) job.world.together([&] { load_state(states_.take(), solve, folder, job.config); });
+    if (common > 0 && job.world.is_root()) log::info(cat("the solve resumes after iteration ", common));
     unsaved_ = {};
 }
 
 bool CoupledState::due() const {
-    return job_.room_for_states && (solve_.ended() || pace_.due(unsaved_.elapsed_s(), solve_.state_bytes()));
+    return periodic_ && (solve_.ended() || pace_.due(unsaved_.elapsed_s(), state_bytes(solve_)));
 }
 
 void CoupledState::save(bool stopping) {
     const Communicator& world = job_.world;
     unsaved_ = {};
     try {
-        world.together([&] { solve_.prepare_state(states_); });
+        world.together([&] { prepare_state(states_, solve_); });
         world.together([&] { states_.commit(); });
     } catch (const JobError& error) {
         states_.abandon();
         if (stopping) throw;
         if (world.is_root()) log::warning(error.what());
     }
-    pace_.measured(solve_.state_bytes(), unsaved_.lap_s());
+    pace_.measured(state_bytes(solve_), unsaved_.lap_s());
     if (stopping) world.together(stop::obey);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "checkpoint/saved_work.hpp"
 #include "core/stopwatch.hpp"
-#include "solver/subset_solver.hpp"
+#include "job/job.hpp"
 
 namespace ptycho {
 
@@ -10,7 +11,7 @@ namespace ptycho {
 class CoupledState {
 public:
     /// Brings the solve to the newest iteration of which every rank has a whole state.
-    CoupledState(const Job& job, SubsetSolver& solve);
+    CoupledState(const Job& job, const checkpoint::Folder& folder, SubsetSolver& solve);
 
     /// Whether this rank, for its part, would save now. It would once the solve has ended. Not collective.
     [[nodiscard]] bool due() const;
@@ -19,6 +20,7 @@ public:
 
 private:
     const Job& job_;
+    bool periodic_;
     SubsetSolver& solve_;
     checkpoint::States states_;
     checkpoint::Pace pace_;

@@ -20,13 +20,14 @@ public:
     Folder(std::filesystem::path path, Owner of) : owner(of), path_(std::move(path)) {}
 
     Owner owner = 0;
+    bool periodic = false;  ///< if not, states are saved only at a stop, lest they take the result's room
 
     [[nodiscard]] bool in_use() const { return !path_.empty(); }
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
     /// All else depends on the plan, so it is there twice.
     [[nodiscard]] std::array<std::filesystem::path, 2> plans() const { return {path_ / "plan", path_ / "plan-copy"}; }
-    [[nodiscard]] std::filesystem::path answer(const std::string& solve) const { return path_ / (solve + ".answer"); }
+    [[nodiscard]] std::filesystem::path result(const std::string& solve) const { return path_ / (solve + ".answer"); }
     [[nodiscard]] std::filesystem::path state(const std::string& solve) const { return path_ / (solve + ".state"); }
     [[nodiscard]] std::filesystem::path state_before(const std::string& solve) const {
         return path_ / (solve + ".before");
@@ -38,7 +39,7 @@ public:
     [[nodiscard]] std::filesystem::path lock() const { return path_ / "lock"; }
 
     [[nodiscard]] bool has_plan() const;
-    /// What the answers and states take.
+    /// What the subsets' results and states take.
     [[nodiscard]] std::size_t work_bytes() const;
 
     /// Makes the folder. Throws an InputError if this rank cannot write in it.

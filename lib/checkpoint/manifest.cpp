@@ -7,28 +7,11 @@
 
 #include "core/archive.hpp"
 #include "devices/fft_path.hpp"
-#include "output/summary.hpp"
 
 namespace ptycho {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class Archive>
-void serialise(Archive& archive, Manifest& manifest) {
-    Fingerprint& input = manifest.input;
-    archive(manifest.version, manifest.settings, input.frame, input.pixel_m, input.kept, input.positions_px,
-            input.counts, input.probe_file, input.object_file, input.stamp, manifest.probe, manifest.warnings);
-    bool has_defocus = manifest.defocus_m.has_value();
-    double defocus_m = manifest.defocus_m.value_or(0);
-    std::size_t ranks = manifest.ranks.size();
-    archive(has_defocus, defocus_m, ranks);
-    if (has_defocus) manifest.defocus_m = defocus_m;
-    manifest.ranks.resize(ranks);
-    for (RankDevice& rank : manifest.ranks)
-        archive(rank.backend, rank.name, rank.budget.memory_bytes, rank.budget.fuse, rank.pixels_per_s);
-    serialise(archive, manifest.plan);
-}
 
 /// Files count by their content, and the back end and FFT path as they are resolved.
 bool may_change(const std::string& key) {
@@ -36,24 +19,21 @@ bool may_change(const std::string& key) {
            key.starts_with("output.") || key.starts_with("checkpoint.");
 }
 
-using Settings = std::map<std::string, std::string>;
-
-/// Read twice, so that the defaults of keys that a later release has added are filled in and written alike.
+/// Of the wanted keys that either run states. The checkpoint's choices stand for the others, whatever their defaults
+/// are now.
 template <class Wanted>
-Settings settings_of(const std::string& json, const Wanted& wanted) {
-    auto settings = parse_config(to_json(parse_config(json, {})), {}).settings;
-    std::erase_if(settings, [&](const auto& setting) { return !wanted(setting.first); });
-    return settings;
-}
-
-Settings fixed_settings(const std::string& json) { return settings_of(json, std::not_fn(may_change)); }
-
-std::vector<std::string> changes(Settings then, Settings now) {
-    for (const auto& setting : now) then.try_emplace(setting.first, "unset");
+std::vector<std::string> changes(const Manifest& saved, const Config& config, const Wanted& wanted) {
+    auto then = parse_config(saved.settings, {}).settings;
+    auto now = config.settings;
+    std::set<std::string> keys(saved.stated.begin(), saved.stated.end());
+    std::ranges::copy(stated_keys(config), std::inserter(keys, keys.end()));
     std::vector<std::string> differences;
-    for (const auto& [key, value] : then)
-        if (const std::string& present = now.try_emplace(key, "unset").first->second; present != value)
-            differences.push_back(cat(key, ' ', excerpt(value), ", not ", excerpt(present)));
+    for (const std::string& key : keys) {
+        const std::string& before = then.try_emplace(key, "unset").first->second;
+        const std::string& present = now.try_emplace(key, "unset").first->second;
+        if (wanted(key) && before != present)
+            differences.push_back(cat(key, ' ', excerpt(before), ", not ", excerpt(present)));
+    }
     return differences;
 }
 
@@ -96,7 +76,7 @@ Fingerprint fingerprint_of(const Job& job) {
     FrameList sample;
     for (std::size_t j = 0; j < scan.kept.size(); j += divide_up(scan.kept.size(), sampled))
         sample.push_back(static_cast<std::uint32_t>(j));
-    const std::vector<float> counts = job.read(sample);
+    const std::vector<float> counts = job.frames.read(sample);
     const auto of_file = [](const fs::path& file) { return file.empty() ? 0 : checkpoint::checksum(file); };
     return {.frame = scan.geometry.frame,
             .pixel_m = scan.geometry.pixel_m,
@@ -110,32 +90,33 @@ Fingerprint fingerprint_of(const Job& job) {
 
 std::string stamp_of_job(const Config& config) {
     std::string stamp = stamp_of(input_files(config));
-    for (const auto& [key, value] : fixed_settings(to_json(config))) stamp += cat(key, '=', value, '\n');
+    // The first release's defaults are spelt out, so that its stamps stay valid.
+    auto settings = checkpoint::format_1::default_settings();
+    for (const std::string& key : stated_keys(config)) settings[key] = config.settings.at(key);
+    settings["probe.modes"] = cat(initial_modes(config));
+    for (const auto& [key, value] : settings)
+        if (!may_change(key)) stamp += cat(key, '=', value, '\n');
     return stamp;
 }
 
-std::vector<std::byte> Manifest::packed() {
-    Packer packer;
-    serialise(packer, *this);
-    return std::move(packer.bytes);
-}
-
-Manifest Manifest::unpacked(std::span<const std::byte> bytes) {
-    Unpacker unpacker(bytes);
-    Manifest manifest;
-    serialise(unpacker, manifest);
-    return manifest;
+void transfer(Archive& archive, Manifest& manifest) {
+    Fingerprint& input = manifest.input;
+    archive("version", manifest.version)("settings", manifest.settings)("stated", manifest.stated);
+    archive("input/frame", input.frame)("input/pixel_m", input.pixel_m)("input/kept", input.kept);
+    archive("input/positions_px", input.positions_px)("input/counts", input.counts)("input/stamp", input.stamp);
+    archive("input/probe_file", input.probe_file)("input/object_file", input.object_file);
+    archive("choices", manifest.choices)("warnings", manifest.warnings);
 }
 
 std::vector<std::string> other_settings(const Manifest& saved, const Config& config) {
-    return changes(fixed_settings(saved.settings), fixed_settings(to_json(config)));
+    return changes(saved, config, std::not_fn(may_change));
 }
 
 std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config) {
     const auto shapes_plan = [](const std::string& key) {
         return key == "device.backend" || key == "device.fft" || key == "device.memory_limit";
     };
-    return changes(settings_of(saved.settings, shapes_plan), settings_of(to_json(config), shapes_plan));
+    return changes(saved, config, shapes_plan);
 }
 
 std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config) {
@@ -159,16 +140,16 @@ std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint
 }
 
 std::vector<std::string> other_rank_count(const Manifest& saved, const Job& job) {
-    if (std::ssize(saved.ranks) == job.world.size()) return {};
-    return {cat(saved.ranks.size(), " ranks in a coupled solve, not ", job.world.size())};
+    if (std::ssize(saved.choices.ranks) == job.world.size()) return {};
+    return {cat(saved.choices.ranks.size(), " ranks in a coupled solve, not ", job.world.size())};
 }
 
 std::vector<std::string> other_devices(const Manifest& saved, const Job& job) {
     const std::vector<RankDevice>& ranks = job.devices.ranks;
     std::vector<std::string> differences;
     const auto compare = [&](const char* key, const auto& name) {
-        if (distinct(saved.ranks, name) != distinct(ranks, name))
-            differences.push_back(cat(key, ' ', distinct(saved.ranks, name), ", not ", distinct(ranks, name)));
+        if (distinct(saved.choices.ranks, name) != distinct(ranks, name))
+            differences.push_back(cat(key, ' ', distinct(saved.choices.ranks, name), ", not ", distinct(ranks, name)));
     };
     compare("device.backend", [](const RankDevice& one) { return one.backend; });
     compare("device.fft", [](const RankDevice& one) { return fft_name(one.budget.fuse); });
@@ -182,13 +163,16 @@ void refuse_checkpoint(const checkpoint::Folder& folder, const std::vector<std::
     mistakes.reserve(differences.size());
     for (const std::string& difference : differences)
         mistakes.push_back(cat("the checkpoint ", folder.path().string(), " was made with ", difference,
-                               "; undo that to carry on, or delete the folder to start afresh"));
+                               "; undo that to resume, or delete the folder to start afresh"));
     throw Error(ExitStatus::bad_input, mistakes);
 }
 
-void pin_devices(const Manifest& saved, int ranks, Config::Device& device) {
-    pin(saved.ranks, ranks, device.backend, std::string("auto"), [](const RankDevice& one) { return one.backend; });
-    pin(saved.ranks, ranks, device.fuse, std::optional<bool>{}, [](const RankDevice& one) { return one.budget.fuse; });
+Config::Device pinned_devices(const Manifest& saved, int ranks, Config::Device wanted) {
+    pin(saved.choices.ranks, ranks, wanted.backend, std::string("auto"),
+        [](const RankDevice& one) { return one.backend; });
+    pin(saved.choices.ranks, ranks, wanted.fuse, std::optional<bool>{},
+        [](const RankDevice& one) { return one.budget.fuse; });
+    return wanted;
 }
 
 }  // namespace ptycho

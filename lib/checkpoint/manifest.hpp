@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "checkpoint/folder.hpp"
 #include "job/job.hpp"
 
 namespace ptycho {
@@ -29,20 +30,17 @@ std::string stamp_of_job(const Config& config);
 
 /// What a checkpoint's job is, and all that its first run chose before it began to solve.
 struct Manifest {
-    std::string version;  ///< of the program
-    std::string settings;
+    std::string version;              ///< of the program
+    std::string settings;             ///< with probe.modes as it was chosen
+    std::vector<std::string> stated;  ///< the keys that did not have their defaults
     Fingerprint input;
-    std::vector<RankDevice> ranks;
-    Plan plan;
-    Probe probe;
-    std::optional<double> defocus_m;
-    std::vector<std::string> warnings;
-
-    [[nodiscard]] std::vector<std::byte> packed();
-    static Manifest unpacked(std::span<const std::byte> bytes);
+    Choices choices;
+    std::vector<std::string> warnings;  ///< from making the choices
 };
 
-/// These list what bars carrying on, each as words that complete "it was made with ...".
+void transfer(Archive& archive, Manifest& manifest);
+
+/// These list what bars resuming, each as words that complete "it was made with ...".
 std::vector<std::string> other_settings(const Manifest& saved, const Config& config);
 std::vector<std::string> other_device_settings(const Manifest& saved, const Config& config);
 std::vector<std::string> other_input(const Fingerprint& saved, const Fingerprint& found, const Config& config);
@@ -53,7 +51,8 @@ std::string other_counts(const Config& config);
 /// Throws an Error with a line for each difference.
 [[noreturn]] void refuse_checkpoint(const checkpoint::Folder& folder, const std::vector<std::string>& differences);
 
-/// Replaces an "auto" back end or FFT path with what the checkpoint's ranks took, where that suits this many ranks.
-void pin_devices(const Manifest& saved, int ranks, Config::Device& device);
+/// `wanted`, with an "auto" back end or FFT path replaced by what the checkpoint's ranks took, where that suits this
+/// many ranks.
+Config::Device pinned_devices(const Manifest& saved, int ranks, Config::Device wanted);
 
 }  // namespace ptycho

@@ -120,6 +120,7 @@ std::optional<RecordReader> RecordReader::open(const fs::path& path, std::option
                          ", but this program reads up to ", format_version, "; use a newer ptycho-dm");
     if (owner.value_or(header.owner) != header.owner) return std::nullopt;
     reader.owner_ = header.owner;
+    reader.version_ = header.version;
     return reader;
 }
 
@@ -136,16 +137,17 @@ std::vector<std::byte> RecordReader::read_block() {
     return block;
 }
 
+void RecordReader::require_end() {
+    std::array<std::byte, sizeof(std::uint32_t) + 1> rest{};
+    if (std::fread(rest.data(), 1, rest.size(), file_.get()) != sizeof(std::uint32_t))
+        throw RunError("the checkpoint ", path_.string(), " does not have the size that this job gives it; delete it");
+}
+
 void write_record(const fs::path& path, Owner owner, std::span<const std::byte> block) {
     RecordWriter writer(path, owner);
     writer.write_block(block);
     writer.sync();
     writer.commit();
-}
-
-std::optional<std::vector<std::byte>> read_record(const fs::path& path, Owner owner) {
-    auto reader = RecordReader::open(path, owner);
-    return reader ? std::optional(reader->read_block()) : std::nullopt;
 }
 
 }  // namespace ptycho::checkpoint

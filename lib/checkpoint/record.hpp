@@ -8,11 +8,13 @@
 #include <span>
 #include <vector>
 
-/// One file of a checkpoint: a header, the content, and a CRC-32 of both. It is not HDF5, as the solver's thread
+/// One file of a checkpoint: a header, the content, and a CRC-32 of both. It is not HDF5, as the device's thread
 /// writes it while the main thread reads frames. docs/checkpoints.md describes the format.
+#include "checkpoint/format_1.hpp"
+
 namespace ptycho::checkpoint {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 /// Tells one plan's files from those that another has left behind.
 using Owner = std::uint64_t;
@@ -60,15 +62,21 @@ public:
     [[nodiscard]] Owner owner() const { return owner_; }
     void read(std::span<std::byte> bytes);
     std::vector<std::byte> read_block();
+    /// The next block as an Archive's bytes, whatever the file's version.
+    std::vector<std::byte> read_archive(format_1::Migration migration) {
+        return version_ == 1 ? migration(read_block()) : read_block();
+    }
+    /// Throws a RunError unless all of the content has been read.
+    void require_end();
 
 private:
     std::filesystem::path path_;
     OpenFile file_;
     Owner owner_ = 0;
+    std::uint32_t version_ = 0;
 };
 
 /// A record of one block.
 void write_record(const std::filesystem::path& path, Owner owner, std::span<const std::byte> block);
-std::optional<std::vector<std::byte>> read_record(const std::filesystem::path& path, Owner owner);
 
 }  // namespace ptycho::checkpoint

@@ -5,13 +5,10 @@
 #include <tuple>
 #include <utility>
 
-#include "checkpoint/subset_results.hpp"
-#include "core/archive.hpp"
+#include "checkpoint/saved_work.hpp"
 #include "core/version.hpp"
 #include "io/stored_result.hpp"
-#include "job/frame_source.hpp"
 #include "log/log.hpp"
-#include "output/result_file.hpp"
 
 namespace ptycho {
 namespace {
@@ -36,16 +33,13 @@ bool same_kinds(const std::vector<RankDevice>& then, const std::vector<RankDevic
 
 }  // namespace
 
-Restart::Restart(Communicator world, Config& config) : world_(std::move(world)) {
-    std::vector<std::byte> bytes;
-    world_.on_root([&] {
-        find(config);
-        if (saved_) bytes = saved_->packed();
-    });
-    world_.broadcast(bytes);
-    if (bytes.empty()) return;
-    saved_ = Manifest::unpacked(bytes);
-    pin_devices(*saved_, world_.size(), config.device);
+Restart::Restart(Communicator world, const Config& config, const OutputCheck& check_output) : world_(std::move(world)) {
+    world_.on_root([&] { find(config, check_output); });
+    world_.broadcast(saved_);
+}
+
+Config::Device Restart::wanted_devices(const Config& config) const {
+    return saved_ ? pinned_devices(*saved_, world_.size(), config.device) : config.device;
 }
 
 Restart::~Restart() {
@@ -54,9 +48,9 @@ Restart::~Restart() {
     folder_.remove();
 }
 
-void Restart::find(Config& config) {
+void Restart::find(const Config& config, const OutputCheck& check_output) {
     folder_ = checkpoint::Folder(config);
-    if (!folder_.has_plan()) require_output(config);
+    if (!folder_.has_plan()) check_output(false);
     if (!folder_.in_use()) return;
     folder_.require_writable(0);
     lock_.emplace(folder_);
@@ -65,24 +59,25 @@ void Restart::find(Config& config) {
     for (const fs::path& file : folder_.plans()) {
         auto reader = saved_ ? std::nullopt : checkpoint::RecordReader::open(file, std::nullopt);
         if (!reader) continue;
-        saved_ = Manifest::unpacked(reader->read_block());
+        saved_ = unpacked<Manifest>(reader->read_archive(checkpoint::format_1::manifest));
         folder_.owner = reader->owner();
     }
     if (saved_) require_none(other_settings(*saved_, config));
     if (saved_ && follows_failure_) require_none(other_device_settings(*saved_, config));
     const fs::path leftover = saved_ ? claim_own_result(config) : fs::path();
-    require_output(config);
+    check_output(has_own_result_);
     std::error_code gone;
     fs::remove(leftover, gone);  // only now: it may be a whole result that found its name taken
 }
 
-fs::path Restart::claim_own_result(Config& config) const {
-    const auto block = checkpoint::read_record(folder_.writing(), folder_.owner);
-    if (!block) return {};
+fs::path Restart::claim_own_result(const Config& config) {
+    auto reader = checkpoint::RecordReader::open(folder_.writing(), folder_.owner);
+    if (!reader) return {};
+    const auto bytes = reader->read_archive(checkpoint::format_1::writing_note);
     std::string temporary;
     std::string summary;
-    Unpacker{*block}(temporary, summary);
-    if (has_summary(config.output.file, summary)) config.output.overwrite = true;
+    Archive{bytes}("temporary", temporary)("summary", summary);
+    has_own_result_ = has_summary(config.output.file, summary);
     return temporary.ends_with(".part") ? config.output.file.parent_path() / fs::path(temporary).filename() : "";
 }
 
@@ -94,7 +89,7 @@ void Restart::require_none(const std::vector<std::string>& differences) {
     saved_.reset();
 }
 
-bool Restart::matches(const Job& job) {
+bool Restart::restore_choices(Job& job) {
     world_.on_root([&] {
         if (folder_.in_use()) input_ = fingerprint_of(job);
         if (saved_) require_none(other_input(saved_->input, input_, job.config));
@@ -104,24 +99,26 @@ bool Restart::matches(const Job& job) {
     bool found = saved_.has_value();
     world_.broadcast(found);
     if (!found) saved_.reset();
+    if (found) job.choices = saved_.value().choices;
+    if (found) deal_plan(job);
     return found;
 }
 
 // A saved state is checked against its frames when they are loaded.
 void Restart::check_finished_frames(const Job& job) {
-    const std::vector<Subset> subsets = saved_.value().plan.subsets;
+    const std::vector<Subset> subsets = saved_.value().choices.plan.subsets;
     for (std::uint32_t k = 0; k < subsets.size() && saved_; ++k)
-        if (const auto answer = load_subset_result(folder_, solve_name(first_round, k));
-            answer && !answer->misfit_sums.same_frames(quality_of_frames(job, subsets[k].frames)))
+        if (const auto result = load_subset_result(folder_, solve_name(first_round, k));
+            result && !result->misfit_sums.same_frames(job.frames.sums(subsets[k].frames)))
             require_none({other_counts(job.config)});
 }
 
-Plan Restart::saved_plan(const Job& job) const {
-    Plan plan = saved_.value().plan;
+void Restart::deal_plan(Job& job) const {
+    Plan& plan = job.choices.plan;
     const std::vector<RankDevice>& ranks = job.devices.ranks;
     const auto overfills = [&](const Subset& one) { return one.device_bytes > ranks[one.rank].budget.memory_bytes; };
     if (!job.config.partition.coupled &&
-        (saved_.value().ranks.size() != ranks.size() || std::ranges::any_of(plan.subsets, overfills)))
+        (job.choices.ranks.size() != ranks.size() || std::ranges::any_of(plan.subsets, overfills)))
         deal_again(plan, job.model(), job.scan.positions_px, capacities(ranks));
     world_.on_root([&] {
         if (const auto large = std::ranges::find_if(plan.subsets, overfills); large != plan.subsets.end())
@@ -130,52 +127,53 @@ Plan Restart::saved_plan(const Job& job) const {
                               bytes_text(ranks[large->rank].budget.memory_bytes),
                               "; give the ranks more memory, or delete the folder to start afresh");
     });
-    return plan;
 }
 
-Start Restart::resume(Job& job, Outcome& outcome) {
+void Restart::write_manifest(const Manifest& manifest) const {
+    const auto bytes = packed(manifest);
+    for (const fs::path& file : folder_.plans()) checkpoint::write_record(file, folder_.owner, bytes);
+}
+
+void Restart::resume(const Job& job, Diagnostics& diagnostics, bool periodic) {
     Manifest& saved = saved_.value();
-    Start start{saved.probe, saved.defocus_m, {}};
     world_.on_root([&] {
         if (const auto differences = other_devices(saved, job); !differences.empty())
             refuse_checkpoint(folder_, differences);
-        log::info("carrying on from " + folder_.path().string());
+        log::info("resuming from " + folder_.path().string());
         fs::remove(folder_.failed());
         saved.input.stamp = input_.stamp;
-        for (const fs::path& file : folder_.plans()) checkpoint::write_record(file, folder_.owner, saved.packed());
-        start.object = initial_object(job);
+        write_manifest(saved);
         for (const std::string& warning : saved.warnings)
-            if (std::ranges::count(outcome.warnings, warning) == 0) outcome.warn(warning);
-        if (saved.version != program_version || !same_kinds(saved.ranks, job.devices.ranks))
-            outcome.warn(cat("the checkpoint was made by version ", saved.version, " on ", saved.ranks.front().name,
+            if (std::ranges::count(diagnostics.warnings(), warning) == 0) log::warning(warning);
+        if (saved.version != program_version || !same_kinds(saved.choices.ranks, job.devices.ranks))
+            log::warning(cat("the checkpoint was made by version ", saved.version, " on ",
+                             saved.choices.ranks.front().name,
                              ", so the result may differ from an unbroken run's by rounding"));
     });
-    outcome.resumed = true;
-    outcome.planned_ranks = saved.ranks;
-    share_folder(job, outcome);
-    return start;
+    diagnostics.resumed = true;
+    share_folder(job, periodic);
 }
 
-void Restart::begin(Job& job, const Plan& plan, const Start& start, Outcome& outcome) {
-    outcome.planned_ranks = job.devices.ranks;
+void Restart::begin(const Job& job, std::vector<std::string> warnings, bool periodic) {
     world_.on_root([&] {
         if (!folder_.in_use()) return;
         folder_.clear();
         std::random_device source;
         folder_.owner = std::uniform_int_distribution<checkpoint::Owner>()(source);
-        Manifest manifest{program_version, to_json(job.config), input_,          job.devices.ranks, plan,
-                          start.probe,     start.defocus_m,     outcome.warnings};
-        for (const fs::path& file : folder_.plans()) checkpoint::write_record(file, folder_.owner, manifest.packed());
+        const Config settings = with_settings(job.config, {{"probe.modes", cat(job.model().modes)}});
+        write_manifest(
+            {program_version, to_json(settings), stated_keys(job.config), input_, job.choices, std::move(warnings)});
     });
-    share_folder(job, outcome);
+    share_folder(job, periodic);
 }
 
-void Restart::share_folder(Job& job, Outcome& outcome) {
+void Restart::share_folder(const Job& job, bool periodic) {
     std::string path = folder_.path().string();
     checkpoint::Owner owner = folder_.owner;
     world_.broadcast(path);
     world_.broadcast(owner);
-    job.checkpoint = folder_ = {path, owner};
+    folder_ = {path, owner};
+    folder_.periodic = periodic;
     if (!folder_.in_use()) return;
     try {
         world_.together([&] { folder_.require_writable(world_.rank()); });
@@ -183,15 +181,16 @@ void Restart::share_folder(Job& job, Outcome& outcome) {
         // Only rank 0 needs to reach the result's folder.
         if (!job.config.checkpoint.folder.empty()) throw;
         if (world_.is_root())
-            outcome.warn(cat("work in progress cannot be saved, so a stop will end with status 1: ", error.what()));
+            log::warning(cat("work in progress cannot be saved, so a stop will end with status 1: ", error.what()));
     }
 }
 
 void Restart::note_writing(const fs::path& temporary, const std::string& summary) const {
     if (!folder_.in_use()) return;
-    Packer packer;
-    packer(temporary.filename().string(), summary);
-    checkpoint::write_record(folder_.writing(), folder_.owner, packer.bytes);
+    std::string name = temporary.filename().string();
+    std::string text = summary;
+    checkpoint::write_record(folder_.writing(), folder_.owner,
+                             Archive()("temporary", name)("summary", text).take_bytes());
 }
 
 void Restart::succeed() {
@@ -203,12 +202,12 @@ void Restart::succeed() {
     if (world_.node().is_root()) folder_.remove();  // the folder may be on each node's own disk
 }
 
-void Restart::fail(ExitStatus status, const Outcome& outcome) const {
+void Restart::fail(ExitStatus status, const Diagnostics& diagnostics) const {
     if (!lock_ || !folder_.has_plan()) return;
     const bool stopped = status == ExitStatus::stopped;
-    if (outcome.hopeless || (!stopped && folder_.work_bytes() == 0)) return folder_.clear();
+    if (diagnostics.hopeless || (!stopped && folder_.work_bytes() == 0)) return folder_.clear();
     log::info("the work so far is kept in " + folder_.path().string());
-    if (!stopped && status != ExitStatus::failed && (!outcome.resumed || follows_failure_))
+    if (!stopped && status != ExitStatus::failed && (!diagnostics.resumed || follows_failure_))
         checkpoint::OpenFile(std::fopen(folder_.failed().c_str(), "wbe")).reset();
 }
 

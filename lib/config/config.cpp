@@ -93,7 +93,7 @@ public:
             if (given != given_.end() && !given->second.value.is_null())
                 apply(key, given->second, config);
             else if (key.fallback != nullptr)
-                config = with_settings(std::move(config), {{key.name, key.fallback}});
+                config = with_settings(std::move(config), {{key.name, dumped(Json::parse(key.fallback))}});
         }
         if (!mistakes_.empty()) throw Error(ExitStatus::bad_input, mistakes_);
         return config;
@@ -179,6 +179,15 @@ std::string to_json(const Config& config) {
     return dumped(job, 2);
 }
 
+std::vector<std::string> stated_keys(const Config& config) {
+    std::vector<std::string> keys;
+    for (const auto& [name, value] : config.settings)
+        if (const char* fallback = find_key(name)->fallback;
+            fallback == nullptr || Json::parse(fallback) != Json::parse(value))
+            keys.push_back(name);
+    return keys;
+}
+
 std::map<std::string, fs::path> path_settings(Config config) {
     std::map<std::string, fs::path> paths;
     for (const Key& key : schema())
@@ -187,11 +196,11 @@ std::map<std::string, fs::path> path_settings(Config config) {
 }
 
 Config with_settings(Config config, const std::map<std::string, std::string>& values) {
-for (const auto& [key, value] : values) {
-find_key(key)->read(Json::parse(value), config);
-config.settings[key] = value;
-}
-return config;
+    for (const auto& [key, value] : values) {
+        find_key(key)->read(Json::parse(value), config);
+        config.settings[key] = value;
+    }
+    return config;
 }
 
 std::vector<std::filesystem::path> input_files(const Config& config) {

@@ -44,8 +44,8 @@ struct FrameRange {
 /// Every other frame of those that are kept.
 enum class Half { even, odd };
 
-/// A job's validated settings, which are constant once loaded. schema.cpp gives each key's meaning, default and range. An empty optional or text
-/// stands for "auto" or "as the file says". Paths are absolute.
+/// A job's validated settings, which are constant once loaded. schema.cpp gives each key's meaning, default and range.
+/// An empty optional or text stands for "auto" or "as the file says". Paths are absolute.
 struct Config {
     struct Positions {
         std::filesystem::path file;
@@ -171,6 +171,9 @@ void require_whole_aperture(const Config& config);
 
 /// The settings as a job file.
 std::string to_json(const Config& config);
+
+/// The keys whose values are not their defaults.
+std::vector<std::string> stated_keys(const Config& config);
 
 inline bool names_path(std::string_view key) { return key.ends_with(".file") || key.ends_with(".folder"); }
 

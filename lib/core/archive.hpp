@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 #include <vector>
+
 #include "core/error.hpp"
 
 namespace ptycho {
@@ -85,7 +86,7 @@ private:
     }
     template <class T>
     void visit(std::optional<T>& value) {
-        if (reading_) value.emplace();
+        if (reading_ && !arrays_.empty()) value.emplace();
         if (value) visit(*value);
     }
 

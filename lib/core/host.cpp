@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -84,6 +85,11 @@ std::vector<int> allowed_cores() {
     for (int core = 0; core < CPU_SETSIZE; ++core)
         if (CPU_ISSET(core, &mask)) cores.push_back(core);
     return cores;
+}
+
+std::string node_name() {
+    utsname system{};
+    return uname(&system) == 0 ? system.nodename : "unknown";
 }
 
 std::string processor_name() {

@@ -21,6 +21,7 @@ void prefer_huge_pages(void* start, std::size_t bytes);
 /// The cores in the affinity mask.
 std::vector<int> allowed_cores();
 
+std::string node_name();
 std::string processor_name();
 
 }  // namespace ptycho

@@ -21,8 +21,8 @@ struct Visible {
 };
 
 inline void transfer(Archive& archive, Visible& one) {
-archive("index", one.index)("name", one.name)("identity", one.identity)("total_bytes", one.total_bytes);
-archive("used_bytes", one.used_bytes)("busy_percent", one.busy_percent)("pixels_per_s", one.pixels_per_s);
+    archive("index", one.index)("name", one.name)("identity", one.identity)("total_bytes", one.total_bytes);
+    archive("used_bytes", one.used_bytes)("busy_percent", one.busy_percent)("pixels_per_s", one.pixels_per_s);
 }
 
 /// The back ends of this build in the order of preference, which ends with "cpu".

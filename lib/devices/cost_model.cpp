@@ -35,7 +35,8 @@ TimeEstimate estimate_time(std::span<const RankOffer> ranks, const Workload& wor
     const double solve_s = work.pixels * work.modes * work.iterations / speed;
     if (slowest_start_s == 0) return {solve_s, 0};
     const double most_bytes = sizeof(float) * work.pixels * fastest_gpu / speed;
-    return {solve_s, slowest_start_s + most_bytes / Links::pcie_bytes_per_s + work.iterations * launches_per_iteration_s};
+    return {solve_s,
+            slowest_start_s + most_bytes / Links::pcie_bytes_per_s + work.iterations * launches_per_iteration_s};
 }
 
 }  // namespace
@@ -43,8 +44,7 @@ TimeEstimate estimate_time(std::span<const RankOffer> ranks, const Workload& wor
 Workload workload_of(const Config& config, std::size_t frames, ForwardModel model) {
     int stated = 0;
     for (const Step& step : config.solver.steps) stated += step.iterations;
-    return {static_cast<double>(frames * model.frame.size()), model.modes,
-            stated > 0 ? stated : usual_iterations};
+    return {static_cast<double>(frames * model.frame.size()), model.modes, stated > 0 ? stated : usual_iterations};
 }
 
 double start_up_s(const std::string& backend) { return backend == "opencl" ? 3 : 1; }  // OpenCL compiles at run time

@@ -15,10 +15,9 @@ namespace {
 
 /// A GPU gets enough exit waves to overflow its cache. An OpenCL device on the host's cores is slow, and gets few.
 FftTrial trial_within(const Devices& devices, ForwardModel model, std::size_t all_frames, std::size_t memory_bytes) {
-const RankDevice& device = devices.own();
+    const RankDevice& device = devices.own();
     const std::size_t wave_bytes = std::size_t{device.on_host ? 256U : 128U << 10U} << 10U;
-    const std::size_t most =
-        std::clamp<std::size_t>(wave_bytes / (8 * model.wave_size()), 1, all_frames);
+    const std::size_t most = std::clamp<std::size_t>(wave_bytes / (8 * model.wave_size()), 1, all_frames);
     const auto footprint = capacities({device}).front().footprint;
     for (std::size_t frames = most; frames > 0; frames /= 2) {
         const Layout layout = benchmark_layout(model, frames);
@@ -28,8 +27,6 @@ const RankDevice& device = devices.own();
     }
     return {};
 }
-
-
 
 void log_fft_paths(const std::vector<RankDevice>& ranks) {
     std::vector<std::string> parts;
@@ -57,7 +54,8 @@ std::vector<bool> fft_paths(const Config::Device& wanted, int rank, const Backen
     return {true, false};
 }
 
-void choose_fft(const Communicator& world, const Config::Device& wanted, Devices& devices, ForwardModel model, std::size_t frames, std::size_t memory_bytes) {
+void choose_fft(const Communicator& world, const Config::Device& wanted, Devices& devices, ForwardModel model,
+                std::size_t frames, std::size_t memory_bytes) {
     std::vector<bool> paths;
     FftTrial trial;
     world.together([&] {
@@ -76,19 +74,20 @@ void choose_fft(const Communicator& world, const Config::Device& wanted, Devices
         if (options[rank].open) kinds[cat(ranks[rank].backend, " on ", ranks[rank].name)].push_back(rank);
     }
     const auto trials = kinds.empty() ? std::vector<FftTrial>{} : world.all_gather(trial);
-    
+
     for (const auto& [kind, members] : kinds) {
         const FftVerdict verdict = judge_fft_trials(picked(trials, members));
         for (const auto rank : members) ranks[rank].budget.fuse = verdict.fuse;
         const std::string line =
             cat("device.fft=auto takes \"", fft_name(verdict.fuse), "\" for ", kind, ": ", verdict.reason);
         if (!world.is_root()) continue;
-if (verdict.faulty) log::warning(line + "; check the device with ptycho-dm verify");
-else log::info(line);
+        if (verdict.faulty)
+            log::warning(line + "; check the device with ptycho-dm verify");
+        else
+            log::info(line);
     }
-    
+
     if (world.is_root()) log_fft_paths(ranks);
-    
 }
 
 }  // namespace ptycho

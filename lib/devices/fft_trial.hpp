@@ -17,7 +17,7 @@ struct FftTrial {
 };
 
 inline void transfer(Archive& archive, FftTrial& trial) {
-archive("fused_s", trial.fused_s)("library_s", trial.library_s)("fault", trial.fault);
+    archive("fused_s", trial.fused_s)("library_s", trial.library_s)("fault", trial.fault);
 }
 
 /// Runs both paths, one after the other. A failure of either is a fault, and is not thrown.

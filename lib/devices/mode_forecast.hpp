@@ -10,8 +10,6 @@
 /// What each partition.mode would cost, from its plan and fixed guesses. Nothing here is timed.
 namespace ptycho {
 
-
-
 struct ModeForecast {
     std::string refusal;  ///< why the mode has no plan; the rest is set only if this is empty
     double solve_s = 0;   ///< the iterations, without reading, start-up, joint rounds or writing

@@ -59,8 +59,8 @@ struct ChosenDevice {
     std::vector<std::string> idle;  ///< on this node
 };
 
-ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config::Device& wanted, int threads,
-                           const std::optional<Workload>& work) {
+ChosenDevice choose_device(const Communicator& world, const Communicator& node, const Config::Device& wanted,
+                           int threads, const std::optional<Workload>& work) {
     std::string name;
     bool automatic = false;
     DeviceView view;
@@ -110,14 +110,20 @@ Devices open_ranks(const Communicator& world, const Config::Device& wanted, cons
     // Only now has every rank's context taken its part of a shared device.
     const auto sharing = std::ranges::count(node.all_gather(info.identity), info.identity);
     const bool on_host = info.identity == "host";
-RankDevice own{info.backend, info.name, {.threads = threads}, share_of_speed(info.pixels_per_s, on_host, threads, sharing), on_host, chosen.index, static_cast<int>(sharing)};
-world.together([&] {
-const auto limit = for_rank(wanted.memory_limit, world.rank(), world.size(), "device.memory_limit");
-own.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
-own.budget.fuse = for_rank(wanted.fuse, world.rank(), world.size(), "device.fft").value_or(true);
-});
-devices.ranks = world.all_gather(own);
-devices.own_rank = world.rank();
+    RankDevice own{info.backend,
+                   info.name,
+                   {.threads = threads},
+                   share_of_speed(info.pixels_per_s, on_host, threads, sharing),
+                   on_host,
+                   chosen.index,
+                   static_cast<int>(sharing)};
+    world.together([&] {
+        const auto limit = for_rank(wanted.memory_limit, world.rank(), world.size(), "device.memory_limit");
+        own.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+        own.budget.fuse = for_rank(wanted.fuse, world.rank(), world.size(), "device.fft").value_or(true);
+    });
+    devices.ranks = world.all_gather(own);
+    devices.own_rank = world.rank();
     world.together([&] { state_speeds(wanted, devices.ranks); });
     return devices;
 }
@@ -152,9 +158,9 @@ int rank_threads(const Communicator& world, const Config::Device& wanted) {
 }
 
 void transfer(Archive& archive, RankDevice& rank) {
-archive("backend", rank.backend)("name", rank.name)("memory_bytes", rank.budget.memory_bytes);
-archive("threads", rank.budget.threads)("fuse", rank.budget.fuse)("pixels_per_s", rank.pixels_per_s);
-archive("on_host", rank.on_host)("index", rank.index)("sharers", rank.sharers);
+    archive("backend", rank.backend)("name", rank.name)("memory_bytes", rank.budget.memory_bytes);
+    archive("threads", rank.budget.threads)("fuse", rank.budget.fuse)("pixels_per_s", rank.pixels_per_s);
+    archive("on_host", rank.on_host)("index", rank.index)("sharers", rank.sharers);
 }
 
 Devices open_devices(const Communicator& world, const Config::Device& wanted, const std::optional<Workload>& work) {
@@ -167,8 +173,7 @@ std::vector<RankDevice> imagined_ranks(const Communicator& world, Config::Device
     // A stated memory needs no device, so a login node can plan for GPUs that it does not have.
     const bool queried = std::ranges::any_of(given.memory_limit, std::logical_not{});
     wanted.backend = {queried ? given.backend.front() : "cpu"};
-    if (wanted.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0)
-        wanted.backend = {"auto"};
+    if (wanted.backend.front() == "cpu" && std::ranges::count(given.backend, "auto") > 0) wanted.backend = {"auto"};
     wanted.memory_limit = {std::nullopt};
     wanted.speed = {std::nullopt};
     wanted.fuse = {std::nullopt};

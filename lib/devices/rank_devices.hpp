@@ -30,9 +30,9 @@ void transfer(Archive& archive, RankDevice& rank);
 struct Devices {
     std::unique_ptr<Backend> backend;
     std::vector<RankDevice> ranks;
-int own_rank = 0;
+    int own_rank = 0;
 
-[[nodiscard]] const RankDevice& own() const { return ranks[own_rank]; }
+    [[nodiscard]] const RankDevice& own() const { return ranks[own_rank]; }
 
     [[nodiscard]] std::unique_ptr<Stages> make_stages(const Layout& layout) const {
         return backend->make_stages(layout, own().budget);
@@ -41,8 +41,6 @@ int own_rank = 0;
 
 /// device.threads, or this rank's share of the cores. Collective.
 int rank_threads(const Communicator& world, const Config::Device& wanted);
-
-
 
 /// Chooses and opens each rank's device, and queries its memory. Ranks that share memory or cores share them evenly.
 /// With no workload, "auto" takes a GPU wherever there is one. Collective.

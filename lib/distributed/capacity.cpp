@@ -8,9 +8,10 @@
 #include <numeric>
 #include <system_error>
 
+#include "checkpoint/saved_work.hpp"
 #include "core/error.hpp"
 #include "core/host.hpp"
-#include "solver/subset_solver.hpp"
+#include "log/log.hpp"
 
 namespace ptycho {
 namespace {
@@ -39,31 +40,29 @@ bool same_disk(const std::filesystem::path& one, const std::filesystem::path& ot
 
 /// Two states of each rank's largest solve.
 std::size_t states_bytes(const Job& job, const Plan& plan) {
-    const Schedule schedule = main_schedule(job.config, job.scan.geometry.pixel_m);
-    const bool with_exit_waves = std::ranges::any_of(schedule.steps, reflects);
+    const bool with_exit_waves = std::ranges::any_of(job.choices.schedule.steps, reflects);
     std::vector<std::size_t> largest(job.world.size());
     for (const Subset& subset : plan.subsets) {
-        const Shape object = region_of(job.model(), job.scan.positions_px, subset.frames).shape;
+        const Shape object = job.region(subset.frames).shape;
         largest[subset.rank] =
             std::max(largest[subset.rank], state_bytes({job.model(), subset.frames.size(), object}, with_exit_waves));
     }
     return 2 * std::accumulate(largest.begin(), largest.end(), std::size_t{0});
 }
 
-bool require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t answers, std::size_t result,
-                                 Outcome& outcome) {
+bool require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t subset_results, std::size_t result) {
     const checkpoint::Folder folder(job.config);
     if (!folder.in_use()) return false;
     std::size_t room = free_on_disk(folder.path()) + folder.work_bytes();
     if (same_disk(folder.path(), job.config.output.file.parent_path())) room -= std::min(room, result);
-    const std::size_t all = answers + states_bytes(job, plan);
+    const std::size_t all = subset_results + states_bytes(job, plan);
     if (all <= room) return true;
     const std::string shortfall =
         cat("the checkpoint needs up to ", bytes_text(all), ", but ", folder.path().string(), " has room for ",
             bytes_text(room), "; make room, choose another checkpoint.folder");
-    if (answers > room || !job.config.checkpoint.folder.empty())
+    if (subset_results > room || !job.config.checkpoint.folder.empty())
         throw RunError(shortfall, ", or set checkpoint.enabled=false");
-    outcome.warn(cat(shortfall, ", or work in progress is saved only at a stop, which may then fail with status 1"));
+    log::warning(cat(shortfall, ", or work in progress is saved only at a stop, which may then fail with status 1"));
     return false;
 }
 
@@ -76,11 +75,12 @@ TileCapacity tile_capacity(const Job& job) {
     return {bytes / 16, std::filesystem::absolute(job.config.output.file).parent_path()};
 }
 
-bool require_capacity(const Job& job, const Plan& plan, Outcome& outcome) {
+bool require_capacity(const Job& job) {
+    const Plan& plan = job.choices.plan;
     Shape largest;
     std::size_t bytes = 0;
     for (const Subset& subset : plan.subsets) {
-        const Shape tile = region_of(job.model(), job.scan.positions_px, subset.frames).shape;
+        const Shape tile = job.region(subset.frames).shape;
         if (tile.size() > largest.size()) largest = tile;
         bytes += stored_bytes(tile, job.model().wave_size());
     }
@@ -88,14 +88,14 @@ bool require_capacity(const Job& job, const Plan& plan, Outcome& outcome) {
 
     const TileCapacity room = tile_capacity(job);
     const bool coupled = job.config.partition.coupled;
-    const int joint = !coupled && plan.subsets.size() > 1 ? joint_rounds(job.config) : 0;
+    const int joint = !coupled && plan.subsets.size() > 1 ? job.choices.joint_rounds : 0;
     const Shape object = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
     const std::size_t result = stored_bytes(object, 0) + (bytes > room.memory_bytes ? bytes * (joint > 0 ? 2 : 1) : 0);
     if (const std::size_t available = free_on_disk(room.folder); result > available)
         throw RunError("an object of ", object, " needs ", bytes_text(result), " on disk, scratch included, but ",
                        room.folder.string(), " has ", bytes_text(available),
                        " free; make room, put output.file on another disk, or check the positions");
-    return require_disk_for_checkpoint(job, plan, coupled ? 0 : bytes * (1 + joint), result, outcome);
+    return require_disk_for_checkpoint(job, plan, coupled ? 0 : bytes * (1 + joint), result);
 }
 
 }  // namespace ptycho

@@ -6,11 +6,9 @@
 
 #include "checkpoint/coupled_state.hpp"
 #include "core/host.hpp"
-#include "core/archive.hpp"
 #include "distributed/capacity.hpp"
 #include "distributed/live_preview.hpp"
-#include "distributed/whole.hpp"
-#include "job/frame_source.hpp"
+#include "job/loading.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "optics/modes.hpp"
@@ -28,7 +26,7 @@ struct Part {
 
     Part(const Job& job, FrameList own, const std::vector<Neighbour>& neighbours) : frames(std::move(own)) {
         const auto touches = [&](std::uint32_t j) {
-            const Region reach = region_of(job.model(), job.scan.positions_px, {&j, 1});
+            const Region reach = job.region({&j, 1});
             return std::ranges::any_of(
                 neighbours, [&](const Neighbour& other) { return intersection(reach, other.region).shape.size() > 0; });
         };
@@ -38,8 +36,10 @@ struct Part {
 
 class CoupledSolve {
 public:
-    CoupledSolve(const Job& job, const Plan& plan, Outcome& outcome)
-        : job_(job), world_(job.world), plan_(plan), outcome_(outcome) {
+    explicit CoupledSolve(const SolveContext& context)
+        : context_(context), job_(context.job), world_(job_.world), diagnostics_(context.diagnostics) {
+        const Job& job = job_;
+        const Plan& plan = job.choices.plan;
         const auto neighbours = find_neighbours(plan, job.model(), job.scan.positions_px);
         for (const Subset& subset : plan.subsets) parts_.emplace_back(job, subset.own, neighbours[subset.rank]);
         layout_ = lay_out(job.model(), job.scan.positions_px, mine().frames);
@@ -55,29 +55,28 @@ public:
         layout_.border.coupling = coupling_.get();
     }
 
-    void run(const Start& start) {
-        const Schedule schedule = main_schedule(job_.config, job_.scan.geometry.pixel_m);
+    Reconstruction run() && {
         const Stopwatch watch;
-        Usage& usage = outcome_.usage;
-        SubsetResult result = load_and_solve(start, schedule);
+        Usage& usage = diagnostics_.own.usage;
+        SubsetResult result = load_and_solve(job_.choices.schedule);
         usage.elapsed_s = watch.elapsed_s();
         usage.busy_s = usage.elapsed_s - usage.reading_s - coupling_->waited_s();
-        outcome_.first_usages = world_.all_gather(usage);
-        outcome_.clock("solve");
+        diagnostics_.own.first_round = usage;
+        diagnostics_.clock("solve");
         record(result);
         gather(std::move(result));
-        outcome_.clock("stitch");
+        diagnostics_.clock("stitch");
+        return std::move(found_);
     }
 
 private:
     [[nodiscard]] const Part& mine() const { return parts_[world_.rank()]; }
 
-    [[nodiscard]] Image<Complex> own_first_object(const Start& start) const {
+    [[nodiscard]] Image<Complex> own_initial_object() const {
         Image<Complex> own(layout_.object.shape, 1);
         for (int rank = 0; rank < world_.size() && !job_.config.object.file.empty(); ++rank) {
             Image<Complex> part;
-            world_.on_root(
-                [&] { part = start.object(region_of(job_.model(), job_.scan.positions_px, parts_[rank].frames)); });
+            world_.on_root([&] { part = context_.initial_object(job_.region(parts_[rank].frames)); });
             if (world_.is_root() && rank > 0) world_.send(part.values, rank);
             if (world_.rank() == rank && rank > 0) world_.receive(part.values, 0);
             if (world_.rank() == rank) own.values = std::move(part.values);
@@ -85,10 +84,10 @@ private:
         return own;
     }
 
-    SubsetResult load_and_solve(const Start& start, const Schedule& schedule) {
+    SubsetResult load_and_solve(const Schedule& schedule) {
         const Stopwatch watch;
-        SubsetStart seed{own_first_object(start), start.probe, {}};
-        if (schedule.update_probe) keep_within_support(seed.probe, schedule.constraints);
+        SubsetStart start{own_initial_object(), job_.choices.initial_probe, {}};
+        if (schedule.update_probe) keep_within_support(start.probe, schedule.constraints);
         std::vector<std::span<const std::uint32_t>> frames;
         frames.reserve(parts_.size());
         for (const Part& part : parts_) frames.emplace_back(part.frames);
@@ -98,15 +97,16 @@ private:
             Loaded loaded = load_frames(job_, frames, layout_);
             stages = std::move(loaded.stages);
             world_.together([&] {
-                solve = std::make_unique<SubsetSolver>(job_, schedule, layout_, *stages, mine().frames,
-                                                       loaded.sums.misfit_sums(), std::move(seed));
+                solve =
+                    std::make_unique<SubsetSolver>(schedule, layout_, *stages, mine().frames, job_.scan.positions_px,
+                                                   loaded.sums.misfit_sums(), std::move(start));
             });
         } catch (const JobError& error) {
-            outcome_.usage.out_of_memory = error.status() == ExitStatus::no_device;
+            diagnostics_.own.usage.out_of_memory = error.status() == ExitStatus::no_device;
             throw;
         }
-        CoupledState saves(job_, *solve);
-        outcome_.usage.reading_s = watch.elapsed_s();
+        CoupledState saves(job_, context_.checkpoint, *solve);
+        diagnostics_.own.usage.reading_s = watch.elapsed_s();
         iterate_with_all(*solve, saves);
         return solve->result();
     }
@@ -126,13 +126,14 @@ private:
             draw(solve, picture);
             unseen = {};
         });
-        for (const std::size_t bytes : world_.all_gather(coupling_->sent_bytes())) outcome_.exchanged_bytes += bytes;
-        outcome_.exchanged_bytes /= std::max(solve.done() - before, 1);
+        for (const std::size_t bytes : world_.all_gather(coupling_->sent_bytes()))
+            diagnostics_.exchanged_bytes += bytes;
+        diagnostics_.exchanged_bytes /= std::max(solve.done() - before, 1);
     }
 
     void draw(SubsetSolver& solve, LivePreview& picture) const {
         Thumbnail thumbnail = picture.thumbnail(solve.tile());
-        if (!world_.is_root()) return send_to_root(thumbnail);
+        if (!world_.is_root()) return world_.send(packed(thumbnail), 0);
         picture.put(0, std::move(thumbnail));
         for (int rank = 1; rank < world_.size(); ++rank) picture.put(rank, received<Thumbnail>(rank));
         picture.draw("solving", solve.progress());
@@ -142,31 +143,21 @@ private:
     [[nodiscard]] Message received(int rank) const {
         std::vector<std::byte> bytes;
         world_.receive(bytes, rank);
-        Unpacker unpacker(bytes);
-        Message message;
-        serialise(unpacker, message);
-        return message;
-    }
-
-    template <class Message>
-    void send_to_root(Message& message) const {
-        Packer packer;
-        serialise(packer, message);
-        world_.send(packer.bytes, 0);
+        return unpacked<Message>(bytes);
     }
 
     /// Every subset gets the error of the whole.
     void record(SubsetResult& result) {
         const auto all_sums = world_.all_gather(result.misfit_sums);
-        for (const MisfitSums& misfit_sums : all_sums) outcome_.misfit_sums += misfit_sums;
-        for (double& error : result.error) error /= std::max(outcome_.misfit_sums.counts, 1e-30);
-        for (const MisfitSums& misfit_sums : all_sums) outcome_.subsets.push_back({result.error, misfit_sums});
-        world_.on_root([&] { outcome_.require_finite("the solve", {result.error, outcome_.misfit_sums}); });
+        for (const MisfitSums& misfit_sums : all_sums) found_.misfit_sums += misfit_sums;
+        for (double& error : result.error) error /= std::max(found_.misfit_sums.counts, 1e-30);
+        for (const MisfitSums& misfit_sums : all_sums) found_.subsets.push_back({result.error, misfit_sums});
+        world_.on_root([&] { require_finite("the solve", {result.error, found_.misfit_sums}, diagnostics_); });
     }
 
     void gather(SubsetResult result) {
         if (!world_.is_root()) {
-            send_to_root(result);
+            world_.send(packed(result), 0);
             return world_.on_root([] {});
         }
         int next = 1;
@@ -177,7 +168,7 @@ private:
         try {
             TileStore tiles(world_.size(), tile_capacity(job_));
             for (std::size_t rank = 0; rank < tiles.size(); ++rank) tiles.put(rank, tile_of(rank));
-            join_agreeing(job_, std::move(tiles), outcome_);
+            found_.mosaic = join_agreeing(job_, std::move(tiles));
         } catch (...) {
             failure = std::current_exception();
         }
@@ -187,10 +178,11 @@ private:
         });
     }
 
+    const SolveContext& context_;
     const Job& job_;
     const Communicator& world_;
-    const Plan& plan_;
-    Outcome& outcome_;
+    Diagnostics& diagnostics_;
+    Reconstruction found_;
     std::vector<Part> parts_;  ///< by rank
     Layout layout_;
     std::unique_ptr<RankCoupling> coupling_;
@@ -198,8 +190,8 @@ private:
 
 }  // namespace
 
-void require_host_memory(const Job& job, const Plan& plan) {
-    const Subset& mine = plan.subsets[job.world.rank()];
+void require_host_memory(const Job& job) {
+    const Subset& mine = job.choices.plan.subsets[job.world.rank()];
     std::size_t bytes = job.devices.ranks[mine.rank].on_host ? mine.device_bytes : 0;
     if (mine.streamed) bytes += streamed_bytes(job.model(), mine.frames.size());
     const auto on_node = job.world.node().all_gather(bytes);
@@ -212,11 +204,11 @@ void require_host_memory(const Job& job, const Plan& plan) {
     });
 }
 
-void solve_coupled(const Job& job, const Plan& plan, const Start& start, Outcome& outcome) {
-    if (const auto streamed = std::ranges::count(plan.subsets, true, &Subset::streamed);
-        streamed > 0 && job.world.is_root())
+Reconstruction solve_coupled(const SolveContext& context) {
+    if (const auto streamed = std::ranges::count(context.job.choices.plan.subsets, true, &Subset::streamed);
+        streamed > 0 && context.job.world.is_root())
         log::info(cat("on ", streamed, " of the ranks the frames exceed the device, and stream through it"));
-    CoupledSolve(job, plan, outcome).run(start);
+    return CoupledSolve(context).run();
 }
 
 }  // namespace ptycho

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <new>
 
-#include "checkpoint/subset_results.hpp"
+#include "checkpoint/saved_work.hpp"
 #include "core/trace.hpp"
 #include "devices/backends.hpp"
 #include "log/log.hpp"
@@ -30,12 +30,13 @@ bool lacks_memory(const std::exception& error) {
 
 }  // namespace
 
-DeviceThread::DeviceThread(const Job& job, const Round& round, std::vector<Task> tasks, Usage& usage)
-    : job_(job),
+DeviceThread::DeviceThread(const SolveContext& context, const Round& round, std::vector<Task> tasks)
+    : job_(context.job),
+      checkpoint_(context.checkpoint),
       round_(round),
       tasks_(std::move(tasks)),
-      usage_(usage),
-      pace_(job.config.checkpoint.every_s),
+      usage_(context.diagnostics.own.usage),
+      pace_(job_.config.checkpoint.every_s),
       thread_([this] { run(); }) {}
 
 DeviceThread::~DeviceThread() {
@@ -128,22 +129,22 @@ SubsetResult DeviceThread::solve(std::size_t subset, Launch launch) {
     solving_ = true;
     const std::unique_ptr<Stages> stages = std::move(filling_);
     const Layout layout = layout_of(subset);
-    SubsetSolver solve(job_, round_.schedule, layout, *stages, *tasks_[subset].frames, launch.misfit_sums,
-                       std::move(launch.seed));
-    checkpoint::States states(job_.checkpoint, solve_name(round_.name, tasks_[subset].subset));
+    SubsetSolver solve(round_.schedule, layout, *stages, *tasks_[subset].frames, job_.scan.positions_px,
+                       launch.misfit_sums, std::move(launch.start));
+    checkpoint::States states(checkpoint_, solve_name(round_.name, tasks_[subset].subset));
     if (states.newest() > 0) {
-        solve.load_state(states.take());
-        log::info(cat("subset ", tasks_[subset].subset, " carries on after iteration ", solve.done()));
+        load_state(states.take(), solve, checkpoint_, job_.config);
+        log::info(cat("subset ", tasks_[subset].subset, " resumes after iteration ", solve.done()));
     }
     unsaved_ = {};
 
     const bool room = room_for_next(subset);
     solve.run([&] {
         progress_ = static_cast<double>(subset) + solve.progress();
-        if (job_.checkpoint.in_use() && !solve.ended()) save_if_due(solve, states);
+        if (checkpoint_.in_use() && !solve.ended()) save_if_due(solve, states);
         if (room) store_blocks(subset + 1, false);
         if (const std::scoped_lock lock(mutex_); called_off_) throw CalledOff{};
-        glance_if_due(tasks_[subset].subset, solve);
+        preview_if_due(tasks_[subset].subset, solve);
     });
     SubsetResult result = solve.result();
     // A subset's frames may all be blank and ignored.
@@ -154,9 +155,9 @@ SubsetResult DeviceThread::solve(std::size_t subset, Launch launch) {
     return result;
 }
 
-void DeviceThread::glance_if_due(std::uint32_t subset, SubsetSolver& solve) {
+void DeviceThread::preview_if_due(std::uint32_t subset, SubsetSolver& solve) {
     if (unseen_.elapsed_s() < job_.config.output.picture_every_s) return;
-    Thumbnail thumbnail = round_.picture.thumbnail(solve.tile());
+    Thumbnail thumbnail = round_.preview.thumbnail(solve.tile());
     unseen_ = {};
     const std::scoped_lock lock(mutex_);
     thumbnail_.emplace(subset, std::move(thumbnail));
@@ -164,17 +165,17 @@ void DeviceThread::glance_if_due(std::uint32_t subset, SubsetSolver& solve) {
 
 void DeviceThread::save_if_due(SubsetSolver& solve, checkpoint::States& states) {
     const bool stopping = stop::requested();
-    if (!stopping && !(job_.room_for_states && pace_.due(unsaved_.elapsed_s(), solve.state_bytes()))) return;
+    if (!stopping && !(checkpoint_.periodic && pace_.due(unsaved_.elapsed_s(), state_bytes(solve)))) return;
     unsaved_ = {};
     try {
-        solve.prepare_state(states);
+        prepare_state(states, solve);
         states.commit();
     } catch (const RunError& error) {
         states.abandon();
         if (stopping) throw;
         log::warning(error.what());
     }
-    pace_.measured(solve.state_bytes(), unsaved_.lap_s());
+    pace_.measured(state_bytes(solve), unsaved_.lap_s());
     if (stopping) stop::obey();
 }
 
@@ -184,7 +185,7 @@ Layout DeviceThread::layout_of(std::size_t subset) const {
 
 bool DeviceThread::room_for_next(std::size_t subset) const {
     if (subset + 1 == tasks_.size()) return false;
-    const RankDevice& device = job_.devices.ranks[job_.world.rank()];
+    const RankDevice& device = job_.devices.own();
     const auto bytes = [&](std::size_t k) {
         return backends::footprint(device.backend, layout_of(k).size(), device.budget);
     };

@@ -9,15 +9,15 @@
 #include <thread>
 #include <variant>
 
+#include "checkpoint/states.hpp"
 #include "core/stopwatch.hpp"
-#include "distributed/live_preview.hpp"
-#include "solver/subset_solver.hpp"
+#include "distributed/round.hpp"
 
 namespace ptycho {
 
 /// Drives a rank's device through some subsets, while the thread that made it reads and communicates. For each
 /// subset in turn it is given the frames, block by block, and then the launch. Where the device has room, the next
-/// subset's blocks are copied to it between the iterations of the present one. It carries on from a subset's saved
+/// subset's blocks are copied to it between the iterations of the present one. It resumes from a subset's saved
 /// state, and saves that now and then, and when the job is asked to stop.
 class DeviceThread {
 public:
@@ -27,7 +27,7 @@ public:
         PinnedFloats amplitudes;
     };
     struct Launch {
-        SubsetStart seed;
+        SubsetStart start;
         MisfitSums misfit_sums;  ///< of the frames, with no residual yet
     };
 
@@ -36,7 +36,7 @@ public:
         const FrameList* frames = nullptr;
     };
 
-    DeviceThread(const Job& job, const Round& round, std::vector<Task> tasks, Usage& usage);
+    DeviceThread(const SolveContext& context, const Round& round, std::vector<Task> tasks);
     DeviceThread(const DeviceThread&) = delete;
     DeviceThread& operator=(const DeviceThread&) = delete;
     /// Stops at the next iteration.
@@ -45,7 +45,7 @@ public:
     void put(std::variant<Block, Launch> item);
     /// The memory of a block that has been copied.
     std::optional<PinnedFloats> take_spare();
-    /// The next solution, if it is ready. Throws what the solve has thrown.
+    /// The next result, if it is ready. Throws what the solve has thrown.
     std::optional<SubsetResult> take_result();
     /// The latest look at the subset in hand, by its number, if there is a new one.
     std::optional<std::pair<std::uint32_t, Thumbnail>> take_thumbnail();
@@ -55,7 +55,7 @@ public:
     /// The subsets solved, with a fraction for the one in hand.
     [[nodiscard]] double progress() const { return progress_; }
     [[nodiscard]] bool solving() const { return solving_; }
-    /// Whether it has obeyed a request to stop. Solutions may still be waiting to be taken.
+    /// Whether it has obeyed a request to stop. Results may still be waiting to be taken.
     [[nodiscard]] bool stopped() const { return stopped_; }
 
 private:
@@ -63,12 +63,13 @@ private:
     /// Copies blocks until a launch is next, or without `patient` until nothing is.
     void store_blocks(std::size_t subset, bool patient);
     SubsetResult solve(std::size_t subset, Launch launch);
-    void glance_if_due(std::uint32_t subset, SubsetSolver& solve);
+    void preview_if_due(std::uint32_t subset, SubsetSolver& solve);
     void save_if_due(SubsetSolver& solve, checkpoint::States& states);
     [[nodiscard]] Layout layout_of(std::size_t subset) const;
     [[nodiscard]] bool room_for_next(std::size_t subset) const;
 
     const Job& job_;
+    const checkpoint::Folder& checkpoint_;
     const Round& round_;
     std::vector<Task> tasks_;
     Usage& usage_;

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "log/log.hpp"
-#include "output/result_file.hpp"
+#include "picture/result_picture.hpp"
 
 namespace ptycho {
 

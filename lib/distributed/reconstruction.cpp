@@ -1,28 +1,34 @@
 #include "distributed/reconstruction.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "log/log.hpp"
+#include "optics/modes.hpp"
+#include "solver/position_refinement.hpp"
 
 namespace ptycho {
 
-void Outcome::warn(const std::string& warning) {
-    log::warning(warning);
-    warnings.push_back(warning);
+void require_finite(const std::string& solve, const SubsetFit& fit, Diagnostics& diagnostics) {
+    if (!std::isfinite(fit.misfit_sums.residual))
+        diagnostics.give_up(cat(solve, " went non-finite by iteration ", fit.error.size(),
+                                "; mask any hot pixels, and check the first probe and the positions"));
 }
 
-void Outcome::give_up(const std::string& reason) {
-    hopeless = true;
-    throw RunError(reason);
+void finish_mosaic(const Job& job, Mosaic& mosaic) {
+    const Schedule& schedule = job.choices.schedule;
+    const int margin_px = job.model().margin_px;
+    const Region region = Bounds(job.scan.positions_px).covered(job.model().frame).grown(margin_px);
+    // A fixed probe or bounds on the amplitude leave no scale free.
+    mosaic.normalise(region, schedule.update_probe && !schedule.constraints.bounds_object(), schedule.constraints);
+    if (schedule.update_probe) orthogonalise(mosaic.probe);
+    for (std::size_t j = 0; j < mosaic.positions_px.size(); ++j)
+        mosaic.positions_px[j] = within_margin(mosaic.positions_px[j], job.scan.positions_px[j], margin_px);
 }
 
-void Outcome::require_finite(const std::string& solve, const SubsetOutcome& subset) {
-    if (!std::isfinite(subset.misfit_sums.residual))
-        give_up(cat(solve, " went non-finite by iteration ", subset.error.size(),
-                    "; mask any hot pixels, and check the first probe and the positions"));
+Mosaic join_agreeing(const Job& job, TileStore tiles) {
+    Probe probe = tiles.probe(0);
+    Mosaic mosaic(std::move(tiles), std::move(probe));
+    finish_mosaic(job, mosaic);
+    return mosaic;
 }
-
-
 
 }  // namespace ptycho

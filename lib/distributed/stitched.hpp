@@ -1,12 +1,11 @@
 #pragma once
 
+#include "distributed/context.hpp"
 #include "distributed/reconstruction.hpp"
-#include "start/initial_guess.hpp"
 
 namespace ptycho {
 
-/// Solves the plan's subsets apart, solves again those that failed, and joins them, with any joint rounds. Rank 0's
-/// outcome gets the answer. Collective.
-void solve_and_stitch(const Job& job, const Plan& plan, const Start& start, Outcome& outcome);
+/// Solves the plan's subsets apart, solves again those that failed, and joins them, with any joint rounds. Collective.
+Reconstruction solve_stitched(const SolveContext& context);
 
 }  // namespace ptycho

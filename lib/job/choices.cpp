@@ -1,6 +1,7 @@
 #include "job/choices.hpp"
 
 #include <algorithm>
+
 #include "devices/fft_path.hpp"
 #include "io/stored_result.hpp"
 #include "log/json.hpp"
@@ -31,13 +32,17 @@ int initial_modes(const Config& config) {
     if (config.probe.modes || config.probe.file.empty()) return config.probe.modes.value_or(1);
     const std::size_t modes = StoredResult(config.probe.file).probe().size();
     if (modes > most)
-        throw InputError("probe.file ", config.probe.file.string(), " has ", modes, " modes; set probe.modes to ", most, " or fewer");
+        throw InputError("probe.file ", config.probe.file.string(), " has ", modes, " modes; set probe.modes to ", most,
+                         " or fewer");
     return static_cast<int>(modes);
 }
 
-Config resolved_config(const Config& config, const Choices& choices, const std::vector<RankDevice>& ranks, Point beam_px) {
+Config resolved_config(const Config& config, const Choices& choices, const std::vector<RankDevice>& ranks,
+                       Point beam_px) {
     const Plan& plan = choices.plan;
-    Json chosen{{"probe.modes", choices.model.modes}, {"solver.subpixel", choices.model.subpixel}, {"device.fft", fft_taken(plan.tailored ? choices.ranks : ranks)}};
+    Json chosen{{"probe.modes", choices.model.modes},
+                {"solver.subpixel", choices.model.subpixel},
+                {"device.fft", fft_taken(plan.tailored ? choices.ranks : ranks)}};
     // Subsets that were sized for their ranks come out the same only for ranks like those.
     for (const RankDevice& rank : std::span(choices.ranks).first(plan.tailored ? choices.ranks.size() : 0)) {
         chosen["device.backend"].push_back(rank.backend);

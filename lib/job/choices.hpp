@@ -1,13 +1,14 @@
 #pragma once
 
 #include <optional>
+
 #include "devices/rank_devices.hpp"
 #include "solver/schedule.hpp"
 
 namespace ptycho {
 
-/// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats no
-/// trial and follows no new default. The result keeps it as settings.
+/// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats
+/// no trial and follows no new default. The result keeps it as settings.
 struct Choices {
     ForwardModel model;
     Schedule schedule;
@@ -25,6 +26,7 @@ void transfer(Archive& archive, Choices& choices);
 int initial_modes(const Config& config);
 
 /// The settings with each "auto" replaced that shaped the result, so that they describe the run exactly.
-Config resolved_config(const Config& config, const Choices& choices, const std::vector<RankDevice>& ranks, Point beam_px);
+Config resolved_config(const Config& config, const Choices& choices, const std::vector<RankDevice>& ranks,
+                       Point beam_px);
 
 }  // namespace ptycho

@@ -1,6 +1,7 @@
 #include "job/diagnostics.hpp"
 
 #include <algorithm>
+
 #include "core/host.hpp"
 #include "log/events.hpp"
 #include "log/log.hpp"

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "core/stopwatch.hpp"
 #include "parallel/communicator.hpp"
 

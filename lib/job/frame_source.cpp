@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "core/threads.hpp"
 #include "parallel/stop.hpp"
 
@@ -38,7 +39,7 @@ MisfitSums FrameSource::sums(std::span<const std::uint32_t> frames) const {
 }
 
 void FrameSource::to_amplitudes(std::span<const float> counts, std::span<float> amplitudes, int threads) const {
-const Shape shape = shape_;
+    const Shape shape = shape_;
     parallel_for(counts.size() / shape.size(), threads, [&](std::size_t j, int /*worker*/) {
         for (int r = 0; r < shape.rows; ++r) {
             const float* from = &counts[j * shape.size() + shape.index((r + shape.rows / 2) % shape.rows, 0)];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+
 #include "scan/scan.hpp"
 #include "solver/misfit.hpp"
 
@@ -12,7 +13,11 @@ public:
     FrameSource() = default;
     /// Takes the scan's reader, which a rank lacks if rank 0 reads for it.
     FrameSource(Scan& scan, bool ignore_blank_frames, int threads)
-        : reader_(std::move(scan.reader)), shape_(scan.geometry.frame), kept_(scan.kept), ignore_blank_frames_(ignore_blank_frames), threads_(threads) {}
+        : reader_(std::move(scan.reader)),
+          shape_(scan.geometry.frame),
+          kept_(scan.kept),
+          ignore_blank_frames_(ignore_blank_frames),
+          threads_(threads) {}
 
     [[nodiscard]] bool can_read() const { return reader_ != nullptr; }
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.

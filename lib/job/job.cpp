@@ -35,10 +35,6 @@ ForwardModel model_of(const Config& config, const ScanGeometry& geometry) {
             config.solver.refine_positions ? config.solver.max_correction_px.value_or(usual_margin) : 0};
 }
 
-
-
-
-
 std::optional<Workload> find_workload(const Communicator& world, const Config& config) {
     if (config.input.file.empty() || std::ranges::count(config.device.backend, "auto") == 0) return std::nullopt;
     Workload work;
@@ -51,21 +47,21 @@ std::optional<Workload> find_workload(const Communicator& world, const Config& c
 }
 
 Job open_job(const Communicator& world, const Config& config, const Config::Device& wanted) {
-Job job{world, config};
-Choices& choices = job.choices;
+    Job job{world, config};
+    Choices& choices = job.choices;
     const int threads = rank_threads(world, wanted);
     world.on_root([&] {
         job.scan = open_scan(config, {.threads = threads});
         const Notes& notes = job.scan.notes;
         for (const std::string& warning : notes.warnings) log::warning(warning);
         if (!notes.obstacles.empty()) throw Error(ExitStatus::bad_input, notes.obstacles);
-const Point pixel_m = job.scan.geometry.pixel_m;
-choices.model = model_of(config, job.scan.geometry);
-choices.schedule = main_schedule(config, pixel_m);
-choices.joint_schedule = joint_schedule(config, pixel_m);
-choices.joint_rounds = joint_rounds(config);
-});
-world.broadcast(choices);
+        const Point pixel_m = job.scan.geometry.pixel_m;
+        choices.model = model_of(config, job.scan.geometry);
+        choices.schedule = main_schedule(config, pixel_m);
+        choices.joint_schedule = joint_schedule(config, pixel_m);
+        choices.joint_rounds = joint_rounds(config);
+    });
+    world.broadcast(choices);
     world.broadcast(job.scan.geometry);
     world.broadcast(job.scan.stored_frames);
     world.broadcast(job.scan.kept);
@@ -76,14 +72,15 @@ world.broadcast(choices);
             job.scan.reader = open_reader(config, job.scan.geometry.beam_px);
     });
     job.frames = {job.scan, config.input.ignore_blank_frames, threads};
-return job;
+    return job;
 }
 
 void choose_plan(Job& job) {
-job.world.on_root([&] {
-job.choices.plan = (job.config.partition.coupled ? make_coupled_plan : make_plan)(job.model(), job.scan.positions_px, capacities(job.devices.ranks), plan_settings(job.config));
-});
-job.world.broadcast(job.choices.plan);
+    job.world.on_root([&] {
+        job.choices.plan = (job.config.partition.coupled ? make_coupled_plan : make_plan)(
+            job.model(), job.scan.positions_px, capacities(job.devices.ranks), plan_settings(job.config));
+    });
+    job.world.broadcast(job.choices.plan);
 }
 
 }  // namespace ptycho

@@ -26,7 +26,9 @@ struct Job {
 
     [[nodiscard]] const ForwardModel& model() const { return choices.model; }
     /// The pixels that these frames' windows can come to cover.
-    [[nodiscard]] Region region(std::span<const std::uint32_t> of_frames) const { return region_of(model(), scan.positions_px, of_frames); }
+    [[nodiscard]] Region region(std::span<const std::uint32_t> of_frames) const {
+        return region_of(model(), scan.positions_px, of_frames);
+    }
 };
 
 /// The workload that open_job would choose the devices by, without reading a frame. None if there is no scan, or

@@ -11,8 +11,8 @@ using Frames = std::span<const std::uint32_t>;
 
 void store(const Job& job, std::size_t first, const std::vector<float>& counts, Loaded& loaded) {
     std::vector<float> amplitudes(counts.size());
-    job.frames.to_amplitudes( counts, amplitudes, job.devices.budget.threads);
-    loaded.sums.add(amplitudes, job.devices.budget.threads);
+    job.frames.to_amplitudes(counts, amplitudes, job.devices.own().budget.threads);
+    loaded.sums.add(amplitudes, job.devices.own().budget.threads);
     if (loaded.stages && !amplitudes.empty()) loaded.stages->set_amplitudes(first, amplitudes);
 }
 
@@ -24,7 +24,7 @@ void deal_from_root(const Job& job, const std::vector<Frames>& frames, std::size
     for (std::size_t first = 0; first < longest; first += block) {
         world.on_root([&] {
             for (std::size_t rank = 0; rank < frames.size(); ++rank)
-                blocks[rank] = job.read(block_of(frames[rank], first, block));
+                blocks[rank] = job.frames.read(block_of(frames[rank], first, block));
         });
         if (world.is_root())
             for (int rank = 1; rank < world.size(); ++rank) world.send(blocks[rank], rank);
@@ -43,23 +43,17 @@ Frames own_entry(const Job& job, const std::vector<Frames>& frames) {
 
 }  // namespace
 
-
-
-
-
-
-
 Loaded load_frames(const Job& job, const std::vector<Frames>& frames, Layout layout) {
     const Frames mine = own_entry(job, frames);
     const bool from_root = job.config.input.read_on_root;
     std::size_t block = divide_up(job.frames.frames_per_block(), from_root ? frames.size() : 1);
-job.world.broadcast(block);
+    job.world.broadcast(block);
     Loaded loaded{std::move(layout), nullptr, FrameSums(job.scan.geometry.frame.size())};
     job.world.together(
         [&](const Pulse& pulse) {
             if (!mine.empty()) loaded.stages = job.devices.make_stages(loaded.layout);
             for (std::size_t first = 0; first < mine.size() && !from_root; first += block) {
-                store(job, first, job.read(block_of(mine, first, block)), loaded);
+                store(job, first, job.frames.read(block_of(mine, first, block)), loaded);
                 pulse(0);
                 stop::obey();
             }

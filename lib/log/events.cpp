@@ -5,13 +5,12 @@
 
 #include <cerrno>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <mutex>
 
 #include "core/version.hpp"
 #include "log/log.hpp"
-
-#include <cmath>
 
 namespace ptycho::events {
 namespace {
@@ -43,11 +42,7 @@ bool written(std::string_view line) {
     return true;
 }
 
-
-
 }  // namespace
-
-
 
 void start(const std::string& command, int ranks) {
     std::signal(SIGPIPE, SIG_IGN);  // a reader that has gone must not take the solve with it
@@ -61,8 +56,8 @@ void emit(std::string_view event, const Json& members) {
     if (!stream().open) return;
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
     Json line{{"event", event}, {"time_s", std::round(1000 * now.count()) / 1000}};
-line.update(members);
-if (written(json_text(line) + '\n')) return;
+    line.update(members);
+    if (written(json_text(line) + '\n')) return;
     stream().open = false;
     log::warning(cat("standard output could not be written (", std::generic_category().message(errno),
                      "); the job goes on without JSON lines"));
@@ -74,12 +69,11 @@ void set_last_members(const Json& members) {
 }
 
 void end(ExitStatus status, const std::vector<std::string>& messages) {
-    
     const char* const unfinished = status == ExitStatus::stopped ? "stopped" : "failed";
     const std::scoped_lock lock(stream().mutex);
     Json members{{"status", status}, {"messages", messages}};
-members.update(stream().last_members);
-emit(status == ExitStatus::done ? "done" : unfinished, members);
+    members.update(stream().last_members);
+    emit(status == ExitStatus::done ? "done" : unfinished, members);
     stream().open = false;
 }
 

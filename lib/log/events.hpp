@@ -20,6 +20,4 @@ void emit(std::string_view event, const Json& members);
 void set_last_members(const Json& members);
 void end(ExitStatus status, const std::vector<std::string>& messages);
 
-
-
 }  // namespace ptycho::events

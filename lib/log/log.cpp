@@ -6,11 +6,10 @@
 
 #include <cstdio>
 #include <mutex>
+#include <utility>
 
 #include "core/text.hpp"
 #include "log/events.hpp"
-
-#include <utility>
 
 namespace ptycho::log {
 namespace {
@@ -29,7 +28,7 @@ void write(spdlog::level::level_enum level, const char* pattern, const char* eve
     const std::scoped_lock lock(stderr_mutex());
     static spdlog::logger logger("ptycho-dm", std::make_shared<spdlog::sinks::stderr_sink_st>());
     if (level == spdlog::level::warn) untaken_warnings.push_back(message);
-if (is_terminal()) std::fputs(erase_line, stderr);
+    if (is_terminal()) std::fputs(erase_line, stderr);
     logger.set_pattern(pattern);
     logger.log(level, "{}", printable(message));
 }
@@ -43,8 +42,8 @@ void warning(const std::string& message) { write(spdlog::level::warn, "warning: 
 void error(const std::string& message) { write(spdlog::level::err, "error: %v", "error", message); }
 
 std::vector<std::string> take_warnings() {
-const std::scoped_lock lock(stderr_mutex());
-return std::exchange(untaken_warnings, {});
+    const std::scoped_lock lock(stderr_mutex());
+    return std::exchange(untaken_warnings, {});
 }
 
 void status(const std::string& message) {

@@ -20,7 +20,8 @@ void Progress::show(const std::string& activity, double share) {
     const double left_s = gained > 0 ? now_s * (1 - share) / gained : 0;
     if (first || now_s - emitted_at_s_ >= 0.5) {
         emitted_at_s_ = now_s;
-        events::emit("progress", {{"activity", activity}, {"share", share}, {"left_s", gained > 0 ? Json(left_s) : Json()}});
+        events::emit("progress",
+                     {{"activity", activity}, {"share", share}, {"left_s", gained > 0 ? Json(left_s) : Json()}});
     }
 
     const double waited_s = now_s - shown_at_s_;

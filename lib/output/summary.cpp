@@ -1,99 +1,103 @@
 #include "output/summary.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/version.hpp"
+#include "devices/fft_path.hpp"
+#include "log/json.hpp"
 #include "log/log.hpp"
-#include "output/page.hpp"
-#include "output/page_file.hpp"
-#include "output/result_file.hpp"
-#include "picture/result_picture.hpp"
+#include "optics/modes.hpp"
 
 namespace ptycho {
-namespace {
 
-std::vector<report::Row> headline_figures(const Job& job, const Plan& plan, const Outcome& outcome,
-                                          const Findings& findings) {
-    const ScanGeometry& geometry = job.scan.geometry;
-    std::vector<report::Row> rows{{"misfit", rounded(outcome.misfit_sums.misfit())},
-                                  {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
-                                  {"object pixel", length_text(geometry.pixel_m.row)},
-                                  {"iterations", cat(findings.iterations)},
-                                  {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
-                                  {"subsets", cat(plan.subsets.size())},
-                                  {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
-    if (!outcome.overlaps.empty()) rows.push_back({"worst disagreement", rounded(findings.worst_disagreement)});
-    if (!outcome.whole.positions_px.empty())
-        rows.push_back({"correction, RMS per axis", rounded(findings.correction_px) + " pixels"});
-    if (outcome.resumed) rows.push_back({"resumed", "timings are the last run's"});
-    rows.push_back({"ptycho-dm", program_version});
-    return rows;
+std::vector<double> FinishedJob::mode_shares() const {
+    const Probe& probe = found.mosaic.probe;
+    std::vector<double> shares;
+    for (const auto& mode : probe) shares.push_back(power(mode) / power(probe));
+    return shares;
 }
 
-/// `panels` ends with the position corrections, if there are any.
-report::Report report_of(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings,
-                         std::span<const Panel> panels) {
-    const bool refined = !outcome.whole.positions_px.empty();
-    report::Report all;
-    all.title = job.config.output.file.filename().string();
-    all.figures = headline_figures(job, plan, outcome, findings);
-    all.warnings = job.scan.notes.warnings;
-    all.warnings.insert(all.warnings.end(), outcome.warnings.begin(), outcome.warnings.end());
-    all.panels = panels.first(panels.size() - (refined ? 1 : 0));
-    all.corrections = refined ? &panels.back() : nullptr;
-    all.positions_px = job.scan.positions_px;
-    all.pixel_m = job.scan.geometry.pixel_m;
-    all.overlaps = outcome.overlaps;
-    all.timings_s = outcome.timings_s;
-    for (std::size_t k = 0; k < plan.subsets.size(); ++k) {
-        const SubsetOutcome& solved = outcome.subsets[k];
-        all.subsets.push_back({plan.subsets[k].own, solved.error, plan.subsets[k].frames.size(),
-                               solved.misfit_sums.misfit(), solved.solved_again});
+std::size_t FinishedJob::most_iterations() const {
+    std::size_t most = 0;
+    for (const SubsetFit& subset : found.subsets) most = std::max(most, subset.error.size());
+    return most;
+}
+
+double FinishedJob::worst_disagreement() const {
+    return found.overlaps.empty() ? 0 : std::ranges::max(found.overlaps, {}, &Overlap::disagreement).disagreement;
+}
+
+/// Along each axis.
+double FinishedJob::rms_correction_px() const {
+    double sum = 0;
+    for (std::size_t j = 0; j < positions_px().size(); ++j)
+        sum += (positions_px()[j] - job.scan.positions_px[j]).squared();
+    return std::sqrt(sum / static_cast<double>(2 * job.scan.kept.size()));
+}
+
+void FinishedJob::log_figures() const {
+    std::vector<std::string> busy;
+    busy.reserve(diagnostics.ranks.size());
+    for (const RankFigures& rank : diagnostics.ranks)
+        busy.push_back(cat(std::lround(100 * rank.usage.busy_s / rank.usage.elapsed_s), "%"));
+    log::info("the share of the waves' time in which each rank's device was solving: " + join(busy));
+    if (job.model().modes > 1) {
+        std::vector<std::string> shares;
+        for (const double share : mode_shares()) shares.push_back(rounded(100 * share) + "%");
+        log::info("the probe's modes hold " + join(shares) + " of its power");
+    }
+    if (refined())
+        log::info(cat("the positions were corrected by ", rounded(rms_correction_px()), " pixels, RMS on each axis"));
+    if (!found.overlaps.empty())
+        log::info(cat("subsets differ by at most ", rounded(worst_disagreement()), " where they overlap"));
+}
+
+std::string FinishedJob::summary() const {
+    const Plan& plan = job.choices.plan;
+    Json all{{"version", program_version},
+             {"backend", backend_names(job.devices.ranks)},
+             {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
+             {"ranks", job.world.size()},
+             {"subsets", plan.subsets.size()},
+             {"waves", plan.waves()},
+             {"frames", job.scan.kept.size()},
+             {"iterations", most_iterations()},
+             {"misfit", found.misfit_sums.misfit()},
+             {"mode_powers", mode_shares()},
+             {"worst_disagreement", worst_disagreement()},
+             {"correction_px", rms_correction_px()},
+             {"solved_again", Json::array()},
+             {"resumed", diagnostics.resumed}};
+    if (job.config.partition.coupled) all["bytes_per_iteration"] = diagnostics.exchanged_bytes;
+    for (std::size_t k = 0; k < found.subsets.size(); ++k) {
+        all["subset_misfits"].push_back(found.subsets[k].misfit_sums.misfit());
+        if (found.subsets[k].solved_again) all["solved_again"].push_back(k);
     }
     for (int rank = 0; rank < job.world.size(); ++rank) {
         const RankDevice& device = job.devices.ranks[rank];
-        const Usage& usage = outcome.usages[rank];
-        all.ranks.push_back({cat(device.backend, ": ", device.name), usage.elapsed_s, usage.busy_s, usage.reading_s,
-                             outcome.peak_device_bytes[rank], outcome.peak_host_bytes[rank]});
+        const Usage& usage = diagnostics.ranks[rank].usage;
+        const Usage& first = diagnostics.ranks[rank].first_round;
+        all["devices"].push_back(
+            {{"backend", device.backend},
+             {"name", device.name},
+             {"memory_bytes", device.budget.memory_bytes},
+             {"threads", device.budget.threads},
+             {"fft", fft_name(device.budget.fuse)},
+             {"planned_bytes", planned_bytes(plan, job.model(), rank, device.budget.memory_bytes)},
+             {"peak_bytes", diagnostics.ranks[rank].peak_device_bytes},
+             {"peak_host_bytes", diagnostics.ranks[rank].peak_host_bytes},
+             {"streamed",
+              std::ranges::any_of(plan.subsets, [&](const Subset& one) { return one.rank == rank && one.streamed; })},
+             {"busy_s", usage.busy_s},
+             {"busy_share", usage.busy_s / usage.elapsed_s},
+             {"first_round_s", {{"reading", first.reading_s}, {"busy", first.busy_s}, {"elapsed", first.elapsed_s}}}});
     }
-    for (const auto& [name, value, source] : job.scan.notes.facts) all.input.push_back({name, value, source});
-    for (const auto& [key, value] : findings.resolved.settings) all.settings.push_back({key, value});
-    return all;
-}
-
-template <class Work>
-void warn_unless_made(const char* what, Work work) {
-    try {
-        work();
-    } catch (const std::exception& error) {
-        log::warning(cat("the result is whole, but has no ", what, ": ", error.what()));
-    }
-}
-
-}  // namespace
-
-
-
-void present(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings) {
-    const std::filesystem::path& file = job.config.output.file;
-    const Point pixel_m = job.scan.geometry.pixel_m;
-    std::vector<Panel> panels;
-    warn_unless_made("picture and no report", [&] {
-        std::vector<Panel> drawn = result_panels(outcome.whole, findings.corners_px, pixel_m);
-        if (const auto& refined_px = outcome.whole.positions_px; !refined_px.empty())
-            drawn.push_back(corrections_panel(job.scan.positions_px, refined_px, pixel_m));
-        panels = std::move(drawn);
-    });
-    if (panels.empty()) return;
-    warn_unless_made("picture", [&] {
-        write_png(picture_path(file), arrange(panels));
-        log::info("wrote " + picture_path(file).string());
-    });
-    warn_unless_made("report", [&] {
-        const std::string html = report::page(report_of(job, plan, outcome, findings, panels));
-        const std::filesystem::path written = report::write_page(file, input_files(job.config), html);
-        const std::filesystem::path usual = report::usual_page_path(file);
-        log::info(cat("wrote ", written.string(),
-                      written == usual ? "" : cat(", since ", usual.filename().string(), " is another file")));
-    });
+    for (const auto& [name, value, source] : job.scan.notes.facts)
+        all["input"].push_back({{"name", name}, {"value", value}, {"source", source}});
+    all["warnings"] = diagnostics.warnings();
+    for (const auto& [phase, elapsed_s] : diagnostics.timings_s) all["timings_s"][phase] = elapsed_s;
+    return json_text(all, 2);
 }
 
 }  // namespace ptycho

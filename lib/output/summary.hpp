@@ -1,23 +1,32 @@
 #pragma once
 
 #include "distributed/reconstruction.hpp"
-#include "job/job.hpp"
 
 namespace ptycho {
 
-/// What the result's summary says too, and the settings as the run resolved them.
-struct Findings {
-    Config resolved;
-    std::size_t iterations = 0;
-    double worst_disagreement = 0;
-    double correction_px = 0;
-    Bounds corners_px;  ///< of the windows as they have come to lie
+/// All that the result, its picture and its report tell of.
+struct FinishedJob {
+    const Job& job;
+    const Reconstruction& found;
+    Diagnostics& diagnostics;
+
+    [[nodiscard]] bool refined() const { return !found.mosaic.positions_px.empty(); }
+    /// Of the windows as they have come to lie.
+    [[nodiscard]] const std::vector<Point>& positions_px() const {
+        return refined() ? found.mosaic.positions_px : job.scan.positions_px;
+    }
+    [[nodiscard]] Config settings() const {
+        return resolved_config(job.config, job.choices, job.devices.ranks, job.scan.geometry.beam_px);
+    }
+    [[nodiscard]] std::vector<double> mode_shares() const;
+    [[nodiscard]] std::size_t most_iterations() const;
+    [[nodiscard]] double worst_disagreement() const;
+    /// Along each axis.
+    [[nodiscard]] double rms_correction_px() const;
+
+    void log_figures() const;
+    /// As JSON.
+    [[nodiscard]] std::string summary() const;
 };
-
-/// The files that a job reads. Those that it does without are empty.
-std::vector<std::filesystem::path> input_files(const Config& config);
-
-/// Writes the picture and the report beside a result that is already whole, so a failure is only a warning.
-void present(const Job& job, const Plan& plan, const Outcome& outcome, const Findings& findings);
 
 }  // namespace ptycho

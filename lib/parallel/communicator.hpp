@@ -56,16 +56,18 @@ public:
     void broadcast(Data& data, int from = 0) const {
         if constexpr (std::is_trivially_copyable_v<Data>) {
             broadcast_bytes(std::as_writable_bytes(std::span(&data, 1)), from);
-        } else if constexpr (requires { requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(data.data())>>; }) {
-std::size_t count = data.size();
+        } else if constexpr (requires {
+                                 requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(data.data())>>;
+                             }) {
+            std::size_t count = data.size();
             broadcast(count, from);
             data.resize(count);
             broadcast_bytes(std::as_writable_bytes(std::span(data)), from);
-} else {
-auto bytes = rank_ == from ? packed(data) : std::vector<std::byte>();
-broadcast(bytes, from);
-if (rank_ != from) data = unpacked<Data>(bytes);
-}
+        } else {
+            auto bytes = rank_ == from ? packed(data) : std::vector<std::byte>();
+            broadcast(bytes, from);
+            if (rank_ != from) data = unpacked<Data>(bytes);
+        }
     }
 
     template <class T>

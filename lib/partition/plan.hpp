@@ -46,12 +46,12 @@ struct Plan {
 };
 
 inline void transfer(Archive& archive, Subset& subset) {
-archive("own", subset.own)("frames", subset.frames)("rank", subset.rank)("wave", subset.wave);
-archive("device_bytes", subset.device_bytes)("streamed", subset.streamed);
+    archive("own", subset.own)("frames", subset.frames)("rank", subset.rank)("wave", subset.wave);
+    archive("device_bytes", subset.device_bytes)("streamed", subset.streamed);
 }
 
 inline void transfer(Archive& archive, Plan& plan) {
-archive("subsets", plan.subsets)("most_frames", plan.most_frames)("tailored", plan.tailored);
+    archive("subsets", plan.subsets)("most_frames", plan.most_frames)("tailored", plan.tailored);
 }
 
 /// The memory rule: memory / divisor, where a frame counts as 8 bytes x pixels x modes. The smallest rank decides.

@@ -116,6 +116,12 @@ std::vector<std::uint8_t> png_bytes(const Canvas& canvas) {
     return bytes;
 }
 
+void require_png(const std::filesystem::path& path) {
+    if (lower_case(path.extension().string()) != ".png")
+        throw InputError("--png is ", path.string(), "; end it in .png, so that it cannot replace data");
+    require_writable(path, true, "");
+}
+
 void write_png(const std::filesystem::path& path, const Canvas& canvas) {
     PendingFile pending(path);
     png_image image = png_header(canvas);

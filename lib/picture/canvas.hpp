@@ -40,4 +40,7 @@ std::vector<std::uint8_t> png_bytes(const Canvas& canvas);
 /// Writes under a temporary name, then renames.
 void write_png(const std::filesystem::path& path, const Canvas& canvas);
 
+/// Throws an InputError unless the picture that --png names can be written.
+void require_png(const std::filesystem::path& path);
+
 }  // namespace ptycho

@@ -20,7 +20,7 @@ struct Thumbnail {
 };
 
 inline void transfer(Archive& archive, Thumbnail& one) {
-archive("bins", one.bins)("object", one.object)("illumination", one.illumination)("probe", one.probe);
+    archive("bins", one.bins)("object", one.object)("illumination", one.illumination)("probe", one.probe);
 }
 
 /// `corners_px` bounds the windows' corners of the whole scan. Reads at most four of the tile's pixels per bin.

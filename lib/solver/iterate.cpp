@@ -69,8 +69,8 @@ bool converged(const ScheduleStep& phase, std::span<const double> residuals) {
 
 void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
              const std::function<void(int)>& after_each, Coupling* coupling) {
-    while (state.phase < schedule.steps.size()) {
-        const ScheduleStep& phase = schedule.steps[state.phase];
+    while (state.step < schedule.steps.size()) {
+        const ScheduleStep& phase = schedule.steps[state.step];
         advance(stages, schedule, positions, phase.step.algorithm, state.in_step++, state.done++);
         const bool last = state.in_step == phase.step.iterations;
         if (last || state.in_step % iterations_between_waits == 0) {
@@ -79,7 +79,7 @@ void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* posit
             std::ranges::copy(std::exchange(state.later, {}), std::back_inserter(state.residuals));
             if (!std::isfinite(state.residuals.back())) return;
             if (last || converged(phase, std::span(state.residuals).last(state.in_step))) {
-                ++state.phase;
+                ++state.step;
                 state.in_step = 0;
             }
         }

@@ -10,7 +10,7 @@ namespace ptycho {
 
 /// How far a solve has come in its schedule.
 struct IterationState {
-    std::size_t phase = 0;
+    std::size_t step = 0;
     int in_step = 0;
     int done = 0;
     std::vector<double> residuals;  ///< per iteration; with a coupling, of all ranks together

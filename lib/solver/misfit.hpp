@@ -29,7 +29,7 @@ struct MisfitSums {
 };
 
 inline void transfer(Archive& archive, MisfitSums& sums) {
-archive("counts", sums.counts)("noise", sums.noise)("spread", sums.spread)("residual", sums.residual);
+    archive("counts", sums.counts)("noise", sums.noise)("spread", sums.spread)("residual", sums.residual);
 }
 
 /// Adds up frames of amplitudes, in which a negative value is invalid.

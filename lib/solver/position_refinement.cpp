@@ -71,10 +71,10 @@ std::span<const Window> PositionRefinement::windows(bool recentre) {
 }
 
 void transfer(Archive& archive, PositionRefinement& positions) {
-std::vector<Point> corners_px;
-for (const Window& window : positions.windows_) corners_px.push_back({1.0 * window.row, 1.0 * window.column});
-archive("corners_px", corners_px)("now_px", positions.now_)("before_px", positions.before_);
-for (std::size_t j = 0; j < corners_px.size(); ++j) positions.windows_.at(j) = window_at(corners_px[j], {});
+    std::vector<Point> corners_px;
+    for (const Window& window : positions.windows_) corners_px.push_back({1.0 * window.row, 1.0 * window.column});
+    archive("corners_px", corners_px)("now_px", positions.now_)("before_px", positions.before_);
+    for (std::size_t j = 0; j < corners_px.size(); ++j) positions.windows_.at(j) = window_at(corners_px[j], {});
 }
 
 void PositionRefinement::move(std::size_t frame, Point by) {

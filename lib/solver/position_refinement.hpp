@@ -27,7 +27,7 @@ public:
     [[nodiscard]] const std::vector<Point>& positions_px() const { return now_; }
 
     /// All that changes.
-friend void transfer(Archive& archive, PositionRefinement& positions);
+    friend void transfer(Archive& archive, PositionRefinement& positions);
 
 private:
     void move(std::size_t frame, Point by);

@@ -11,16 +11,16 @@ int Schedule::most_iterations() const {
 }
 
 void transfer(Archive& archive, ScheduleStep& step) {
-archive("algorithm", step.step.algorithm)("iterations", step.step.iterations)("tolerance", step.tolerance);
-archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak);
+    archive("algorithm", step.step.algorithm)("iterations", step.step.iterations)("tolerance", step.tolerance);
+    archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak);
 }
 
 void transfer(Archive& archive, Schedule& schedule) {
-Constraints& limits = schedule.constraints;
-archive("steps", schedule.steps)("update_probe", schedule.update_probe);
-archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
-archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
-archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);
+    Constraints& limits = schedule.constraints;
+    archive("steps", schedule.steps)("update_probe", schedule.update_probe);
+    archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
+    archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
+    archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);
 }
 
 Constraints constraints_of(const Config& config, Point pixel_m) {

@@ -23,12 +23,14 @@ void transfer(Archive& archive, SubsetSolver& solver) {
     if (solver.positions_) archive("positions", *solver.positions_);
 }
 
-SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages, std::span<const std::uint32_t> frames,
-                 const std::vector<Point>& recorded_px, MisfitSums sums, SubsetStart start)
+SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages,
+                           std::span<const std::uint32_t> frames, const std::vector<Point>& recorded_px,
+                           MisfitSums sums, SubsetStart start)
     : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums) {
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
     stages.set_estimate({std::move(start.object), std::move(start.probe)});
-    if (layout.model.margin_px > 0) positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
+    if (layout.model.margin_px > 0)
+        positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
 }
 
 void SubsetSolver::run(const std::function<void()>& after_each) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+
 #include "model/tile.hpp"
 #include "solver/iterate.hpp"
 #include "solver/misfit.hpp"

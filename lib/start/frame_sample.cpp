@@ -29,7 +29,7 @@ Point lively_position(const Job& job, const FrameList& sample) {
 
     // Neighbours are compared among themselves, as a uniform region may differ from the scan's mean.
     const auto liveliness = [&](Point place) {
-        const auto counts = job.read(nearest_frames(job.scan.positions_px, place, 6));
+        const auto counts = job.frames.read(nearest_frames(job.scan.positions_px, place, 6));
         MeanFrame local(job.scan.geometry.frame);
         local.add(counts);
         const Image<float> mean = local.mean();
@@ -59,7 +59,7 @@ FrameSample sample_frames(const Job& job, bool for_trials) {
         const FrameList sample = evenly_spaced(job.scan.kept.size(), 128);
         MeanFrame mean(job.scan.geometry.frame);
         for (std::size_t first = 0; first < sample.size(); first += 8)
-            mean.add(job.read(block_of(std::span(sample), first, 8)));
+            mean.add(job.frames.read(block_of(std::span(sample), first, 8)));
         found.mean_frame = mean.mean();
         if (total_counts(found.mean_frame.values) == 0)
             throw InputError(job.config.input.file.string(),

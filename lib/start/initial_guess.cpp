@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "scan/mean_frame.hpp"
@@ -14,10 +13,6 @@
 
 namespace ptycho {
 namespace {
-
-
-
-
 
 void scale_to_counts(Probe& probe, double counts) {
     scale(probe, static_cast<float>(std::sqrt(counts / power(probe))));
@@ -69,8 +64,6 @@ FrameSample sample_of_beam(const Job& job) {
 
 }  // namespace
 
-
-
 InitialObject initial_object(const Job& job) {
     return job.config.object.file.empty() ? nullptr : stored_object(job.config.object.file, job.scan);
 }
@@ -86,9 +79,9 @@ void choose_initial_probe(Job& job) {
     } else {
         const FrameSample beam = sample_of_beam(job);
         choices.defocus_m = settings.defocus_m ? *settings.defocus_m : find_defocus(job, beam);
-        choices.initial_probe = initial_probe(beam.mean_frame, job.scan.geometry, *choices.defocus_m, job.model().modes);
+        choices.initial_probe =
+            initial_probe(beam.mean_frame, job.scan.geometry, *choices.defocus_m, job.model().modes);
     }
-    
 }
 
 }  // namespace ptycho

@@ -66,6 +66,4 @@ Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geomet
     return ifft(spectrum);
 }
 
-
-
 }  // namespace ptycho

@@ -16,6 +16,4 @@ void add_weak_modes(Probe& probe, int modes);
 /// The wave `distance_m` further downstream, in the paraxial approximation.
 Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geometry, double distance_m);
 
-
-
 }  // namespace ptycho

@@ -8,7 +8,7 @@
 namespace ptycho {
 
 struct Stitched {
-    Mosaic whole;
+    Mosaic mosaic;
     std::vector<Overlap> overlaps;
 };
 

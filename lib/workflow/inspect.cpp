@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "devices/fft_path.hpp"
 #include "job/job.hpp"
+#include "log/log.hpp"
 #include "log/progress.hpp"
 #include "partition/coupled_plan.hpp"
+#include "picture/scan_picture.hpp"
 #include "scan/mean_frame.hpp"
 
 namespace ptycho {
@@ -56,6 +59,32 @@ void note_counts(const Counts& counts, Scan& scan) {
 }
 
 }  // namespace
+
+std::vector<RankDevice> ranks_to_plan_for(const Communicator& world, const Config& config, int ranks) {
+    const auto work = find_workload(world, config);
+    return ranks > 0 ? imagined_ranks(world, config.device, ranks, work)
+                     : open_devices(world, config.device, work).ranks;
+}
+
+std::vector<OrientationFit> find_orientations(const Communicator& world, const Config& config) {
+    Job job = open_job(world, config, config.device);
+    choose_fft(world, config.device, job.devices, job.model(), job.scan.kept.size(),
+               job.devices.own().budget.memory_bytes);
+    return rank_orientations(job, sample_frames(job, true));
+}
+
+void draw(const Inspection& found, const std::filesystem::path& path) {
+    std::vector<Panel> panels = found.counts ? frame_panels(found.counts->mean_frame) : std::vector<Panel>{};
+    if (found.plan) {
+        std::vector<std::span<const std::uint32_t>> subsets;
+        for (const Subset& subset : found.plan->subsets) subsets.emplace_back(subset.frames);
+        panels.push_back(subsets_panel(found.scan.positions_px, subsets, found.scan.geometry.pixel_m));
+    }
+    if (panels.empty())
+        throw InputError("with --no-counts and no plan, there is nothing to draw; leave out --no-counts");
+    write_png(path, arrange(panels));
+    log::info("wrote " + path.string());
+}
 
 Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool read_frames) {
     const int threads = ranks.front().budget.threads;

@@ -6,6 +6,7 @@
 #include "devices/rank_devices.hpp"
 #include "partition/plan.hpp"
 #include "scan/scan.hpp"
+#include "start/defocus_search.hpp"
 
 namespace ptycho {
 
@@ -29,5 +30,14 @@ struct Inspection {
 
 /// Understands a scan and plans for the given ranks, on this rank alone. It solves nothing.
 Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool read_frames);
+
+/// The mean frame, the mask and the subsets.
+void draw(const Inspection& found, const std::filesystem::path& path);
+
+/// So many ranks like this one or, for 0, those that are running. Collective.
+std::vector<RankDevice> ranks_to_plan_for(const Communicator& world, const Config& config, int ranks);
+
+/// All orientations, the best first. Any stated defocus is left aside, as its sign goes with them. Collective.
+std::vector<OrientationFit> find_orientations(const Communicator& world, const Config& config);
 
 }  // namespace ptycho

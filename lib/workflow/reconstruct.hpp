@@ -5,9 +5,9 @@
 
 namespace ptycho {
 
-/// The whole job, from the scan to the result file and its picture. It carries on from any checkpoint. If it is
+/// The whole job, from the scan to the result file and its picture. It resumes from any checkpoint. If it is
 /// asked to stop, it throws a JobError with that status. Collective.
-void reconstruct(const Communicator& world, const Config& given);
+void reconstruct(const Communicator& world, const Config& config);
 
 /// Whether a run of this job has begun and not ended, even if its result is there. It is false once another run
 /// has put a result in its way.

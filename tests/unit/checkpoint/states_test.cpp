@@ -37,7 +37,11 @@ void prepare_marked(States& states, int done) {
 
 TEST_CASE("a record comes back whole or not at all") {
     const TestFolder folder;
-    const auto file = folder.answer("some");
+    const auto file = folder.result("some");
+    const auto read_record = [](const std::filesystem::path& path, Owner owner) {
+        auto reader = RecordReader::open(path, owner);
+        return reader ? std::optional(reader->read_block()) : std::nullopt;
+    };
     Random random(3);
     for (int trial = 0; trial < 10; ++trial) {
         std::vector<std::byte> block(trial == 0 ? 0 : random.below(600'000));

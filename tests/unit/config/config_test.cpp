@@ -62,7 +62,9 @@ TEST_CASE("broken JSON is refused with its line") {
 }
 
 TEST_CASE("saved settings load as the same settings") {
-    const Config config = with_settings(parsed(R"({"input": {"file": "a.cxi"}, "device": {"backend": ["cpu", "opencl"]}})"), {{"probe.defocus_m", "0.30000000000000004"}});
+    const Config config =
+        with_settings(parsed(R"({"input": {"file": "a.cxi"}, "device": {"backend": ["cpu", "opencl"]}})"),
+                      {{"probe.defocus_m", "0.30000000000000004"}});
     const Config again = parse_config(to_json(config), {});
     CHECK(to_json(again) == to_json(config));
     CHECK(again.probe.defocus_m == 0.1 + 0.2);

@@ -104,7 +104,7 @@ TEST_CASE("stitching removes each tile's shift, ramp, scale and phase") {
             tiles.push_back(solved({i / 3 * 50, i % 3 * 50, {100, 100}}, modes, shift * sign, ramp * sign, factor));
         }
     }
-    const Mosaic whole = stitch(stored(tiles), common_probe(stored(tiles)).probe).whole;
+    const Mosaic whole = stitch(stored(tiles), common_probe(stored(tiles)).probe).mosaic;
     const Image<Complex> object = whole.patch({0, 0, {150, 200}}).object;
     Image<Complex> ratio({110, 160});
     Complex level = 0;
@@ -131,7 +131,7 @@ TEST_CASE("the whole has the same bits whatever the memory, the order of arrival
     const Region region{-12, -8, {130, 300}};
     const auto joined = [&](TileStore store) {
         const Probe common = common_probe(store).probe;
-        Mosaic whole = stitch(std::move(store), common).whole;
+        Mosaic whole = stitch(std::move(store), common).mosaic;
         whole.normalise(region, true, {});
         return whole;
     };

@@ -1,4 +1,4 @@
-#include "scan_list.hpp"
+#include "workflow/scan_list.hpp"
 
 #include <glob.h>
 

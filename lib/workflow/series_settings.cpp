@@ -1,4 +1,4 @@
-#include "series_settings.hpp"
+#include "workflow/series_settings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include "config/paths.hpp"
 #include "core/error.hpp"
 #include "core/text_file.hpp"
-#include "start/initial_guess.hpp"
+#include "job/choices.hpp"
 
 namespace ptycho {
 namespace {
@@ -79,7 +79,7 @@ fs::path real_path(const fs::path& path) {
 }  // namespace
 
 SeriesSettings::SeriesSettings(const ConfigSources& sources) {
-    Config config = load_config(sources);
+    const Config config = load_config(sources);
     if (config.output.overwrite)
         throw InputError(
             "output.overwrite is true, so a series that was stopped would start again from its first scan; pass --set "
@@ -93,8 +93,8 @@ SeriesSettings::SeriesSettings(const ConfigSources& sources) {
         if (key.ends_with(".file") && key != "output.file" && !has_placeholder(path)) require_readable(path);
     }
     paths_["output.file"] = result_template(config.output.file);
-    if (has_placeholder(config.probe.file)) config.probe.modes = 1;  // so that it is not opened
-    settle_start(config);
+    require_whole_aperture(config);
+    if (!has_placeholder(config.probe.file)) initial_modes(config);
 }
 
 ConfigSources SeriesSettings::common() const {

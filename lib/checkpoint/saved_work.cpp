@@ -1,0 +1,91 @@
+#include "checkpoint/saved_work.hpp"
+
+#include "checkpoint/manifest.hpp"
+#include "core/trace.hpp"
+
+namespace ptycho {
+namespace {
+
+bool in_state(Field field, const ProblemSize& size, bool with_exit_waves) {
+    const FieldInfo info = describe(field, size);
+    return info.saved && info.floats > 0 && (field != Field::exit_waves || with_exit_waves);
+}
+
+/// Calls move(first, floats) for each piece of a field. A frame's exit waves are a piece, as all may exceed the host's
+/// memory.
+template <class Move>
+void in_field_pieces(Field field, const ProblemSize& size, const Move& move) {
+    const std::size_t floats = describe(field, size).floats;
+    std::vector<float> piece(field == Field::exit_waves ? floats / size.frames : floats);
+    for (std::size_t first = 0; first < floats; first += piece.size()) move(first, std::span(piece));
+}
+
+}  // namespace
+
+std::string solve_name(const std::string& round, std::uint32_t subset) { return cat(round, '-', subset); }
+
+void save_subset_result(const checkpoint::Folder& folder, const std::string& solve, const SubsetResult& result) {
+    if (folder.in_use()) checkpoint::write_record(folder.result(solve), folder.owner, packed(result));
+}
+
+std::optional<SubsetResult> load_subset_result(const checkpoint::Folder& folder, const std::string& solve) {
+    auto reader = folder.in_use() ? checkpoint::RecordReader::open(folder.result(solve), folder.owner) : std::nullopt;
+    if (!reader) return std::nullopt;
+    return unpacked<SubsetResult>(reader->read_archive(checkpoint::format_1::subset_result));
+}
+
+void prepare_state(checkpoint::States& states, SubsetSolver& solver) {
+    const TraceRange range("save state");
+    Stages& stages = solver.stages();
+    std::vector<Field> fields;
+    std::vector<std::string> names;
+    for (const Field field : all_fields) {
+        if (!in_state(field, stages.size(), solver.needs_exit_waves())) continue;
+        fields.push_back(field);
+        names.emplace_back(describe(field, stages.size()).name);
+    }
+    MisfitSums sums = solver.frame_sums();
+    states.prepare(solver.done(), [&](checkpoint::RecordWriter& writer) {
+        writer.write_block(Archive()("frame_sums", sums)("fields", names)("", solver).take_bytes());
+        for (const Field field : fields)
+            in_field_pieces(field, stages.size(), [&](std::size_t first, std::span<float> piece) {
+                stages.read(field, first, piece);
+                writer.write(std::as_bytes(piece));
+            });
+    });
+}
+
+void load_state(checkpoint::RecordReader reader, SubsetSolver& solver, const checkpoint::Folder& folder,
+                const Config& config) {
+    const auto bytes = reader.read_archive(checkpoint::format_1::solver_state);
+    MisfitSums sums;
+    std::vector<std::string> names;
+    Archive{bytes}("frame_sums", sums)("fields", names)("", solver);
+    if (!sums.same_frames(solver.frame_sums())) refuse_checkpoint(folder, {other_counts(config)});
+    Stages& stages = solver.stages();
+    for (const std::string& name : names) {
+        const auto* const field =
+            std::ranges::find(all_fields, name, [&](Field one) { return describe(one, stages.size()).name; });
+        if (field == all_fields.end())
+            throw InputError("the checkpoint ", folder.path().string(), " holds the unknown array \"", excerpt(name),
+                             "\"; use a newer ptycho-dm");
+        in_field_pieces(*field, stages.size(), [&](std::size_t first, std::span<float> piece) {
+            reader.read(std::as_writable_bytes(piece));
+            stages.write(*field, first, piece);
+        });
+    }
+    reader.require_end();
+}
+
+std::size_t state_bytes(const ProblemSize& size, bool with_exit_waves) {
+    std::size_t floats = 0;
+    for (const Field field : all_fields)
+        floats += in_state(field, size, with_exit_waves) ? describe(field, size).floats : 0;
+    return sizeof(float) * floats;
+}
+
+std::size_t state_bytes(const SubsetSolver& solver) {
+    return state_bytes(solver.stages().size(), solver.needs_exit_waves());
+}
+
+}  // namespace ptycho

@@ -1,0 +1,97 @@
+#include "output/presentation.hpp"
+
+#include "core/version.hpp"
+#include "log/log.hpp"
+#include "output/page.hpp"
+#include "output/page_file.hpp"
+#include "picture/result_picture.hpp"
+
+namespace ptycho {
+namespace {
+
+std::vector<report::Row> headline_figures(const FinishedJob& finished) {
+    const auto& [job, found, diagnostics] = finished;
+    const ScanGeometry& geometry = job.scan.geometry;
+    std::vector<report::Row> rows{{"misfit", rounded(found.misfit_sums.misfit())},
+                                  {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
+                                  {"object pixel", length_text(geometry.pixel_m.row)},
+                                  {"iterations", cat(finished.most_iterations())},
+                                  {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
+                                  {"subsets", cat(found.subsets.size())},
+                                  {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
+    if (!found.overlaps.empty()) rows.push_back({"worst disagreement", rounded(finished.worst_disagreement())});
+    if (finished.refined())
+        rows.push_back({"correction, RMS per axis", rounded(finished.rms_correction_px()) + " pixels"});
+    if (diagnostics.resumed) rows.push_back({"resumed", "timings are the last run's"});
+    rows.push_back({"ptycho-dm", program_version});
+    return rows;
+}
+
+/// `panels` ends with the position corrections, if there are any.
+report::Report report_of(const FinishedJob& finished, std::span<const Panel> panels) {
+    const auto& [job, found, diagnostics] = finished;
+    const Plan& plan = job.choices.plan;
+    const bool refined = finished.refined();
+    report::Report all;
+    all.title = job.config.output.file.filename().string();
+    all.figures = headline_figures(finished);
+    all.warnings = diagnostics.warnings();
+    all.panels = panels.first(panels.size() - (refined ? 1 : 0));
+    all.corrections = refined ? &panels.back() : nullptr;
+    all.positions_px = job.scan.positions_px;
+    all.pixel_m = job.scan.geometry.pixel_m;
+    all.overlaps = found.overlaps;
+    all.timings_s = diagnostics.timings_s;
+    for (std::size_t k = 0; k < plan.subsets.size(); ++k) {
+        const SubsetFit& solved = found.subsets[k];
+        all.subsets.push_back({plan.subsets[k].own, solved.error, plan.subsets[k].frames.size(),
+                               solved.misfit_sums.misfit(), solved.solved_again});
+    }
+    for (int rank = 0; rank < job.world.size(); ++rank) {
+        const RankDevice& device = job.devices.ranks[rank];
+        const Usage& usage = diagnostics.ranks[rank].usage;
+        all.ranks.push_back({cat(device.backend, ": ", device.name), usage.elapsed_s, usage.busy_s, usage.reading_s,
+                             diagnostics.ranks[rank].peak_device_bytes, diagnostics.ranks[rank].peak_host_bytes});
+    }
+    for (const auto& [name, value, source] : job.scan.notes.facts) all.input.push_back({name, value, source});
+    for (const auto& [key, value] : finished.settings().settings) all.settings.push_back({key, value});
+    return all;
+}
+
+template <class Work>
+void warn_unless_made(const char* what, Work work) {
+    try {
+        work();
+    } catch (const std::exception& error) {
+        log::warning(cat("the result is whole, but has no ", what, ": ", error.what()));
+    }
+}
+
+}  // namespace
+
+void write_picture_and_report(const FinishedJob& finished) {
+    const Job& job = finished.job;
+    const std::filesystem::path& file = job.config.output.file;
+    const Point pixel_m = job.scan.geometry.pixel_m;
+    std::vector<Panel> panels;
+    warn_unless_made("picture and no report", [&] {
+        std::vector<Panel> drawn = result_panels(finished.found.mosaic, Bounds(finished.positions_px()), pixel_m);
+        if (finished.refined())
+            drawn.push_back(corrections_panel(job.scan.positions_px, finished.positions_px(), pixel_m));
+        panels = std::move(drawn);
+    });
+    if (panels.empty()) return;
+    warn_unless_made("picture", [&] {
+        write_png(picture_path(file), arrange(panels));
+        log::info("wrote " + picture_path(file).string());
+    });
+    warn_unless_made("report", [&] {
+        const std::string html = report::page(report_of(finished, panels));
+        const std::filesystem::path written = report::write_page(file, input_files(job.config), html);
+        const std::filesystem::path usual = report::usual_page_path(file);
+        log::info(cat("wrote ", written.string(),
+                      written == usual ? "" : cat(", since ", usual.filename().string(), " is another file")));
+    });
+}
+
+}  // namespace ptycho
