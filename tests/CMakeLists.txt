@@ -41,9 +41,9 @@ add_executable(mpi-large-message mpi/large_message_test.cpp)
 target_include_directories(mpi-large-message PRIVATE support)
 target_link_libraries(mpi-large-message PRIVATE ptycho_parallel)
 add_test(NAME mpi-large-message COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:mpi-large-message>)
-add_test(NAME mpi-two-nodes COMMAND ${PROJECT_SOURCE_DIR}/scripts/two-nodes)
-add_test(NAME slurm COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-slurm)
-add_test(NAME package COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-install package ${PROJECT_BINARY_DIR})
+add_test(NAME mpi-two-nodes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/two-nodes)
+add_test(NAME slurm COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/check-slurm)
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check-install package ${PROJECT_BINARY_DIR})
 set_tests_properties(mpi-large-message mpi-two-nodes slurm package PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
     "${mpi_environment};PTYCHO_DM=$<TARGET_FILE:ptycho-dm>;PTYCHO_MPIRUN=${MPIEXEC_EXECUTABLE}")
 

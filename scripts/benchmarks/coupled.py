@@ -12,7 +12,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-BINARY = os.environ.get("PTYCHO_DM", "build/bin/ptycho-dm")
+BINARY = os.environ["PTYCHO_DM"]
 MPIRUN = [os.environ.get("PTYCHO_MPIRUN", "mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 COUPLED = {"partition.mode": "coupled", "device.backend": "cpu", "device.threads": 1, "probe.defocus_m": 0}
 
@@ -101,7 +101,7 @@ def time_two_ranks(folder: Path, iterations: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-coupled", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench coupled", description=__doc__)
     parser.add_argument("part", nargs="?", choices=("bytes", "speed"), help="both by default")
     parser.add_argument("--iterations", type=int, default=100, help="of each timed solve")
     options = parser.parse_args()

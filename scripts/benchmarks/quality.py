@@ -13,7 +13,7 @@ USUAL_PHOTONS = 1e6
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        "scripts/bench-quality", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        "scripts/bench quality", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("--size", type=int, default=64, help="pixels along a frame")
     parser.add_argument("--frames", type=int, default=4096, help="of the scan that is cut into subsets")

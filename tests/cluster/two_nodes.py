@@ -1,4 +1,4 @@
-"""The runs and checks of scripts/two-nodes, which starts this on the first of its two nodes."""
+"""The runs and checks of two-nodes, which starts this on the first of its two nodes."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-BINARY = os.path.abspath(os.environ.get("PTYCHO_DM", Path(__file__).parents[1] / "build/bin/ptycho-dm"))
+BINARY = os.path.abspath(os.environ.get("PTYCHO_DM", Path(__file__).parents[2] / "build/bin/ptycho-dm"))
 MPIRUN = os.environ.get("PTYCHO_MPIRUN", "mpirun")
 NODES, SUBNET = ("10.77.0.1", "10.77.0.2"), "10.77.0.0/30"
 FRAMES, SIZE, ITERATIONS = 256, 32, 6

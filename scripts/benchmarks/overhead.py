@@ -28,6 +28,9 @@ def timed_s(*words: str) -> tuple[float, float]:
 
 
 def main() -> None:
+    if len(sys.argv) < 2:
+        print("no scan was given; usage: scripts/bench overhead SCAN [options of reconstruct]", file=sys.stderr)
+        sys.exit(2)
     start_wall, start_cpu = min(timed_s("--version") for _ in range(5))
     print(f"Loading the program and starting MPI take {start_wall:.2f} s, which is left out.\n")
     print(f"| Subsets | Wall, s | CPU, s | {' | '.join(PHASES)} | Result, picture and exit |")

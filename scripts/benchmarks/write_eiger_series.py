@@ -1,4 +1,4 @@
-"""Writes the Eiger series that scripts/bench-reading reads: a bright disc with a halo, and photon noise."""
+"""Writes the Eiger series that `scripts/bench reading` reads: a bright disc with a halo, and photon noise."""
 
 import sys
 from pathlib import Path

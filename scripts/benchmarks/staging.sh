@@ -1,24 +1,21 @@
-#!/usr/bin/env bash
-# Solves four waves on one rank with fast reads and with slow ones, and prints how much of the reading shows.
+# shellcheck shell=bash
+# Solves four rounds on one rank with fast reads and with slow ones, and prints how much of the reading shows.
 # The argument is the slow rate in MB/s (5 by default).
 set -euo pipefail
-cd "$(dirname "$0")/.."
 
-. scripts/find-python.sh
-python=$(find_python h5py)
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-cc -shared -fPIC -o "$folder/slow_reads.so" scripts/slow_reads.c
-build/bin/ptycho-dm simulate --output "$folder/scan.cxi" --frames 2048 --size 64
-echo "| Reads, MB/s | Reading, s | Solving, s | The four waves, s |"
+cc -shared -fPIC -o "$folder/slow_reads.so" "$(dirname "$0")/slow_reads.c"
+"$PTYCHO_DM" simulate --output "$folder/scan.cxi" --frames 2048 --size 64
+echo "| Reads, MB/s | Reading, s | Solving, s | The four rounds, s |"
 echo "|---|---|---|---|"
 for rate in 100000 "${1:-5}"; do
-    LD_PRELOAD=$folder/slow_reads.so SLOW_READS_MB_PER_S=$rate build/bin/ptycho-dm reconstruct \
+    LD_PRELOAD=$folder/slow_reads.so SLOW_READS_MB_PER_S=$rate "$PTYCHO_DM" reconstruct \
         --input "$folder/scan.cxi" --output "$folder/$rate.cxi" --set partition.subsets=4 --set device.threads=1 \
         --set probe.defocus_m=0 --set 'solver.steps=[{"algorithm": "ap", "iterations": 150}]' 2>"$folder/log" ||
         { cat "$folder/log" >&2 && exit 1; }
-    "$python" - "$folder/$rate.cxi" "$rate" <<'END'
+    "$PYTHON" - "$folder/$rate.cxi" "$rate" <<'END'
 import json, sys, h5py
 summary = json.loads(h5py.File(sys.argv[1])["entry_1/process_1/summary"][()])
 wave = summary["devices"][0]["first_round_s"]

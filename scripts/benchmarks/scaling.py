@@ -11,7 +11,7 @@ from pathlib import Path
 
 import h5py
 
-BINARY = os.environ.get("PTYCHO_DM", str(Path(__file__).parents[1] / "build/bin/ptycho-dm"))
+BINARY = os.environ["PTYCHO_DM"]
 MPIRUN = os.environ.get("PTYCHO_MPIRUN", "mpirun")
 # The summary's peaks end with the solve. This wraps a rank, so that the writing of result and picture counts too.
 WATCH = """
@@ -59,7 +59,7 @@ def measure(folder: Path, frames: int, options: argparse.Namespace) -> list[floa
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("bench-scaling", description=__doc__)
+    parser = argparse.ArgumentParser("scripts/bench scaling", description=__doc__)
     parser.add_argument("--frames", type=int, default=6400, help="of the smaller scan")
     parser.add_argument("--size", type=int, default=32, help="of a square frame")
     parser.add_argument("--limit-mib", type=int, default=16, help="each rank's device.memory_limit")

@@ -1,4 +1,4 @@
-"""The jobs and checks of scripts/check-slurm, which starts this inside its cluster."""
+"""The jobs and checks of check-slurm, which starts this inside its cluster."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from program import BINARY, Result
 
-SCRIPTS = Path(__file__).resolve().parents[1] / "configs/slurm"
+SCRIPTS = Path(__file__).resolve().parents[2] / "configs/slurm"
 ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT")
 STOPPED = "the same command carries on"
 JOB = {
