@@ -12,6 +12,7 @@ dependencies:
   - hdf5 >=1.10
   - fftw
   - libpng
+  - libiconv
   - zlib
   - lz4-c
   - cli11

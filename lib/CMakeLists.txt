@@ -1,5 +1,5 @@
 # These include no third-party header but the GPU's own, so that gpu-check builds on a bare node.
-ptycho_module(core)
+ptycho_module(core PRIVATE Iconv::Iconv)
 if(TARGET OpenMP::OpenMP_CXX)
     target_link_libraries(ptycho_core PRIVATE OpenMP::OpenMP_CXX)
 else()

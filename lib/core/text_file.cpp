@@ -1,9 +1,11 @@
 #include "core/text_file.hpp"
 
+#include <iconv.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <fstream>
 
 #include "core/error.hpp"
@@ -11,56 +13,32 @@
 namespace ptycho {
 namespace {
 
-void append_utf8(std::string& text, unsigned code) {
-    constexpr std::array leads{0x00U, 0xC0U, 0xE0U, 0xF0U};
-    unsigned following = 0;
-    for (const unsigned limit : {0x80U, 0x800U, 0x10000U}) following += code >= limit ? 1 : 0;
-    text += static_cast<char>(leads.at(following) | code >> (6 * following));
-    while (following-- > 0) text += static_cast<char>(0x80U | (code >> (6 * following) & 0x3FU));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    const auto unit = [&](std::size_t at) {
-        const unsigned first = static_cast<unsigned char>(bytes[at]);
-        const unsigned second = static_cast<unsigned char>(bytes[at + 1]);
-        return big_endian ? first << 8U | second : second << 8U | first;
-    };
-    std::string text;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        unsigned code = unit(at);
-        if (code >> 10U == 0x36 && at + 3 < bytes.size()) {  // the first of a surrogate pair
-            at += 2;
-            code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-        }
-        append_utf8(text, code);
+/// What is no character, such as half a surrogate pair, becomes "?". A last character that is cut short is left out.
+std::string to_utf8(std::string bytes, const char* encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (reinterpret_cast<std::intptr_t>(converter) == -1)
+        throw RunError("this system's iconv cannot read ", encoding, "; save the file as UTF-8");
+    std::string text(2 * bytes.size(), '?');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t left = bytes.size();
+    std::size_t room = text.size();
+    for (; iconv(converter, &in, &left, &out, &room) == SIZE_MAX && errno == EILSEQ && left >= 2; in += 2, left -= 2) {
+        *out++ = '?';
+        --room;
     }
+    iconv_close(converter);
+    text.resize(text.size() - room);
     return text;
 }
 
-bool is_utf8(std::string_view bytes) {
-    int owed = 0;
-    for (const char c : bytes) {
-        const unsigned byte = static_cast<unsigned char>(c);
-        if ((byte >> 6U == 2) != (owed > 0)) return false;
-        if (owed > 0) {
-            --owed;
-            continue;
-        }
-        for (const unsigned lead : {0xC0U, 0xE0U, 0xF0U}) owed += byte >= lead ? 1 : 0;
-    }
-    return owed == 0;
-}
-
-std::string as_utf8(std::string bytes) {
-    if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, false);
-    if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, true);
-    // Without a mark, UTF-16 shows by the zero half of its first two characters.
-    if (bytes.size() >= 4 && (bytes[0] == 0) != (bytes[1] == 0) && (bytes[0] == 0 ? bytes[2] : bytes[3]) == 0)
-        return from_utf16(bytes, bytes[0] == 0);
-    if (is_utf8(bytes)) return bytes;
-    std::string text;
-    for (const char c : bytes) append_utf8(text, static_cast<unsigned char>(c));
-    return text;
+/// No library tells these apart: the detectors of ICU, uchardet and libmagic all misname short or mostly numeric files.
+const char* encoding_of(std::string_view bytes) {
+    // Without a mark, UTF-16 shows by the zero halves of its first two characters.
+    const auto is_zero = [&](std::size_t at) { return bytes.size() >= 4 && bytes[at] == 0; };
+    if (bytes.starts_with("\xFF\xFE") || (is_zero(1) && is_zero(3))) return "UTF-16LE";
+    if (bytes.starts_with("\xFE\xFF") || (is_zero(0) && is_zero(2))) return "UTF-16BE";
+    return is_utf8(bytes) ? "UTF-8" : "ISO-8859-1";
 }
 
 }  // namespace
@@ -72,8 +50,11 @@ void require_readable(const std::filesystem::path& path) {
     if (std::filesystem::is_directory(path)) throw InputError(path.string(), " is a folder; name the file in it");
 }
 
+bool is_utf8(std::string_view bytes) { return to_utf8(std::string(bytes), "UTF-8") == bytes; }
+
 std::string plain_text(std::string bytes) {
-    std::string text = as_utf8(std::move(bytes));
+    const char* encoding = encoding_of(bytes);
+    std::string text = to_utf8(std::move(bytes), encoding);
     std::size_t length = 0;
     for (std::size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; at < text.size(); ++at) {
         if (text[at] == '\r' && text[at + 1] == '\n') continue;

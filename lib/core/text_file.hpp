@@ -8,6 +8,8 @@ namespace ptycho {
 /// Throws an InputError that says why, unless the path is a file that this process can read.
 void require_readable(const std::filesystem::path& path);
 
+bool is_utf8(std::string_view bytes);
+
 /// Text as editors save it, as UTF-8 with no byte-order mark and with LF line ends. UTF-16 and Latin-1 are converted.
 std::string plain_text(std::string bytes);
 

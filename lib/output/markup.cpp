@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/text.hpp"
+#include "core/text_file.hpp"
 
 namespace ptycho::report {
 namespace {
@@ -17,17 +18,9 @@ std::string hex_byte(std::uint8_t byte) {
 std::size_t character_length(std::string_view text) {
     const auto lead = static_cast<std::uint8_t>(text.front());
     if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-    const auto length = static_cast<std::size_t>(std::countl_one(lead));
-    if (length < 2 || length > 4 || length > text.size()) return 0;
-    unsigned code = lead & (0x7FU >> length);
-    for (const char c : text.substr(1, length - 1)) {
-        const unsigned byte = static_cast<std::uint8_t>(c);
-        if (byte >> 6U != 2) return 0;
-        code = code << 6U | (byte & 0x3FU);
-    }
-    const unsigned least = length == 2 ? 0xA0U : 1U << (5 * length - 4);  // below that: controls, or too many bytes
-    const bool surrogate = code >> 11U == 0x1B;
-    return code >= least && code <= 0x10FFFF && !surrogate ? length : 0;
+    const std::string_view character = text.substr(0, std::countl_one(lead));
+    // Below this range are controls, and above it Unicode has ended.
+    return character >= "\xC2\xA0" && character < "\xF4\x90" && is_utf8(character) ? character.size() : 0;
 }
 
 }  // namespace

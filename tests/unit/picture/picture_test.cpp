@@ -74,6 +74,7 @@ TEST_CASE("a glimpse holds only the bins that its tile reaches") {
 
 TEST_CASE("any bytes stay text in a page") {
     CHECK(report::escaped("<a b='c'>&\"") == "&#x3c;a b=&#x27;c&#x27;&#x3e;&#x26;&#x22;");
+    CHECK(report::escaped("\xc2\x85 \xf4\x90\x80\x80 \xe5 ab \xff") == R"(\xc2\x85 \xf4\x90\x80\x80 \xe5 ab \xff)");
     CHECK(report::escaped("µ 光 𝜓") == "µ 光 𝜓");
     // Latin-1, a control, an overlong '<', a surrogate, and a character that is cut short.
     CHECK(report::escaped("\xb5 \n \xc0\xbc \xed\xa0\x80 \xe5\x85") == R"(\xb5 \x0a \xc0\xbc \xed\xa0\x80 \xe5\x85)");
