@@ -79,15 +79,9 @@ std::optional<OwnDecoding> own_decoding(const Dataset& dataset) {
 void require_filters(const Dataset& dataset) {
     for (const Filter& filter : filters_of(Handle(H5Dget_create_plist(dataset.id())))) {
         if (H5Zfilter_avail(filter.id) > 0) continue;
-        const H5Z_class2_t own{
-            H5Z_CLASS_T_VERS,
-            filter.id,
-            0,
-            1,
-            "ptycho-dm",
-            nullptr,
-            nullptr,
-            filter.id == lz4_id ? decode_for_hdf5<codec::Method::lz4> : decode_for_hdf5<codec::Method::bitshuffle_lz4>};
+        const H5Z_func_t decode =
+            filter.id == lz4_id ? decode_for_hdf5<codec::Method::lz4> : decode_for_hdf5<codec::Method::bitshuffle_lz4>;
+        const H5Z_class2_t own{H5Z_CLASS_T_VERS, filter.id, 0, 1, "ptycho-dm", nullptr, nullptr, decode};
         if (filter.id == H5Z_FILTER_DEFLATE || !filter.method() || H5Zregister(&own) < 0)
             throw InputError(dataset.where(), " is compressed with HDF5 filter ", filter.id, " (", filter.name.data(),
                              "), which is not installed; add its plugin's folder to HDF5_PLUGIN_PATH");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "core/threads.hpp"
@@ -25,11 +26,7 @@ std::optional<PixelType> plain_type(const Handle& type) {
     return std::nullopt;
 }
 
-std::size_t product(const Extent& shape) {
-    std::size_t count = 1;
-    for (const std::size_t length : shape) count *= length;
-    return count;
-}
+std::size_t product(const Extent& shape) { return std::reduce(shape.begin(), shape.end(), 1UL, std::multiplies{}); }
 
 std::vector<hsize_t> for_hdf5(const Extent& extent) { return {extent.begin(), extent.end()}; }
 

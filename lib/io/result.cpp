@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "io/result_paths.hpp"
 #include "io/writer.hpp"
 
 namespace ptycho {
@@ -32,19 +33,17 @@ void describe_image(h5::Writer& file, const std::string& group, Shape shape, Poi
     write_axis(file, group + "/y", shape.rows, first_m.row, pixel_m.row);
     write_axis(file, group + "/x", shape.columns, first_m.column, pixel_m.column);
     file.text(group + "/data_space", "real");
-    file.quantity(group + "/y_pixel_size", pixel_m.row, "m");
-    file.quantity(group + "/x_pixel_size", pixel_m.column, "m");
+    file.quantity(group + result_path::y_pixel_size, pixel_m.row, "m");
+    file.quantity(group + result_path::x_pixel_size, pixel_m.column, "m");
 }
 
 void write_object(h5::Writer& file, const Result& result) {
-    const std::string data = "/entry_1/object/data";
-    const std::string light = "/entry_1/object/illumination";
     const h5::Extent shape{1UL * result.object_shape.rows, 1UL * result.object_shape.columns};
-    file.create<Complex>(data, shape);
-    file.create<float>(light, shape);
+    file.create<Complex>(result_path::object, shape);
+    file.create<float>(result_path::illumination, shape);
     result.give_object([&](int row, const Image<Complex>& object, const Image<float>& illumination) {
-        file.write_slice(data, row, object.values.data(), object.shape.rows);
-        file.write_slice(light, row, illumination.values.data(), illumination.shape.rows);
+        file.write_slice(result_path::object, row, object.values.data(), object.shape.rows);
+        file.write_slice(result_path::illumination, row, illumination.values.data(), illumination.shape.rows);
     });
 }
 
@@ -54,15 +53,15 @@ void write_subsets(h5::Writer& file, const std::vector<SubsetRecord>& subsets) {
     std::vector<double> mean_error(longest);
     for (std::size_t k = 0; k < subsets.size(); ++k) {
         const SubsetRecord& subset = subsets[k];
-        const std::string group = cat("/entry_1/subsets/", k);
+        const std::string group = cat(result_path::subsets, '/', k);
         file.write(group + "/frames", subset.frames.data(), {subset.frames.size()});
         file.write(group + "/error", subset.error.data(), {subset.error.size()});
         file.attribute(group, "NX_class", "NXcollection");
         for (std::size_t i = 0; i < mean_error.size(); ++i)
             mean_error[i] += subset.error[std::min(i, subset.error.size() - 1)] / static_cast<double>(subsets.size());
     }
-    if (!subsets.empty()) file.attribute("/entry_1/subsets", "NX_class", "NXcollection");
-    file.write("/entry_1/process_1/error", mean_error.data(), {mean_error.size()});
+    if (!subsets.empty()) file.attribute(result_path::subsets, "NX_class", "NXcollection");
+    file.write(cat(result_path::process, "/error"), mean_error.data(), {mean_error.size()});
 }
 
 void write_overlaps(h5::Writer& file, const std::vector<Overlap>& overlaps, bool refined) {
@@ -74,22 +73,22 @@ void write_overlaps(h5::Writer& file, const std::vector<Overlap>& overlaps, bool
         objects.push_back(overlap.disagreement);
         positions_px.push_back(overlap.positions_px);
     }
-    file.write("/entry_1/overlaps/subsets", subsets.data(), {overlaps.size(), 2});
-    file.write("/entry_1/overlaps/disagreement", objects.data(), {overlaps.size()});
-    if (refined) file.write("/entry_1/overlaps/positions_px", positions_px.data(), {overlaps.size()});
-    file.attribute("/entry_1/overlaps", "NX_class", "NXcollection");
+    file.write(cat(result_path::overlaps, "/subsets"), subsets.data(), {overlaps.size(), 2});
+    file.write(cat(result_path::overlaps, "/disagreement"), objects.data(), {overlaps.size()});
+    if (refined) file.write(cat(result_path::overlaps, "/positions_px"), positions_px.data(), {overlaps.size()});
+    file.attribute(result_path::overlaps, "NX_class", "NXcollection");
 }
 
 /// The chain of defaults leads from the root to the object.
 void describe_for_nexus(h5::Writer& file) {
     file.attribute("/", "NX_class", "NXroot");
     file.attribute("/", "default", "entry_1");
-    file.attribute("/entry_1", "NX_class", "NXentry");
-    file.attribute("/entry_1", "default", "object");
-    file.attribute("/entry_1/process_1", "NX_class", "NXprocess");
-    mark_as_plot(file, "/entry_1/object", 2);
-    mark_as_plot(file, "/entry_1/data_1", 2);
-    mark_as_plot(file, "/entry_1/probe", 3);
+    file.attribute(result_path::entry, "NX_class", "NXentry");
+    file.attribute(result_path::entry, "default", "object");
+    file.attribute(result_path::process, "NX_class", "NXprocess");
+    mark_as_plot(file, result_path::object_group, 2);
+    mark_as_plot(file, result_path::plot, 2);
+    mark_as_plot(file, result_path::probe_group, 3);
 }
 
 }  // namespace
@@ -100,29 +99,30 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.integer("/number_of_entries", 1);
 
     write_object(file, result);
-    file.quantity("/entry_1/object/y_origin", result.origin_m.row, "m");
-    file.quantity("/entry_1/object/x_origin", result.origin_m.column, "m");
-    describe_image(file, "/entry_1/object", result.object_shape, result.origin_m, result.pixel_m);
-    file.probe("/entry_1/probe/data", result.probe);
-    file.write("/entry_1/probe/mode_powers", result.mode_powers.data(), {result.mode_powers.size()});
-    file.quantity("/entry_1/probe/wavelength", result.wavelength_m, "m");
+    file.quantity(result_path::y_origin, result.origin_m.row, "m");
+    file.quantity(result_path::x_origin, result.origin_m.column, "m");
+    describe_image(file, result_path::object_group, result.object_shape, result.origin_m, result.pixel_m);
+    file.probe(result_path::probe, result.probe);
+    file.write(cat(result_path::probe_group, "/mode_powers"), result.mode_powers.data(), {result.mode_powers.size()});
+    file.quantity(cat(result_path::probe_group, "/wavelength"), result.wavelength_m, "m");
     const Shape frame = result.probe.front().shape;
     const Shape centre{frame.rows / 2, frame.columns / 2};
-    describe_image(file, "/entry_1/probe", frame,
+    describe_image(file, result_path::probe_group, frame,
                    {-centre.rows * result.pixel_m.row, -centre.columns * result.pixel_m.column}, result.pixel_m);
-    file.points("/entry_1/positions_px", result.positions_px);
-    if (!result.corrections_px.empty()) file.points("/entry_1/corrections_px", result.corrections_px);
+    file.points(result_path::positions, result.positions_px);
+    if (!result.corrections_px.empty()) file.points(result_path::corrections, result.corrections_px);
     write_subsets(file, result.subsets);
     if (!result.overlaps.empty()) write_overlaps(file, result.overlaps, !result.corrections_px.empty());
 
-    file.text("/entry_1/process_1/program", "ptycho-dm");
-    file.text("/entry_1/process_1/version", program_version);
-    file.integer("/entry_1/process_1/format_version", result_format_version);
-    file.text("/entry_1/process_1/config", result.config_json);
-    file.text("/entry_1/process_1/summary", result.summary_json);
+    file.text(result_path::program, "ptycho-dm");
+    file.text(cat(result_path::process, "/version"), program_version);
+    file.integer(result_path::format_version, result_format_version);
+    file.text(result_path::config, result.config_json);
+    file.text(result_path::summary, result.summary_json);
 
-    file.link("/entry_1/image_1", "/entry_1/object");
-    for (const char* name : {"data", "y", "x"}) file.link(cat("/entry_1/data_1/", name), cat("/entry_1/object/", name));
+    file.link(result_path::image, result_path::object_group);
+    for (const char* name : {"/data", "/y", "/x"})
+        file.link(cat(result_path::plot, name), cat(result_path::object_group, name));
     describe_for_nexus(file);
     file.close();
 }

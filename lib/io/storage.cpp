@@ -117,12 +117,10 @@ void for_each_mapping(const Dataset& dataset, const std::function<void(const Map
     std::optional<File> file;
     for (std::size_t i = 0; i < count; ++i) {
         const std::string name = mapped_name(H5Pget_virtual_filename, creation, i, dataset);
-        Mapping mapping{name == "." ? dataset.file() : linked_file(dataset.file(), name),
-                        mapped_name(H5Pget_virtual_dsetname, creation, i, dataset),
-                        std::nullopt,
-                        selected(Handle(H5Pget_virtual_vspace(creation.get(), i)), dataset.shape(), dataset),
-                        {},
-                        {}};
+        Mapping mapping;
+        mapping.file = name == "." ? dataset.file() : linked_file(dataset.file(), name);
+        mapping.path = mapped_name(H5Pget_virtual_dsetname, creation, i, dataset);
+        mapping.to = selected(Handle(H5Pget_virtual_vspace(creation.get(), i)), dataset.shape(), dataset);
         open_source(mapping, file);
         if (mapping.source)
             mapping.from =

@@ -6,13 +6,12 @@
 #include "core/error.hpp"
 #include "core/text_file.hpp"
 #include "io/result.hpp"
+#include "io/result_paths.hpp"
 #include "io/storage.hpp"
 
 namespace ptycho {
 namespace {
 
-constexpr const char* object_path = "/entry_1/object/data";
-constexpr const char* illumination_path = "/entry_1/object/illumination";
 constexpr const char* use_a_result = "; name a result as ptycho-dm reconstruct wrote it";
 /// Leaves room to add two sides in an int.
 constexpr std::size_t longest_side = 1'000'000'000;
@@ -40,12 +39,16 @@ double result_number(const h5::File& file, const std::string& path) {
     return value;
 }
 
+bool names_this_program(const h5::File& file) {
+    const auto program = file.find(result_path::program);
+    return program && program->texts() == std::vector<std::string>{"ptycho-dm"};
+}
+
 void require_known_format(const h5::File& file) {
-    const auto program = file.find("/entry_1/process_1/program");
-    if (!program || program->texts() != std::vector<std::string>{"ptycho-dm"})
-        throw InputError(file.name(), " is not a result of this program, as /entry_1/process_1/program does not say so",
+    if (!names_this_program(file))
+        throw InputError(file.name(), " is not a result of this program, as ", result_path::program, " does not say so",
                          use_a_result);
-    const std::string path = "/entry_1/process_1/format_version";
+    const std::string path = result_path::format_version;
     const double version = result_number(file, path);
     if (version > result_format_version)
         throw InputError(file.name(), ": ", path, " is ", version, ", but this program reads up to ",
@@ -78,11 +81,19 @@ Image<T> finite_image(const h5::Dataset& dataset, Region region, std::size_t ind
 
 }  // namespace
 
+bool is_result(const std::filesystem::path& path) try {
+    if (!std::filesystem::is_regular_file(path) || !h5::is_hdf5(path)) return false;
+    const h5::File file(path);
+    return names_this_program(file) && file.has(result_path::object);
+} catch (const std::exception&) {
+    return false;
+}
+
 StoredResult::StoredResult(const std::filesystem::path& path) : file_(open_result(path)) {
     require_known_format(file_);
-    const h5::Dataset data = result_part(file_, object_path);
+    const h5::Dataset data = result_part(file_, result_path::object);
     const Shape shape = complex_planes(data, 2);
-    const h5::Dataset light = result_part(file_, illumination_path);
+    const h5::Dataset light = result_part(file_, result_path::illumination);
     if (light.shape() != data.shape() || !light.is_numeric())
         throw InputError(light.where(), " must hold real numbers for the object's ", shape, " pixels", use_a_result);
     h5::require_written(data);
@@ -90,20 +101,21 @@ StoredResult::StoredResult(const std::filesystem::path& path) : file_(open_resul
 }
 
 Point StoredResult::pixel_m() const {
-    const auto length_m = [&](const std::string& path) {
+    const auto length_m = [&](const char* name) {
+        const std::string path = cat(result_path::object_group, name);
         const double value = result_number(file_, path);
         if (value <= 0) throw InputError(file_.name(), ": ", path, " is ", value, ", not a length", use_a_result);
         return value;
     };
-    return {length_m("/entry_1/object/y_pixel_size"), length_m("/entry_1/object/x_pixel_size")};
+    return {length_m(result_path::y_pixel_size), length_m(result_path::x_pixel_size)};
 }
 
 Point StoredResult::origin_m() const {
-    return {result_number(file_, "/entry_1/object/y_origin"), result_number(file_, "/entry_1/object/x_origin")};
+    return {result_number(file_, result_path::y_origin), result_number(file_, result_path::x_origin)};
 }
 
 Probe StoredResult::probe() const {
-    const h5::Dataset dataset = result_part(file_, "/entry_1/probe/data");
+    const h5::Dataset dataset = result_part(file_, result_path::probe);
     const Shape frame = complex_planes(dataset, 3);
     if (dataset.size() > h5::most_values)
         throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", beyond the limit of ",
@@ -116,7 +128,7 @@ Probe StoredResult::probe() const {
 }
 
 std::vector<Point> StoredResult::positions_px() const {
-    const h5::Dataset dataset = result_part(file_, "/entry_1/positions_px");
+    const h5::Dataset dataset = result_part(file_, result_path::positions);
     if (dataset.shape().size() != 2 || dataset.shape()[1] != 2)
         throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", but must be (frames, 2)",
                          use_a_result);
@@ -131,16 +143,21 @@ std::vector<Point> StoredResult::positions_px() const {
     return positions;
 }
 
-std::string StoredResult::summary() const { return join(result_part(file_, "/entry_1/process_1/summary").texts()); }
+std::string StoredResult::summary() const { return join(result_part(file_, result_path::summary).texts()); }
 
-Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, object_path), 2); }
+std::string StoredResult::settings() const {
+    const auto saved = file_.find(result_path::config);
+    return saved ? join(saved->texts()) : "";
+}
+
+Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, result_path::object), 2); }
 
 Image<Complex> StoredResult::object(Region region) const {
-    return finite_image<Complex>(result_part(file_, object_path), region);
+    return finite_image<Complex>(result_part(file_, result_path::object), region);
 }
 
 Image<float> StoredResult::illumination(Region region) const {
-    return finite_image<float>(result_part(file_, illumination_path), region);
+    return finite_image<float>(result_part(file_, result_path::illumination), region);
 }
 
 }  // namespace ptycho

@@ -8,6 +8,9 @@
 
 namespace ptycho {
 
+/// Whether the file says that it is a result, of whatever format. Never throws: what cannot be read is none.
+bool is_result(const std::filesystem::path& path);
+
 /// A result file of any released format version, open for reading. Failures are InputErrors.
 class StoredResult {
 public:
@@ -21,6 +24,8 @@ public:
     [[nodiscard]] std::vector<Point> positions_px() const;
     /// As JSON.
     [[nodiscard]] std::string summary() const;
+    /// As JSON; empty if the file has none.
+    [[nodiscard]] std::string settings() const;
 
     [[nodiscard]] Shape object_shape() const;
     /// The region must lie within the object. Only that much is read.

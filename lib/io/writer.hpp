@@ -23,10 +23,6 @@ public:
     template <class T>
     void write_slice(const std::string& path, std::size_t index, const T* values, std::size_t slices = 1);
 
-    template <class T>
-    void image(const std::string& path, const Image<T>& image) {
-        write(path, image.values.data(), {1UL * image.shape.rows, 1UL * image.shape.columns});
-    }
     void probe(const std::string& path, const Probe& probe);
     /// As (N, 2).
     void points(const std::string& path, std::span<const Point> points);

@@ -51,9 +51,14 @@ double Metadata::length_m(const Reading& reading, double value, Point range_m, c
 }
 
 double Metadata::energy_ev(const Reading& reading) {
+    static const Units electronvolts{{1, {"ev", "electronvolt"}},
+                                     {1e3, {"kev"}},
+                                     {1e6, {"mev"}},
+                                     {1e9, {"gev"}},
+                                     {1 / joules_per_ev, {"j", "joule"}}};
     const double value = mean(reading.values);
     if (const auto metres = metres_in(reading.unit)) return hc_ev_m / (value * *metres);
-    if (const auto factor = electronvolts_in(reading.unit)) return value * *factor;
+    if (const auto factor = look_up_unit(electronvolts, reading.unit)) return value * *factor;
     if (!reading.unit.empty()) return std::numeric_limits<double>::quiet_NaN();
     if (value < 1e-9) return value / joules_per_ev;
     const bool kilo = value < 100;

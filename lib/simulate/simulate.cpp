@@ -190,7 +190,7 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
         file.write_slice(data, j, expose(object, probe, layout.windows[j], random).data());
     file.attribute(data, "axes", "translation:y:x");
     file.link("/entry_1/data_1/data", data);
-    file.image("/entry_1/truth/object", object);
+    file.write("/entry_1/truth/object", object.values.data(), {1UL * object.shape.rows, 1UL * object.shape.columns});
     file.probe("/entry_1/truth/probe", probe);
     file.points("/entry_1/truth/positions_px", positions_px);
     file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");

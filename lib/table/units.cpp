@@ -1,52 +1,28 @@
 #include "table/units.hpp"
 
-#include <map>
-
 #include "core/text.hpp"
-#include "optics/geometry.hpp"
 
 namespace ptycho {
-namespace {
 
-std::optional<double> look_up(const std::map<std::string, double>& units, std::string_view unit) {
+std::optional<double> look_up_unit(const Units& units, std::string_view unit) {
     std::string name = lower_case(trimmed(unit));
     if (name.size() > 4 && name.ends_with('s')) name.pop_back();
     if (name.ends_with("meter")) name.replace(name.size() - 2, 2, "re");
-    const auto found = units.find(name);
-    return found == units.end() ? std::nullopt : std::optional(found->second);
+    for (const auto& [factor, names] : units)
+        if (names.contains(name)) return factor;
+    return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<double> metres_in(std::string_view unit) {
     // The micro sign and the Greek mu look alike, and so do the two signs for angstrom.
-    static const std::map<std::string, double> units{{"m", 1},
-                                                     {"metre", 1},
-                                                     {"cm", 1e-2},
-                                                     {"centimetre", 1e-2},
-                                                     {"mm", 1e-3},
-                                                     {"millimetre", 1e-3},
-                                                     {"um", 1e-6},
-                                                     {"\u00B5m", 1e-6},
-                                                     {"\u03BCm", 1e-6},
-                                                     {"micron", 1e-6},
-                                                     {"micrometre", 1e-6},
-                                                     {"nm", 1e-9},
-                                                     {"nanometre", 1e-9},
-                                                     {"angstrom", 1e-10},
-                                                     {"a", 1e-10},
-                                                     {"\u00C5", 1e-10},
-                                                     {"\u212B", 1e-10},
-                                                     {"pm", 1e-12}};
-    return look_up(units, unit);
-}
-
-std::optional<double> electronvolts_in(std::string_view unit) {
-    static const std::map<std::string, double> units{
-        {"ev", 1},    {"electronvolt", 1},      {"kev", 1e3},
-        {"mev", 1e6}, {"j", 1 / joules_per_ev}, {"joule", 1 / joules_per_ev},
-        {"gev", 1e9}};
-    return look_up(units, unit);
+    static const Units units{{1, {"m", "metre"}},
+                             {1e-2, {"cm", "centimetre"}},
+                             {1e-3, {"mm", "millimetre"}},
+                             {1e-6, {"um", "\u00B5m", "\u03BCm", "micron", "micrometre"}},
+                             {1e-9, {"nm", "nanometre"}},
+                             {1e-10, {"angstrom", "a", "\u00C5", "\u212B"}},
+                             {1e-12, {"pm"}}};
+    return look_up_unit(units, unit);
 }
 
 Label split_label(std::string_view text) {

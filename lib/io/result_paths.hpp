@@ -1,0 +1,29 @@
+#pragma once
+
+/// The groups of a result file, and the datasets that are read back. docs/result.md describes them all.
+namespace ptycho::result_path {
+
+inline constexpr const char* entry = "/entry_1";
+inline constexpr const char* object_group = "/entry_1/object";
+inline constexpr const char* object = "/entry_1/object/data";
+inline constexpr const char* illumination = "/entry_1/object/illumination";
+inline constexpr const char* y_origin = "/entry_1/object/y_origin";
+inline constexpr const char* x_origin = "/entry_1/object/x_origin";
+inline constexpr const char* probe_group = "/entry_1/probe";
+inline constexpr const char* probe = "/entry_1/probe/data";
+inline constexpr const char* positions = "/entry_1/positions_px";
+inline constexpr const char* corrections = "/entry_1/corrections_px";
+inline constexpr const char* subsets = "/entry_1/subsets";
+inline constexpr const char* overlaps = "/entry_1/overlaps";
+inline constexpr const char* image = "/entry_1/image_1";
+inline constexpr const char* plot = "/entry_1/data_1";
+inline constexpr const char* process = "/entry_1/process_1";
+inline constexpr const char* program = "/entry_1/process_1/program";
+inline constexpr const char* format_version = "/entry_1/process_1/format_version";
+inline constexpr const char* config = "/entry_1/process_1/config";
+inline constexpr const char* summary = "/entry_1/process_1/summary";
+/// Within the object's group, and the probe's.
+inline constexpr const char* y_pixel_size = "/y_pixel_size";
+inline constexpr const char* x_pixel_size = "/x_pixel_size";
+
+}  // namespace ptycho::result_path
