@@ -1,4 +1,4 @@
-// The solver's kernels, for CUDA, HIP and OpenCL. They follow contract.h and dialect.h; lib/core/stages.hpp has the
+// The solver's kernels, for CUDA, HIP and OpenCL. They follow contract.h and dialect.h; lib/model/stages.hpp has the
 // equations. Waves are [slot][mode][pixel], and the FFTs between the kernels do not scale. No kernel uses atomics:
 // each sum is gathered by one thread in a fixed order, so a run repeats bit for bit.
 
@@ -10,16 +10,16 @@ FUNCTION size_t probe_index(Batch b, int slot, int mode, int pixel) {
     return wave_index(b, b.subpixel ? slot : 0, mode, pixel);
 }
 
-FUNCTION size_t object_index(Batch b, FrameWindow place, int pixel) {
-    return (size_t)(place.row + pixel / b.columns) * b.object_columns + place.column + pixel % b.columns;
+FUNCTION size_t object_index(Batch b, FrameWindow window, int pixel) {
+    return (size_t)(window.row + pixel / b.columns) * b.object_columns + window.column + pixel % b.columns;
 }
 
 FUNCTION float bin_frequency(int k, int n) { return (float)(2 * k < n ? k : k - n) / (float)n; }
 
 // The factor on a spectrum's pixel that shifts its image by the window's remainder.
-FUNCTION float2 shift_factor(Batch b, FrameWindow place, int pixel) {
-    const float half_turns = -2.0f * (place.shift_row * bin_frequency(pixel / b.columns, b.rows) +
-                                      place.shift_column * bin_frequency(pixel % b.columns, b.columns));
+FUNCTION float2 shift_factor(Batch b, FrameWindow window, int pixel) {
+    const float half_turns = -2.0f * (window.shift_row * bin_frequency(pixel / b.columns, b.rows) +
+                                      window.shift_column * bin_frequency(pixel % b.columns, b.columns));
     return COMPLEX(COSPI(half_turns), SINPI(half_turns));
 }
 
@@ -51,7 +51,7 @@ FUNCTION float projection_factor(float power, float measured, float poisson_floo
     return 1.0f + fmin((wanted - modelled) * (wanted + modelled) / (2.0f * (intensity + poisson_floor)), factor);
 }
 
-FUNCTION size_t overlap_index(BorderRegion o, int pixel) {
+FUNCTION size_t border_index(BorderRegion o, int pixel) {
     return (size_t)(o.row + pixel / o.columns) * o.object_columns + o.column + pixel % o.columns;
 }
 
@@ -75,18 +75,18 @@ KERNEL void extrapolate_values(GLOBAL float2* now, GLOBAL float2* before, int co
 }
 
 // Over pixels and all slots: the spectra of the shifted probes. Unused slots get zeros, as the FFT covers them too.
-KERNEL void ramp_probe(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* spectrum,
+KERNEL void ramp_probe(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* spectrum,
                        GLOBAL float2* probes) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
     float2 factor = COMPLEX(0.0f, 0.0f);
-    if (slot < b.count) factor = shift_factor(b, places[b.first + slot], pixel);
+    if (slot < b.count) factor = shift_factor(b, windows[b.first + slot], pixel);
     for (int m = 0; m < b.modes; ++m)
         probes[wave_index(b, slot, m, pixel)] = times(spectrum[wave_index(b, 0, m, pixel)], factor);
 }
 
 // Over pixels and all slots: wave = P O - reflection (psi - P O).
-KERNEL void reflect_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+KERNEL void reflect_waves(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
                           GLOBAL const float2* object, GLOBAL const float2* psi, GLOBAL float2* waves,
                           float reflection) {
     const int pixel = THREAD_X, slot = GROUP_Y;
@@ -95,7 +95,7 @@ KERNEL void reflect_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL cons
         for (int m = 0; m < b.modes; ++m) waves[wave_index(b, slot, m, pixel)] = COMPLEX(0.0f, 0.0f);
         return;
     }
-    const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
@@ -127,12 +127,12 @@ KERNEL void project_modulus(Batch b, GLOBAL const float* counts, int count_bytes
 
 // Over pixels and used slots: psi = relaxation (reflection (psi - P O) + wave) + (1 - relaxation) P O. Forming P O
 // again saves a write of psi.
-KERNEL void finish_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+KERNEL void finish_waves(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
                          GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* waves, float reflection,
                          float relaxation) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
-    const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
@@ -142,7 +142,7 @@ KERNEL void finish_waves(Batch b, GLOBAL const FrameWindow* places, GLOBAL const
 }
 
 // FIT_GROUPS groups for each used slot. `fits` is [frame][group][term].
-KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
                        GLOBAL const float2* object, GLOBAL const float2* psi, GLOBAL float* fits) {
     SHARED float values[GROUP_SIZE];
     const int slot = GROUP_Y;
@@ -150,7 +150,7 @@ KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* places, GLOBAL const f
     for (int pixel = THREAD_X; pixel < b.pixels; pixel += FIT_GROUPS * GROUP_SIZE) {
         const int row = pixel / b.columns, column = pixel % b.columns;
         if (row == 0 || row == b.rows - 1 || column == 0 || column == b.columns - 1) continue;
-        const size_t at = object_index(b, places[b.first + slot], pixel);
+        const size_t at = object_index(b, windows[b.first + slot], pixel);
         const float2 down = scaled(minus(object[at + b.object_columns], object[at - b.object_columns]), 0.5f);
         const float2 across = scaled(minus(object[at + 1], object[at - 1]), 0.5f);
         for (int m = 0; m < b.modes; ++m) {
@@ -184,7 +184,7 @@ KERNEL void sum_residual(GLOBAL float* residuals, int count, GLOBAL float* histo
 }
 
 // Over tiles, from first_tile on, and a tile's groups: sums += conj(P) psi and illumination += |P|^2.
-KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* places, GLOBAL const ObjectTile* tiles, int first_tile,
+KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const ObjectTile* tiles, int first_tile,
                           GLOBAL const int* slots, GLOBAL const float2* probes, GLOBAL const float2* psi,
                           GLOBAL float2* sums, GLOBAL float* illumination) {
     const ObjectTile tile = tiles[first_tile + GROUP_X];
@@ -196,8 +196,8 @@ KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* places, GLOBAL cons
     float weight = illumination[at];
     for (int k = tile.begin; k < tile.end; ++k) {
         const int slot = slots[k];
-        const FrameWindow place = places[b.first + slot];
-        const int r = row - place.row, c = column - place.column;
+        const FrameWindow window = windows[b.first + slot];
+        const int r = row - window.row, c = column - window.column;
         if (r < 0 || r >= b.rows || c < 0 || c >= b.columns) continue;
         for (int m = 0; m < b.modes; ++m) {
             const float2 light = probes[probe_index(b, slot, m, r * b.columns + c)];
@@ -209,23 +209,23 @@ KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* places, GLOBAL cons
     illumination[at] = weight;
 }
 
-// Over an overlap's pixels.
+// Over a border region's pixels.
 KERNEL void pack_border(BorderRegion o, GLOBAL const float2* sums, GLOBAL const float* illumination,
                         GLOBAL float* border) {
     const int pixel = THREAD_X;
     if (pixel >= o.pixels) return;
-    const size_t at = overlap_index(o, pixel);
+    const size_t at = border_index(o, pixel);
     GLOBAL float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
     terms[0] = sums[at].x;
     terms[1] = sums[at].y;
     terms[2] = illumination[at];
 }
 
-// Over an overlap's pixels. Overlaps may share pixels, so each has a launch of its own.
+// Over a border region's pixels. Regions may share pixels, so each has a launch of its own.
 KERNEL void add_border(BorderRegion o, GLOBAL const float* border, GLOBAL float2* sums, GLOBAL float* illumination) {
     const int pixel = THREAD_X;
     if (pixel >= o.pixels) return;
-    const size_t at = overlap_index(o, pixel);
+    const size_t at = border_index(o, pixel);
     GLOBAL const float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
     sums[at] = plus(sums[at], COMPLEX(terms[0], terms[1]));
     illumination[at] += terms[2];
@@ -258,11 +258,11 @@ KERNEL void divide_object(GLOBAL const float2* sums, GLOBAL const float* illumin
 }
 
 // Over pixels and used slots: turns each shifted probe P into conj(O) (psi - P O).
-KERNEL void probe_gradient(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* object,
+KERNEL void probe_gradient(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* object,
                            GLOBAL const float2* psi, GLOBAL float2* probes) {
     const int pixel = THREAD_X, slot = GROUP_Y;
     if (pixel >= b.pixels) return;
-    const float2 sample = object[object_index(b, places[b.first + slot], pixel)];
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
     for (int m = 0; m < b.modes; ++m) {
         const size_t i = wave_index(b, slot, m, pixel);
         probes[i] = minus(conj_times(sample, psi[i]), scaled(probes[i], abs2(sample)));
@@ -271,7 +271,7 @@ KERNEL void probe_gradient(Batch b, GLOBAL const FrameWindow* places, GLOBAL con
 
 // Over pixels and slices. Slice s sums the frames j with j % slices = s, which fills a device that one thread per
 // pixel would not. `terms` is psi or, with sub-pixel shifts, the spectra of probe_gradient's result.
-KERNEL void gather_probe(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* object,
+KERNEL void gather_probe(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* object,
                          GLOBAL const float2* terms, int slices, GLOBAL float2* sums, GLOBAL float* weights) {
     const int pixel = THREAD_X, slice = GROUP_Y;
     if (pixel >= b.pixels) return;
@@ -279,9 +279,9 @@ KERNEL void gather_probe(Batch b, GLOBAL const FrameWindow* places, GLOBAL const
         float2 sum = sums[wave_index(b, slice, m, pixel)];
         float weight = weights[slice * b.pixels + pixel];
         for (int slot = (slice + slices - b.first % slices) % slices; slot < b.count; slot += slices) {
-            const FrameWindow place = places[b.first + slot];
-            const float2 sample = object[object_index(b, place, pixel)];
-            const float2 factor = b.subpixel ? shift_factor(b, place, pixel) : sample;
+            const FrameWindow window = windows[b.first + slot];
+            const float2 sample = object[object_index(b, window, pixel)];
+            const float2 factor = b.subpixel ? shift_factor(b, window, pixel) : sample;
             sum = plus(sum, conj_times(factor, terms[wave_index(b, slot, m, pixel)]));
             weight += abs2(sample);
         }

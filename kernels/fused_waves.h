@@ -12,18 +12,18 @@ FUNCTION void store_line(const float2* values, Line line, GLOBAL float2* to) {
     EACH_VALUE(k) to[k * line.pixel_step] = values[k];
 }
 
-FUNCTION size_t row_in_object(Batch b, FrameWindow place, Line line) {
-    return (size_t)(place.row + line.row) * b.object_columns + place.column + line.column;
+FUNCTION size_t row_in_object(Batch b, FrameWindow window, Line line) {
+    return (size_t)(window.row + line.row) * b.object_columns + window.column + line.column;
 }
 
 // Forms w, and transforms its rows.
-KERNEL void reflect_rows(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+KERNEL void reflect_rows(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
                          GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
                          float reflection) {
     SHARED float2 shared[GROUP_VALUES];
     const Line line = row_line(b);
     const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;
-    GLOBAL const float2* sample = object + row_in_object(b, places[b.first + slot], line);
+    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
     for (int m = 0; m < b.modes; ++m) {
         GLOBAL const float2* light = probes + probe_index(b, slot, m, pixel);
         GLOBAL float2* wave = psi + wave_index(b, slot, m, pixel);
@@ -75,13 +75,13 @@ KERNEL void project_columns(Batch b, GLOBAL const float* counts, int count_bytes
 }
 
 // Transforms the rows back, and forms the new psi.
-KERNEL void finish_rows(Batch b, GLOBAL const FrameWindow* places, GLOBAL const float2* probes,
+KERNEL void finish_rows(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
                         GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
                         float relaxation) {
     SHARED float2 shared[GROUP_VALUES];
     const Line line = row_line(b);
     const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;
-    GLOBAL const float2* sample = object + row_in_object(b, places[b.first + slot], line);
+    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
     for (int m = 0; m < b.modes; ++m) {
         GLOBAL const float2* light = probes + probe_index(b, slot, m, pixel);
         GLOBAL float2* wave = psi + wave_index(b, slot, m, pixel);

@@ -5,7 +5,6 @@
 
 #include "core/threads.hpp"
 #include "cpu/frame_work.hpp"
-#include "cpu/planes.hpp"
 
 namespace ptycho::cpu {
 namespace {
@@ -14,7 +13,7 @@ void extrapolate_values(std::span<Complex> now, std::span<Complex> before, float
     for (std::size_t i = 0; i < now.size(); ++i) now[i] += momentum * (now[i] - std::exchange(before[i], now[i]));
 }
 
-/// A bound on a frame's window, its fit and its place in a group, were it to have a group to itself.
+/// A bound on a frame's windows and its place in a group, were it to have a group to itself.
 constexpr std::size_t index_bytes_per_frame = 160;
 
 /// More threads than this would find no group to work on.
@@ -27,22 +26,11 @@ class CpuStages final : public Stages {
 public:
     CpuStages(const Layout& layout, DeviceBudget budget, Ledger& ledger, int lanes)
         : Stages(layout.size()),
+          ledger_(ledger),
           layout_(layout),
-          frame_(layout.model.frame),
-          modes_(layout.model.modes),
-          threads_(useful_threads(layout.size(), budget)),
-          groups_(make_groups(layout)),
-          index_entry_(ledger, layout.windows.size() * index_bytes_per_frame),
+          threads_(useful_threads(size(), budget)),
           work_(budget.fuse && fusable(frame_) ? fused_work(layout_, threads_, ledger, lanes)
-                                               : library_work(layout_, threads_, ledger)),
-          object_(ledger, layout.object.shape),
-          last_object_(ledger, layout.object.shape),
-          object_sum_(ledger, layout.object.shape),
-          illumination_(ledger, layout.object.shape),
-          probe_(ledger, frame_, modes_),
-          last_probe_(ledger, frame_, modes_),
-          probe_sums_(ledger, frame_, 2 * modes_ + 1),
-          fits_(layout.windows.size()) {}
+                                               : general_work(layout_, threads_, ledger)) {}
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         work_->set_amplitudes(first, amplitudes);
@@ -70,7 +58,7 @@ public:
     void move_windows(std::span<const Window> windows) override { std::ranges::copy(windows, layout_.windows.begin()); }
 
     void update_exit_waves(WaveUpdate update) override {
-        if (update.fit_shifts) fits_.assign(layout_.windows.size(), {});
+        if (update.fit_shifts) fits_.clear();
         work_->set_probe(probe_.values());
         object_sum_.clear();
         illumination_.clear();
@@ -124,13 +112,11 @@ public:
 private:
     /// The exit waves are not here, but with the work, in its own order.
     std::span<float> floats_of(Field field) {
-        const std::array<std::span<float>, all_fields.size()> arrays{as_floats(object_.values()),
-                                                                     as_floats(last_object_.values()),
-                                                                     as_floats(probe_.values()),
-                                                                     as_floats(last_probe_.values()),
-                                                                     {},
-                                                                     illumination_.values(),
-                                                                     as_floats(fits_)};
+        const std::array arrays{as_floats(object_.values()), as_floats(last_object_.values()),
+                                as_floats(probe_.values()),  as_floats(last_probe_.values()),
+                                std::span<float>(),          illumination_.values(),
+                                as_floats(fits_.values())};
+        static_assert(arrays.size() == all_fields.size());
         return arrays.at(static_cast<std::size_t>(field));
     }
 
@@ -141,7 +127,7 @@ private:
         parallel_for(
             groups.size(), threads_,
             [&](std::size_t g, int worker) {
-                residuals[g] = work_->update(groups[g], object_.plane(0), update, fits_, worker);
+                residuals[g] = work_->update(groups[g], object_.plane(0), update, fits_.values(), worker);
                 if (coupling() != nullptr) coupling()->poll();
             },
             [&](std::size_t g, int worker) {
@@ -193,37 +179,39 @@ private:
         });
     }
 
+    Ledger& ledger_;
     Layout layout_;
-    Shape frame_;
-    int modes_;
+    Shape frame_ = layout_.model.frame;
+    std::size_t modes_ = layout_.model.modes;
     int threads_;
-    std::vector<Group> groups_;
-    Ledger::Entry index_entry_;
+    std::vector<Group> groups_ = make_groups(layout_);
+    Ledger::Entry index_entry_{ledger_, size().frames* index_bytes_per_frame};
     std::unique_ptr<FrameWork> work_;
-    Planes<Complex> object_;
-    Planes<Complex> last_object_;
-    Planes<Complex> object_sum_;
-    Planes<float> illumination_;
-    Planes<Complex> probe_;  ///< [mode], as is the next
-    Planes<Complex> last_probe_;
-    Planes<float> probe_sums_;  ///< as a Coupling gets them
+    Planes<Complex> object_{ledger_, size().object};
+    Planes<Complex> last_object_{ledger_, size().object};
+    Planes<Complex> object_sum_{ledger_, size().object};
+    Planes<float> illumination_{ledger_, size().object};
+    Planes<Complex> probe_{ledger_, frame_, modes_};
+    Planes<Complex> last_probe_{ledger_, frame_, modes_};
+    Planes<float> probe_sums_{ledger_, frame_, 2 * modes_ + 1};  ///< as a Coupling gets them
+    Planes<ShiftFit> fits_{ledger_, {1, 1}, layout_.model.margin_px > 0 ? size().frames : 0};
     std::vector<double> residuals_;
-    std::vector<ShiftFit> fits_;
 };
 
 }  // namespace
 
 std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     const Shape frame = size.model.frame;
-    const std::size_t per_frame = 8 * size.model.wave_size() + 4 * frame.size() + index_bytes_per_frame;
-    const auto work_bytes = budget.fuse && fusable(frame) ? fused_work_bytes : library_work_bytes;
-    return size.frames * per_frame + 28 * size.object.size() + 36 * size.border_pixels + 24 * size.model.wave_size() +
-           4 * frame.size() + work_bytes(size, useful_threads(size, budget));
+    const std::size_t sums =
+        8 * size.object.size() + 36 * size.border_pixels + 8 * size.model.wave_size() + 4 * frame.size();
+    const auto work_bytes = budget.fuse && fusable(frame) ? fused_work_bytes : general_work_bytes;
+    return field_bytes(size) + size.frames * (4 * frame.size() + index_bytes_per_frame) + sums +
+           work_bytes(size, useful_threads(size, budget));
 }
 
 std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Ledger& ledger,
                                     std::optional<int> lanes) {
-    return std::make_unique<CpuStages>(layout, budget, ledger, lanes.value_or(widest_lanes()));
+    return checked(layout, std::make_unique<CpuStages>(layout, budget, ledger, lanes.value_or(widest_lanes())));
 }
 
 }  // namespace ptycho::cpu

@@ -6,8 +6,7 @@
 #include <span>
 
 #include "cpu/groups.hpp"
-#include "cpu/loops.hpp"
-#include "model/ledger.hpp"
+#include "cpu/planes.hpp"
 
 namespace ptycho::cpu {
 
@@ -15,11 +14,16 @@ namespace ptycho::cpu {
 /// takes a group into sums of its own, which are then drained in the groups' order.
 class FrameWork {
 public:
+    /// It borrows the layout, whose windows may move.
+    FrameWork(const Layout& layout, Ledger& ledger) : ledger_(ledger), layout_(layout) {}
     virtual ~FrameWork() = default;
 
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
     /// Allocates them the first time.
-    virtual void zero_exit_waves() = 0;
+    void zero_exit_waves() {
+        exit_waves_.clear();
+        if (exit_waves_.values().empty()) exit_waves_ = {ledger_, frame_, layout_.windows.size() * modes_};
+    }
     /// One plane, counted by frame and mode, as [row][column].
     virtual void write_exit_wave(std::size_t plane, const Complex* from) = 0;
     virtual void read_exit_wave(std::size_t plane, Complex* to) = 0;
@@ -35,13 +39,21 @@ public:
     virtual void drain_probe_sums(int worker) = 0;
     /// The two sums as a Coupling gets them. The next start from zero.
     virtual void take_probe_sums(std::span<Complex> sum, std::span<float> weight) = 0;
+
+protected:
+    Ledger& ledger_;
+    const Layout& layout_;
+    Shape frame_ = layout_.model.frame;
+    int modes_ = layout_.model.modes;
+    Planes<float> amplitudes_{ledger_, frame_, layout_.windows.size()};  ///< within a plane, in the path's own order
+    Planes<Complex> exit_waves_{ledger_, frame_, 0};                     ///< [frame][mode], likewise
 };
 
 /// The `_bytes` functions bound what each holds beside the amplitudes and exit waves.
 
-/// The work around FFTW, for any size. It borrows the layout, whose windows may move.
-std::unique_ptr<FrameWork> library_work(const Layout& layout, int workers, Ledger& ledger);
-std::size_t library_work_bytes(const ProblemSize& size, int workers);
+/// The general path, around FFTW, for any size and model.
+std::unique_ptr<FrameWork> general_work(const Layout& layout, int workers, Ledger& ledger);
+std::size_t general_work_bytes(const ProblemSize& size, int workers);
 
 /// The same with FFT passes of its own, `lanes` floats wide, for sides that are powers of two from 32 to 1024.
 std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger& ledger, int lanes);

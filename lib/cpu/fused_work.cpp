@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "cpu/frame_work.hpp"
-#include "cpu/planes.hpp"
 #include "cpu/strip_axis.hpp"
 
 namespace ptycho::cpu {
@@ -19,57 +18,32 @@ fused::Passes passes_for([[maybe_unused]] int lanes) {
 /// An odd number of cache lines, so that a strip's rows spread over all the cache's sets.
 int pitch_for(int columns) { return (divide_up(columns, 16) / 2 * 2 + 1) * 16; }
 
+Shape padded_patch(const ProblemSize& size) {
+    const Shape largest = largest_patch(size);
+    return {largest.rows + 1, pitch_for(largest.columns)};
+}
+
 /// One thread's room for the frame and the group in hand.
 struct FusedScratch {
-    Planes<float> strip;
-    Planes<float> spectra;
-    Planes<float> shifted;
-    Planes<float> probe_sum;
-    Planes<float> object;
-    Planes<float> sums;
-    Planes<float> ramps;
-    Planes<Complex> ramp;
-
-    static Shape patch(const ProblemSize& size) {
-        const Shape largest = largest_patch(size);
-        return {largest.rows + 1, pitch_for(largest.columns)};
-    }
-
-    FusedScratch(Ledger& ledger, const ProblemSize& size)
-        : strip(ledger, {size.model.frame.rows, 32}),
-          spectra(ledger, size.model.frame, 2UL * size.model.modes),
-          shifted(ledger, size.model.frame, size.model.subpixel ? 2 * size.model.modes : 0),
-          probe_sum(ledger, size.model.frame, 2 * size.model.modes + 1),
-          object(ledger, patch(size), 2),
-          sums(ledger, patch(size), 3),
-          ramps(ledger, {2, size.model.frame.rows + size.model.frame.columns}),
-          ramp(ledger, {1, size.model.frame.rows + size.model.frame.columns}) {}
-
-    static std::size_t bytes(const ProblemSize& size) {
-        const Shape frame = size.model.frame;
-        return 8 * size.model.wave_size() * (size.model.subpixel ? 3 : 2) + 4 * frame.size() + 20 * patch(size).size() +
-               144UL * frame.rows + 16UL * frame.columns;
-    }
+    Ledger& ledger;
+    ForwardModel model;
+    Shape patch;
+    Planes<float> strip{ledger, {model.frame.rows, 32}};
+    Planes<float> spectra{ledger, model.frame, 2UL * model.modes};
+    Planes<float> shifted{ledger, model.frame, model.subpixel ? 2UL * model.modes : 0};
+    Planes<float> probe_sum{ledger, model.frame, 2UL * model.modes + 1};
+    Planes<float> object{ledger, patch, 2};
+    Planes<float> sums{ledger, patch, 3};
+    Planes<float> ramps{ledger, {2, model.frame.rows + model.frame.columns}};
+    Planes<Complex> ramp{ledger, {1, model.frame.rows + model.frame.columns}};
 };
 
 /// Brings data into and out of the forms that fused/passes.hpp describes.
 class FusedWork final : public FrameWork {
 public:
-    FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes)
-        : ledger_(ledger),
-          layout_(layout),
-          frame_(layout.model.frame),
-          modes_(layout.model.modes),
-          lanes_(lanes),
-          passes_(passes_for(lanes)),
-          down_(frame_.rows),
-          across_(frame_.columns),
-          amplitudes_(ledger, frame_, layout.windows.size()),
-          exit_waves_(ledger, frame_, 0),
-          probe_(ledger, frame_, 2UL * modes_),
-          probe_sum_(ledger, frame_, 2 * modes_ + 1) {
+    FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes) : FrameWork(layout, ledger), lanes_(lanes) {
         scratch_.reserve(workers);
-        for (int i = 0; i < workers; ++i) scratch_.emplace_back(ledger, layout.size());
+        for (int i = 0; i < workers; ++i) scratch_.push_back({ledger, layout.model, padded_patch(layout.size())});
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
@@ -80,15 +54,11 @@ public:
                     for (const int row : down_.bins().subspan(t, lanes_)) *to++ = amplitudes[frame_.index(row, column)];
     }
 
-    void zero_exit_waves() override { exit_waves_.renew(ledger_, 2 * layout_.windows.size() * modes_); }
-
-    void write_exit_wave(std::size_t plane, const Complex* from) override {
-        to_strips(from, 1, exit_waves_.plane(2 * plane).start);
-    }
+    void write_exit_wave(std::size_t plane, const Complex* from) override { to_strips(from, 1, exit_wave(plane)); }
 
     void read_exit_wave(std::size_t plane, Complex* to) override {
         for_each_run([&](std::size_t pixel, std::size_t place) {
-            const float* const parts = exit_waves_.plane(2 * plane).start + 2 * place;
+            const float* const parts = exit_wave(plane) + 2 * place;
             for (int c = 0; c < lanes_; ++c) to[pixel + c] = {parts[c], parts[lanes_ + c]};
         });
     }
@@ -159,6 +129,8 @@ public:
     }
 
 private:
+    float* exit_wave(std::size_t plane) { return reinterpret_cast<float*>(exit_waves_.plane(plane).start); }
+
     static void split(const Complex* from, int count, float scale, float* to, std::size_t pitch) {
         const auto* const parts = reinterpret_cast<const float*>(from);
 #pragma omp simd
@@ -224,13 +196,13 @@ private:
         const std::size_t pitch = pitch_for(patch.shape.columns);
         const std::size_t down = (window.row - patch.row) * pitch;
         const std::size_t across = window.column - patch.column;
-        return {exit_waves_.plane(2UL * j * modes_).start,
+        return {exit_wave(1UL * j * modes_),
                 amplitudes_.plane(j).start,
                 pitch,
                 mine.object.plane(0).start + 2 * down + across,
                 mine.sums.plane(0).start + 3 * down + across,
                 ramps,
-                exit_waves_.plane(2 * next * modes_).start,
+                exit_wave(next * modes_),
                 amplitudes_.plane(next).start};
     }
 
@@ -243,18 +215,12 @@ private:
         }
     }
 
-    Ledger& ledger_;
-    const Layout& layout_;
-    Shape frame_;
-    int modes_;
     int lanes_;
-    fused::Passes passes_;
-    StripAxis down_;
-    StripAxis across_;
-    Planes<float> amplitudes_;
-    Planes<float> exit_waves_;  ///< a complex plane counts as two, here and below
-    Planes<float> probe_;
-    Planes<float> probe_sum_;
+    fused::Passes passes_ = passes_for(lanes_);
+    StripAxis down_{frame_.rows};
+    StripAxis across_{frame_.columns};
+    Planes<float> probe_{ledger_, frame_, 2UL * modes_};  ///< a complex plane counts as two, here and below
+    Planes<float> probe_sum_{ledger_, frame_, 2UL * modes_ + 1};
     std::vector<FusedScratch> scratch_;
 };
 
@@ -265,7 +231,10 @@ std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger&
 }
 
 std::size_t fused_work_bytes(const ProblemSize& size, int workers) {
-    return 16 * size.model.wave_size() + 4 * size.model.frame.size() + workers * FusedScratch::bytes(size);
+    const Shape frame = size.model.frame;
+    const std::size_t per_worker = 8 * size.model.wave_size() * (size.model.subpixel ? 3 : 2) + 4 * frame.size() +
+                                   20 * padded_patch(size).size() + 144UL * frame.rows + 16UL * frame.columns;
+    return 16 * size.model.wave_size() + 4 * frame.size() + workers * per_worker;
 }
 
 bool fusable(Shape frame) {

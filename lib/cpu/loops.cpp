@@ -2,51 +2,8 @@
 
 #include <cmath>
 
-// One binary has to run on every node of a cluster, so the loader picks among clones.
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
-#define VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
-#elif defined(__x86_64__) && !defined(__clang__)
-#define VECTORISED [[gnu::target_clones("avx2", "default")]]
-#else
-#define VECTORISED
-#endif
-
-// Of the loop that follows: no array that it writes overlaps another.
-#ifdef __clang__
-#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define NO_ALIASING _Pragma("GCC ivdep")
-#endif
-
 namespace ptycho::cpu {
 namespace {
-
-/// A complex number as two plain floats. std::complex's product checks for NaN, which stops vectorisation.
-struct Pair {
-    float re;
-    float im;
-};
-
-[[gnu::always_inline]] inline Pair load(const Complex* row, int c) {
-    const auto* parts = reinterpret_cast<const float*>(row);
-    return {parts[2 * std::ptrdiff_t{c}], parts[2 * std::ptrdiff_t{c} + 1]};
-}
-[[gnu::always_inline]] inline void store(Complex* row, int c, Pair value) {
-    auto* parts = reinterpret_cast<float*>(row);
-    parts[2 * std::ptrdiff_t{c}] = value.re;
-    parts[2 * std::ptrdiff_t{c} + 1] = value.im;
-}
-[[gnu::always_inline]] inline Pair operator+(Pair a, Pair b) { return {a.re + b.re, a.im + b.im}; }
-[[gnu::always_inline]] inline Pair operator-(Pair a, Pair b) { return {a.re - b.re, a.im - b.im}; }
-[[gnu::always_inline]] inline Pair operator*(Pair a, float b) { return {a.re * b, a.im * b}; }
-[[gnu::always_inline]] inline Pair operator*(Pair a, Pair b) {
-    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-/// conj(a) b
-[[gnu::always_inline]] inline Pair conj_times(Pair a, Pair b) {
-    return {a.re * b.re + a.im * b.im, a.re * b.im - a.im * b.re};
-}
-[[gnu::always_inline]] inline float abs2(Pair a) { return a.re * a.re + a.im * a.im; }
 
 /// Turns a row's summed power into the factors for its spectra, and returns its squared amplitude errors.
 template <bool Poisson>
@@ -74,20 +31,6 @@ template <bool Poisson>
 }
 
 }  // namespace
-
-VECTORISED void reflect(Shape shape, In probe, In object, WaveUpdate update, Out psi, Out wave) {
-    const float reflection = update.reflection;
-    const float relaxation = update.relaxation;
-    for (int r = 0; r < shape.rows; ++r) {
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c) {
-            const Pair model = load(probe[r], c) * load(object[r], c);
-            const Pair difference = (load(psi[r], c) - model) * reflection;
-            store(psi[r], c, difference * relaxation + model * (1 - relaxation));
-            store(wave[r], c, model - difference);
-        }
-    }
-}
 
 VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
     float row = 0;
@@ -123,8 +66,8 @@ VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
     return {row / 2, column / 2, row_row / 4, row_column / 4, column_column / 4};
 }
 
-VECTORISED double project(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,
-                          std::size_t mode_stride, float* power) {
+VECTORISED double project_spectra(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,
+                                  std::size_t mode_stride, float* power) {
     const float per_pixel = 1 / static_cast<float>(shape.size());
     double residual = 0;
     for (int r = 0; r < shape.rows; ++r, amplitude += shape.columns) {
@@ -142,61 +85,6 @@ VECTORISED double project(Shape shape, const float* amplitude, WaveUpdate update
         }
     }
     return residual;
-}
-
-VECTORISED void finish(Shape shape, In wave, In probe, Out psi, Out sum, Rows<float> weight) {
-    for (int r = 0; r < shape.rows; ++r) {
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c) {
-            const Pair updated = load(psi[r], c) + load(wave[r], c);
-            const Pair light = load(probe[r], c);
-            store(psi[r], c, updated);
-            store(sum[r], c, load(sum[r], c) + conj_times(light, updated));
-            weight[r][c] += abs2(light);
-        }
-    }
-}
-
-VECTORISED void correlate(Shape shape, In object, In psi, Out sum) {
-    for (int r = 0; r < shape.rows; ++r) {
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c)
-            store(sum[r], c, load(sum[r], c) + conj_times(load(object[r], c), load(psi[r], c)));
-    }
-}
-
-VECTORISED void add_power(Shape shape, In object, Rows<float> weight) {
-    for (int r = 0; r < shape.rows; ++r) {
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c) weight[r][c] += abs2(load(object[r], c));
-    }
-}
-
-VECTORISED void probe_gradient(Shape shape, In object, In psi, Out wave) {
-    for (int r = 0; r < shape.rows; ++r) {
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c) {
-            const Pair sample = load(object[r], c);
-            store(wave[r], c, conj_times(sample, load(psi[r], c)) - load(wave[r], c) * abs2(sample));
-        }
-    }
-}
-
-VECTORISED void set_ramped(Shape shape, In in, const Complex* down, const Complex* across, Out out) {
-    for (int r = 0; r < shape.rows; ++r) {
-        const Pair factor = load(down, r);
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c) store(out[r], c, load(in[r], c) * (factor * load(across, c)));
-    }
-}
-
-VECTORISED void add_unramped(Shape shape, In in, const Complex* down, const Complex* across, Out sum) {
-    for (int r = 0; r < shape.rows; ++r) {
-        const Pair factor = load(down, r);
-        NO_ALIASING
-        for (int c = 0; c < shape.columns; ++c)
-            store(sum[r], c, load(sum[r], c) + conj_times(factor * load(across, c), load(in[r], c)));
-    }
 }
 
 }  // namespace ptycho::cpu

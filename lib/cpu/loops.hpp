@@ -4,7 +4,23 @@
 
 #include "model/stages.hpp"
 
-/// The inner loops around FFTW, each over one frame.
+// One binary has to run on every node of a cluster, so the loader picks among clones.
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
+#elif defined(__x86_64__) && !defined(__clang__)
+#define VECTORISED [[gnu::target_clones("avx2", "default")]]
+#else
+#define VECTORISED
+#endif
+
+// Of the loop that follows: no array that it writes overlaps another.
+#ifdef __clang__
+#define NO_ALIASING _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define NO_ALIASING _Pragma("GCC ivdep")
+#endif
+
+/// The general path's inner loops, each over one frame.
 namespace ptycho::cpu {
 
 /// Rows that lie `stride` values apart.
@@ -20,33 +36,48 @@ struct Rows {
 using In = Rows<const Complex>;
 using Out = Rows<Complex>;
 
-/// With d = reflection (psi - P O): psi = relaxation d + (1 - relaxation) P O, and wave = P O - d.
-void reflect(Shape shape, In probe, In object, WaveUpdate update, Out psi, Out wave);
+/// A complex number as two plain floats. std::complex's product checks for NaN, which stops vectorisation.
+struct Pair {
+    float re;
+    float im;
+};
+
+[[gnu::always_inline]] inline Pair load(const Complex* row, int c) {
+    const auto* parts = reinterpret_cast<const float*>(row);
+    return {parts[2 * std::ptrdiff_t{c}], parts[2 * std::ptrdiff_t{c} + 1]};
+}
+[[gnu::always_inline]] inline void store(Complex* row, int c, Pair value) {
+    auto* parts = reinterpret_cast<float*>(row);
+    parts[2 * std::ptrdiff_t{c}] = value.re;
+    parts[2 * std::ptrdiff_t{c} + 1] = value.im;
+}
+[[gnu::always_inline]] inline Pair operator+(Pair a, Pair b) { return {a.re + b.re, a.im + b.im}; }
+[[gnu::always_inline]] inline Pair operator-(Pair a, Pair b) { return {a.re - b.re, a.im - b.im}; }
+[[gnu::always_inline]] inline Pair operator*(Pair a, float b) { return {a.re * b, a.im * b}; }
+[[gnu::always_inline]] inline Pair operator*(Pair a, Pair b) {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+/// conj(a) b
+[[gnu::always_inline]] inline Pair conj_times(Pair a, Pair b) {
+    return {a.re * b.re + a.im * b.im, a.re * b.im - a.im * b.re};
+}
+[[gnu::always_inline]] inline float abs2(Pair a) { return a.re * a.re + a.im * a.im; }
+
+/// Calls visit(row, column) in vector code. It should capture by value, and touch only its own pixel of what it writes.
+template <class Visit>
+VECTORISED [[gnu::flatten]] void each_pixel(Shape shape, Visit visit) {
+    for (int r = 0; r < shape.rows; ++r) {
+        NO_ALIASING
+        for (int c = 0; c < shape.columns; ++c) visit(r, c);
+    }
+}
 
 /// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms are
 /// relaxation times Pi. `power` is room for one row. Returns the sum of squared amplitude errors.
-double project(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes, std::size_t mode_stride,
-               float* power);
+double project_spectra(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,
+                       std::size_t mode_stride, float* power);
 
 /// One mode's share.
 ShiftFit fit_shift(Shape shape, In probe, In object, In psi);
-
-/// psi += wave, then sum += conj(P) psi and weight += |P|^2.
-void finish(Shape shape, In wave, In probe, Out psi, Out sum, Rows<float> weight);
-
-/// sum += conj(O) psi.
-void correlate(Shape shape, In object, In psi, Out sum);
-
-/// weight += |O|^2.
-void add_power(Shape shape, In object, Rows<float> weight);
-
-/// wave = conj(O) (psi - wave O).
-void probe_gradient(Shape shape, In object, In psi, Out wave);
-
-/// out[r][c] = in[r][c] down[r] across[c].
-void set_ramped(Shape shape, In in, const Complex* down, const Complex* across, Out out);
-
-/// sum[r][c] += in[r][c] conj(down[r] across[c]).
-void add_unramped(Shape shape, In in, const Complex* down, const Complex* across, Out sum);
 
 }  // namespace ptycho::cpu

@@ -29,13 +29,6 @@ public:
     Rows<T> from(int row, int column) { return {values_.data() + shape_.index(row, column), plane(0).stride}; }
     std::span<T> values() { return values_; }
     void clear() { std::ranges::fill(values_, T{}); }
-    /// Zeroes them or, if there are none yet, makes `count`.
-    void renew(Ledger& ledger, std::size_t count) {
-        if (values_.empty())
-            *this = Planes(ledger, shape_, count);
-        else
-            clear();
-    }
 
 private:
     Ledger::Entry entry_;

@@ -61,14 +61,16 @@ std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     const ForwardModel model = size.model;
     const Shape reach = Region{0, 0, model.frame}.grown(model.margin_px).shape;
     const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
-    const std::size_t per_frame = sizeof(FrameWindow) + tiles_per_frame * (sizeof(ObjectTile) + sizeof(int)) +
-                                  (model.margin_px > 0 ? FIT_GROUPS * sizeof(ShiftFit) : 0);
-    const std::size_t probes = 8 * model.wave_size() * (3 + fft_work_factor(model.frame)) +
-                               probe_slices(size) * (8 * model.wave_size() + 4 * model.frame.size());
+    const std::size_t per_frame = sizeof(FrameWindow) + tiles_per_frame * (sizeof(ObjectTile) + sizeof(int));
+    const std::size_t spectrum = 8 * model.wave_size() * (1 + fft_work_factor(model.frame));
+    const std::size_t sums = 8 * size.object.size() +
+                             probe_slices(size) * (8 * model.wave_size() + 4 * model.frame.size()) +
+                             sizeof(float) * (FIT_GROUPS - 1) * describe(Field::shift_sums, size).floats;
     const std::size_t batch = batch_frames(size, budget);
     const std::size_t held_frames = size.streamed ? std::min(size.frames, streamed_batches * batch) : size.frames;
-    return held_frames * (8 * model.wave_size() + 4 * model.frame.size()) + size.frames * per_frame +
-           28 * size.object.size() + probes + batch * bytes_per_slot(model) +
+    const std::size_t on_host = (size.frames - held_frames) * 8 * model.wave_size();
+    return field_bytes(size) - on_host + held_frames * 4 * model.frame.size() + size.frames * per_frame + spectrum +
+           sums + batch * bytes_per_slot(model) +
            sizeof(float) * (BORDER_TERMS * size.border_pixels + history_length + MOST_GROUP_SIZE);
 }
 

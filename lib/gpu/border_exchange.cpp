@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "gpu/buffers.hpp"
+#include "gpu/launch.hpp"
 
 namespace ptycho::gpu {
 
@@ -18,12 +18,12 @@ BorderExchange::BorderExchange(const Layout& layout, Device& device)
     for (const Region& region : layout.border.regions) {
         const auto pixels = static_cast<int>(region.shape.size());
         if (pixels > 0)
-            overlaps_.push_back(
+            regions_.push_back(
                 {region.row, region.column, region.shape.columns, pixels, layout.object.shape.columns, first});
         first += pixels;
     }
     if (floats_ == 0) return;
-    packed_ = device.allocate(sizeof(float) * floats_);
+    packed_ = {device, floats_};
     own_ = host_floats(device, floats_);
 }
 
@@ -31,11 +31,11 @@ BorderExchange::~BorderExchange() {
     if (unsent_) device_.drain();
 }
 
-void BorderExchange::start(const Buffer& object_sum, const Buffer& illumination) {
+void BorderExchange::start(const Array<Complex>& object_sum, const Array<float>& illumination) {
     unsent_ = true;
     if (floats_ == 0) return;
-    for (const BorderRegion& overlap : overlaps_)
-        device_.launch(Kernel::pack_border, over(device_, overlap.pixels), overlap, object_sum, illumination, packed_);
+    for (const BorderRegion& region : regions_)
+        launch<Kernel::pack_border>(device_, over(device_, region.pixels), region, object_sum, illumination, packed_);
     queued_->record(Queue::work);
     queued_->precede(Queue::downloads);
     device_.start_download(packed_, own_.get(), packed_.bytes());
@@ -49,15 +49,15 @@ void BorderExchange::advance() {
         send();
 }
 
-void BorderExchange::finish(const Buffer& object_sum, const Buffer& illumination) {
+void BorderExchange::finish(const Array<Complex>& object_sum, const Array<float>& illumination) {
     // A driver may hold the interior's kernels back until an event follows them.
     queued_->record(Queue::work);
     if (unsent_) send();
     const std::span<const float> received = coupling_.receive_sums();
     if (floats_ == 0) return;
     device_.upload_aside(packed_, 0, received.data(), packed_.bytes());
-    for (const BorderRegion& overlap : overlaps_)
-        device_.launch(Kernel::add_border, over(device_, overlap.pixels), overlap, packed_, object_sum, illumination);
+    for (const BorderRegion& region : regions_)
+        launch<Kernel::add_border>(device_, over(device_, region.pixels), region, packed_, object_sum, illumination);
 }
 
 void BorderExchange::share_peak(const Buffer& peaks) {

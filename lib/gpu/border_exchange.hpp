@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "gpu/device.hpp"
+#include "gpu/buffers.hpp"
 #include "model/layout.hpp"
 
 namespace ptycho::gpu {
@@ -18,11 +18,11 @@ public:
     ~BorderExchange();
 
     /// Queues the download of the border's sums, as the kernels queued so far leave them. Later kernels overlap it.
-    void start(const Buffer& object_sum, const Buffer& illumination);
+    void start(const Array<Complex>& object_sum, const Array<float>& illumination);
     /// Sends the sums if they have arrived, and from then on lets the messages advance. It does not wait.
     void advance();
     /// Waits for the neighbours' sums while the queued kernels run, and queues their addition.
-    void finish(const Buffer& object_sum, const Buffer& illumination);
+    void finish(const Array<Complex>& object_sum, const Array<float>& illumination);
 
     /// Makes the largest of the peaks that of all ranks.
     void share_peak(const Buffer& peaks);
@@ -35,12 +35,12 @@ private:
     Device& device_;
     Coupling& coupling_;
     ForwardModel model_;
-    std::vector<BorderRegion> overlaps_;
+    std::vector<BorderRegion> regions_;
     std::size_t floats_;
-    Buffer packed_;  ///< first the own sums, then the neighbours'
+    Array<float> packed_;  ///< first the own sums, then the neighbours'
     PinnedFloats own_{nullptr, nullptr};
     std::unique_ptr<Event> downloaded_;
-    std::unique_ptr<Event> queued_;  ///< in the work lane
+    std::unique_ptr<Event> queued_;  ///< in the work queue
     bool unsent_ = false;
 };
 

@@ -7,14 +7,9 @@ Grid over(const Device& device, std::size_t threads, int layers) {
 }
 
 void clear(Device& device, const Buffer& buffer) {
-    const std::size_t count = buffer.bytes() / sizeof(float);
-    device.launch(Kernel::clear_values, over(device, count), buffer, static_cast<int>(count));
-}
-
-Buffer zeroed(Device& device, std::size_t count) {
-    Buffer buffer = device.allocate(count * sizeof(float));
-    clear(device, buffer);
-    return buffer;
+    const void* const values = buffer.handle();  // of any type, as all bits zero is zero in each
+    const auto count = static_cast<int>(buffer.bytes() / sizeof(float));
+    device.enqueue(Kernel::clear_values, over(device, count), {{&values, sizeof values}, {&count, sizeof count}});
 }
 
 PinnedFloats host_floats(const Device& device, std::size_t count) {

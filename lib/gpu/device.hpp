@@ -6,7 +6,6 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
-#include <type_traits>
 #include <utility>
 
 #include "gpu/card.hpp"
@@ -52,8 +51,6 @@ struct FftSize {
     int planes;
 };
 
-enum class Direction { forward, inverse };
-
 /// In-place transforms, with no scaling, of the first planes of a buffer of [plane][row][column] complex floats.
 class FftPlan {
 public:
@@ -63,22 +60,22 @@ public:
 
 /// A device's in-order queues. Copies have one for each direction, as the bus carries both at once.
 enum class Queue { work, uploads, downloads };
-inline constexpr std::size_t lane_count = 3;
+inline constexpr std::size_t queue_count = 3;
 
-/// A place in a lane. Until it is first recorded, it counts as reached.
+/// A place in a queue. Until it is first recorded, it counts as reached.
 class Event {
 public:
     virtual ~Event() = default;
 
-    /// Moves it to the end of what the lane holds now. That does not affect earlier calls of `precede`.
+    /// Moves it to the end of what the queue holds now. That does not affect earlier calls of `precede`.
     virtual void record(Queue queue) = 0;
-    /// Makes the lane's later work wait for it. The host does not wait.
+    /// Makes the queue's later work wait for it. The host does not wait.
     virtual void precede(Queue queue) = 0;
     [[nodiscard]] virtual bool reached() = 0;
     virtual void wait() = 0;
 };
 
-/// Buffers, copies, kernel launches and FFTs, all in the work lane unless stated. It knows no ptychography. Any thread
+/// Buffers, copies, kernel launches and FFTs, all in the work queue unless stated. It knows no ptychography. Any thread
 /// may use it and what it makes, but only one at a time.
 class Device {
 public:
@@ -94,40 +91,23 @@ public:
     [[nodiscard]] virtual PinnedFloats pinned(std::size_t /*count*/) const { return {nullptr, nullptr}; }
     /// Follows all earlier work. The host memory may be reused on return.
     virtual void upload(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
-    /// Copies in the uploads' lane and waits for that alone, so no queued work may touch the buffer.
+    /// Copies in the uploads' queue and waits for that alone, so no queued work may touch the buffer.
     virtual void upload_aside(const Buffer& to, std::size_t offset, const void* from, std::size_t bytes) = 0;
     /// Waits for all earlier work.
     virtual void download(const Buffer& from, std::size_t offset, void* to, std::size_t bytes) = 0;
-    /// These two queue a copy in its direction's lane. The host memory is in use until that lane has passed it.
+    /// These two start a copy in its direction's queue. The host memory is in use until that queue has passed it.
     virtual void start_upload(const Buffer& to, const void* from, std::size_t bytes) = 0;
     virtual void start_download(const Buffer& from, void* to, std::size_t bytes) = 0;
-    /// Waits for all lanes. A failure is left for the next call to report.
+    /// Waits for all queues. A failure is left for the next call to report.
     virtual void drain() noexcept = 0;
     [[nodiscard]] virtual std::unique_ptr<Event> make_event() = 0;
     [[nodiscard]] virtual std::unique_ptr<FftPlan> plan_fft(FftSize size) = 0;
-
-    template <class... Values>
-    void launch(Kernel kernel, Grid grid, const Values&... values) {
-        launch_values(kernel, grid, plain(values)...);
-    }
+    /// Launches a kernel. gpu/launch.hpp does so with the arguments checked.
+    virtual void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) = 0;
 
     [[nodiscard]] Ledger& ledger() { return ledger_; }
 
 private:
-    virtual void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) = 0;
-
-    static void* plain(const Buffer& buffer) { return buffer.handle(); }
-    template <class T>
-    static T plain(const T& value) {
-        static_assert(std::is_same_v<T, int> || std::is_same_v<T, float> || std::is_same_v<T, Batch> ||
-                      std::is_same_v<T, BorderRegion>);
-        return value;
-    }
-    template <class... Values>
-    void launch_values(Kernel kernel, Grid grid, Values... values) {
-        enqueue(kernel, grid, {Argument{&values, sizeof(Values)}...});
-    }
-
     Ledger ledger_;
 };
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "gpu/batching.hpp"
-#include "gpu/buffers.hpp"
 
 namespace ptycho::gpu {
 namespace {
@@ -20,8 +19,7 @@ struct BatchFloats {
 class ResidentFrames final : public FrameStore {
 public:
     ResidentFrames(std::vector<BatchFloats> sizes, Device& device) : device_(device), sizes_(std::move(sizes)) {
-        for (const BatchFloats& size : sizes_)
-            batches_.push_back({device.allocate(sizeof(float) * size.amplitudes), sizeof(float), Buffer()});
+        for (const BatchFloats& size : sizes_) batches_.push_back({{device, size.amplitudes}, sizeof(float), {}});
     }
 
     void set_counts(std::size_t batch, const PackedCounts& counts) override {
@@ -32,8 +30,8 @@ public:
 
     void zero_exit_waves() override {
         for (std::size_t b = 0; b < batches_.size(); ++b) {
-            Buffer& waves = batches_[b].exit_waves;
-            if (waves.bytes() == 0) waves = device_.allocate(sizeof(float) * sizes_[b].exit_waves);
+            Array<Complex>& waves = batches_[b].exit_waves;
+            if (waves.bytes() == 0) waves = {device_, sizes_[b].exit_waves / 2};
             clear(device_, waves);
         }
     }
@@ -58,7 +56,7 @@ private:
     bool in_use_ = false;
 };
 
-/// The batches take turns in a few berths on the device. The host queues ahead, so the lanes overlap one batch's
+/// The batches take turns in a few berths on the device. The host runs ahead, so the queues overlap one batch's
 /// kernels with the next one's upload and the last one's download. A batch always takes the same berth, so waiting for
 /// the berth also waits for the batch's last download.
 class StreamedFrames final : public FrameStore {
@@ -121,13 +119,11 @@ public:
 private:
     struct Berth {
         FrameBuffers buffers;
-        std::unique_ptr<Event> last_step;  ///< the end of what was last queued on the buffers, in any lane
+        std::unique_ptr<Event> last_step;  ///< the end of what was last queued on the buffers, in any queue
     };
 
     void add_berth(BatchFloats size) {
-        FrameBuffers buffers;
-        buffers.counts = device_.allocate(sizeof(float) * size.amplitudes);
-        buffers.exit_waves = device_.allocate(sizeof(float) * size.exit_waves);
+        FrameBuffers buffers{{device_, size.amplitudes}, sizeof(float), {device_, size.exit_waves / 2}};
         auto event = device_.make_event();
         berths_.push_back({std::move(buffers), std::move(event)});
     }

@@ -4,18 +4,18 @@
 #include <functional>
 #include <memory>
 
+#include "gpu/buffers.hpp"
 #include "gpu/counts.hpp"
-#include "gpu/device.hpp"
 #include "model/layout.hpp"
 
 namespace ptycho::gpu {
 
 /// One batch's frames on the device. Each batch has its own, since OpenCL may hold a buffer to a quarter of the memory.
 struct FrameBuffers {
-    /// Has room for floats. No kernel writes it, not even to clear it, as it is filled from another lane.
-    Buffer counts;
+    /// Has room for floats. No kernel writes it, not even to clear it, as it is filled from another queue.
+    Array<float> counts;
     int count_bytes = sizeof(float);  ///< as in PackedCounts
-    Buffer exit_waves;
+    Array<Complex> exit_waves;
 };
 
 /// What some kernels do with a batch's frames. What they are not said to read may hold anything.

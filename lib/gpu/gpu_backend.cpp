@@ -4,9 +4,9 @@
 
 #include "core/stopwatch.hpp"
 #include "gpu/batching.hpp"
-#include "gpu/buffers.hpp"
 #include "gpu/fusion.hpp"
 #include "gpu/gpu_stages.hpp"
+#include "gpu/launch.hpp"
 #include "gpu/traffic.hpp"
 
 namespace ptycho::gpu {
@@ -33,7 +33,7 @@ public:
     double fft_pair_s(const ProblemSize& size, DeviceBudget budget) override {
         const Shape frame = size.model.frame;
         const int planes = batch_frames(size, budget, device_->card().cache_bytes) * size.model.modes;
-        const Buffer data = zeroed(*device_, 2 * frame.size() * planes);
+        const auto data = zeroed<Complex>(*device_, frame.size() * planes);
         const auto plan = device_->plan_fft({frame.rows, frame.columns, planes});
         const double batch_s = best_time_s([&](int repeats) {
             for (int i = 0; i < repeats; ++i) {
@@ -54,11 +54,11 @@ public:
                                               std::size_t{device_->card().identity == "host" ? 64U : 512U} << 20U);
         const std::size_t values =
             std::max<std::size_t>(std::min(wanted, budget.memory_bytes / 4) / sizeof(Complex), 1);
-        const Buffer from = zeroed(*device_, 2 * values);
-        const Buffer to = zeroed(*device_, 2 * values);
+        const auto from = zeroed<Complex>(*device_, values);
+        const auto to = zeroed<Complex>(*device_, values);
         const double copy_s = best_time_s([&](int repeats) {
             for (int i = 0; i < repeats; ++i)
-                device_->launch(Kernel::copy_scaled, over(*device_, values), from, to, static_cast<int>(values), 1.0F);
+                launch<Kernel::copy_scaled>(*device_, over(*device_, values), from, to, to.count(), 1.0F);
             float first = 0;
             device_->download(to, 0, &first, sizeof first);
         });

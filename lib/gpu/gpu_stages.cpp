@@ -9,19 +9,21 @@
 
 #include "gpu/batching.hpp"
 #include "gpu/border_exchange.hpp"
-#include "gpu/buffers.hpp"
 #include "gpu/counts.hpp"
 #include "gpu/frame_store.hpp"
 #include "gpu/fusion.hpp"
+#include "gpu/launch.hpp"
+#include "model/sweep.hpp"
 
 namespace ptycho::gpu {
 namespace {
 
-static_assert(sizeof(FrameWindow) == sizeof(Window) && sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
+static_assert(sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
 
-template <class T>
-Buffer copy_of(Device& device, const std::vector<T>& values) {
-    Buffer buffer = device.allocate(values.size() * sizeof(T));
+template <class To, class From>
+Array<To> copy_of(Device& device, const std::vector<From>& values) {
+    static_assert(sizeof(To) == sizeof(From));
+    Array<To> buffer(device, values.size());
     device.upload_aside(buffer, 0, values.data(), buffer.bytes());
     return buffer;
 }
@@ -33,12 +35,6 @@ void for_each_piece(std::size_t first, std::span<Float> values, std::size_t per_
         visit(at / per_batch, at % per_batch, block_of(values, at - first, per_batch - at % per_batch));
 }
 
-struct TiledBatch {
-    Batch batch;
-    int first_tile;
-    int tiles;
-};
-
 /// A batch's type of counts is known only once all its frames have come.
 struct ArrivingBatch {
     std::vector<float> amplitudes;
@@ -46,46 +42,25 @@ struct ArrivingBatch {
 };
 
 /// Unless the solve is coupled, the updates and the extrapolation only queue work, and do not wait. Nor does making
-/// one wait for the kernels of another.
-class GpuStages final : public Stages {
+/// one wait for the kernels of another. The operators work on the batch in hand.
+class GpuStages final : public Stages, private WaveOperators {
 public:
     GpuStages(const Layout& layout, DeviceBudget budget, Device& device)
         : Stages(layout.size()),
           device_(device),
-          model_(layout.model),
-          object_shape_(layout.object.shape),
           fused_(fuses(model_, budget)),
-          frame_groups_(over(device, model_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x),
-          slots_(batch_frames(layout.size(), budget, device.card().cache_bytes)),
-          slices_(probe_slices(layout.size())),
-          places_(copy_of(device, layout.windows)),
-          object_(zeroed(device, 2 * object_shape_.size())),
-          last_object_(zeroed(device, 2 * object_shape_.size())),
-          object_sum_(zeroed(device, 2 * object_shape_.size())),
-          illumination_(zeroed(device, object_shape_.size())),
-          peaks_(zeroed(device, device.group_size())),
-          probe_(zeroed(device, 2 * model_.wave_size())),
-          last_probe_(zeroed(device, 2 * model_.wave_size())),
-          probe_sums_(zeroed(device, 2 * model_.wave_size() * slices_)),
-          probe_weights_(zeroed(device, model_.frame.size() * slices_)),
-          residuals_(zeroed(device, static_cast<std::size_t>(frame_groups_) * slots_)),
-          history_(zeroed(device, history_length)),
-          frames_(make_frame_store(layout.size(), slots_, device)),
+          slots_(batch_frames(size(), budget, device.card().cache_bytes)),
+          windows_(copy_of<FrameWindow>(device, layout.windows)),
           border_batches_(divide_up<std::size_t>(layout.border.frames, slots_)) {
-        if (fused_)
-            twiddles_ = copy_of(device, twiddle_table());
-        else
-            waves_ = zeroed(device, 2 * model_.wave_size() * slots_);
-        if (!fused_ || model_.subpixel)
-            batch_fft_ = device.plan_fft({model_.frame.rows, model_.frame.columns, model_.modes * slots_});
-        if (model_.subpixel) {
-            probe_spectrum_ = zeroed(device, 2 * model_.wave_size());
-            shifted_probes_ = zeroed(device, 2 * model_.wave_size() * slots_);
-            probe_fft_ = device.plan_fft({model_.frame.rows, model_.frame.columns, model_.modes});
-        }
-        if (model_.margin_px > 0) fits_ = zeroed(device, layout.windows.size() * FIT_GROUPS * FIT_TERMS);
+        const auto [rows, columns] = model_.frame;
+        if (fused_) twiddles_ = copy_of<Complex>(device, twiddle_table());
+        if (!fused_ || model_.subpixel) batch_fft_ = device.plan_fft({rows, columns, model_.modes * slots_});
+        if (model_.subpixel) probe_fft_ = device.plan_fft({rows, columns, model_.modes});
         if (layout.border.coupling != nullptr) exchange_.emplace(layout, device);
-        index_batches(layout);
+        TileIndex index = index_tiles(layout, slots_);
+        tiles_ = copy_of<ObjectTile>(device, index.tiles);
+        tile_slots_ = copy_of<int>(device, index.slots);
+        first_tiles_ = std::move(index.first_tile);
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
@@ -109,15 +84,13 @@ public:
     }
 
     void reset() override {
-        device_.launch(Kernel::copy_scaled, over(device_, object_shape_.size()), object_, last_object_,
-                       static_cast<int>(object_shape_.size()), 1.0F);
-        device_.launch(Kernel::copy_scaled, over(device_, model_.wave_size()), probe_, last_probe_,
-                       static_cast<int>(model_.wave_size()), 1.0F);
+        launch<Kernel::copy_scaled>(device_, over_values(object_), object_, last_object_, object_.count(), 1.0F);
+        launch<Kernel::copy_scaled>(device_, over_values(probe_), probe_, last_probe_, probe_.count(), 1.0F);
         frames_->zero_exit_waves();
     }
 
     void move_windows(std::span<const Window> windows) override {
-        device_.upload(places_, 0, windows.data(), windows.size_bytes());
+        device_.upload(windows_, 0, windows.data(), windows.size_bytes());
     }
 
     void update_exit_waves(WaveUpdate update) override {
@@ -127,47 +100,43 @@ public:
         clear(device_, illumination_);
         const FrameUse use{.reads_amplitudes = true, .reads_waves = update.reflection != 0, .writes_waves = true};
         const auto update_batch = [&](std::size_t b) {
-            frames_->with_batch(b, use, [&](const FrameBuffers& frames) { update_waves(batches_[b], frames, update); });
+            with_batch(b, use, [&] { fused_ ? sweep_fused(update) : sweep_exit_waves(*this, model_, update); });
         };
         for (std::size_t b = 0; b < border_batches_; ++b) update_batch(b);
         if (exchange_) exchange_->start(object_sum_, illumination_);
-        for (std::size_t b = border_batches_; b < batches_.size(); ++b) {
+        for (std::size_t b = border_batches_; b < batches_; ++b) {
             update_batch(b);
             if (exchange_) exchange_->advance();
         }
         if (exchange_) exchange_->finish(object_sum_, illumination_);
-        device_.launch(Kernel::sum_residual, {}, residuals_, frame_groups_ * slots_, history_, recorded_++);
+        launch<Kernel::sum_residual>(device_, {}, residuals_, frame_groups_ * slots_, history_, recorded_++);
     }
 
     void update_object(const Constraints& constraints) override {
-        const auto count = static_cast<int>(object_shape_.size());
-        device_.launch(Kernel::peak_illumination, {device_.group_size(), 1}, illumination_, count, peaks_);
+        const int count = object_.count();
+        launch<Kernel::peak_illumination>(device_, {device_.group_size(), 1}, illumination_, count, peaks_);
         if (exchange_) exchange_->share_peak(peaks_);
-        device_.launch(Kernel::divide_object, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
-                       object_inertia, constraints.least_amplitude, constraints.most_amplitude);
+        launch<Kernel::divide_object>(device_, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
+                                      object_inertia, constraints.least_amplitude, constraints.most_amplitude);
     }
 
     void update_probe(const Constraints& constraints) override {
         transform_probe();
         clear(device_, probe_sums_);
         clear(device_, probe_weights_);
-        for (std::size_t b = 0; b < batches_.size(); ++b)
-            frames_->with_batch(b, {.reads_waves = true}, [&](const FrameBuffers& frames) {
-                add_to_probe_sums(batches_[b].batch, frames.exit_waves);
-            });
-        const Batch& any = batches_.front().batch;
-        device_.launch(Kernel::merge_probe_slices, pixels(1), any, slices_, probe_sums_, probe_weights_);
+        for (std::size_t b = 0; b < batches_; ++b)
+            with_batch(b, {.reads_waves = true}, [&] { sweep_probe(*this, model_); });
+        launch<Kernel::merge_probe_slices>(device_, pixels(1), batch_, slices_, probe_sums_, probe_weights_);
         if (model_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
         if (exchange_) exchange_->add_up_probe(probe_sums_, probe_weights_);
-        device_.launch(Kernel::correct_probe, pixels(1), any, probe_sums_, probe_weights_, probe_,
-                       constraints.support_per_row, constraints.support_per_column);
+        launch<Kernel::correct_probe>(device_, pixels(1), batch_, probe_sums_, probe_weights_, probe_,
+                                      constraints.support_per_row, constraints.support_per_column);
     }
 
     void extrapolate(float momentum) override {
-        device_.launch(Kernel::extrapolate_values, over(device_, object_shape_.size()), object_, last_object_,
-                       static_cast<int>(object_shape_.size()), momentum);
-        device_.launch(Kernel::extrapolate_values, over(device_, model_.wave_size()), probe_, last_probe_,
-                       static_cast<int>(model_.wave_size()), momentum);
+        launch<Kernel::extrapolate_values>(device_, over_values(object_), object_, last_object_, object_.count(),
+                                           momentum);
+        launch<Kernel::extrapolate_values>(device_, over_values(probe_), probe_, last_probe_, probe_.count(), momentum);
     }
 
     std::vector<double> take_residuals() override {
@@ -177,13 +146,13 @@ public:
 
 private:
     [[nodiscard]] const Buffer& buffer_of(Field field) const {
-        const std::array<const Buffer*, all_fields.size()> buffers{&object_, &last_object_,  &probe_, &last_probe_,
-                                                                   nullptr,  &illumination_, &fits_};
+        const auto buffers = std::to_array<const Buffer*>(
+            {&object_, &last_object_, &probe_, &last_probe_, nullptr, &illumination_, &fits_});
+        static_assert(buffers.size() == all_fields.size());
         return *buffers.at(static_cast<std::size_t>(field));
     }
 
     void read_shift_sums(std::size_t first, std::span<float> values) {
-        if (values.empty()) return;
         std::vector<ShiftFit> parts(fits_.bytes() / sizeof(ShiftFit));
         device_.download(fits_, 0, parts.data(), fits_.bytes());
         std::vector<ShiftFit> fits(parts.size() / FIT_GROUPS);
@@ -192,30 +161,16 @@ private:
     }
 
     [[nodiscard]] Grid pixels(int layers) const { return over(device_, model_.frame.size(), layers); }
+    [[nodiscard]] Grid over_values(const Array<Complex>& array) const { return over(device_, array.count()); }
 
-    void index_batches(const Layout& layout) {
-        const TileIndex index = index_tiles(layout, slots_);
-        tiles_ = copy_of(device_, index.tiles);
-        tile_slots_ = copy_of(device_, index.slots);
-        const auto frames = static_cast<int>(layout.windows.size());
-        for (int first = 0, b = 0; first < frames; first += slots_, ++b) {
-            const Batch batch{.rows = model_.frame.rows,
-                              .columns = model_.frame.columns,
-                              .pixels = static_cast<int>(model_.frame.size()),
-                              .modes = model_.modes,
-                              .object_rows = object_shape_.rows,
-                              .object_columns = object_shape_.columns,
-                              .first = first,
-                              .count = std::min(slots_, frames - first),
-                              .subpixel = model_.subpixel ? 1 : 0};
-            batches_.push_back({batch, index.first_tile[b], index.first_tile[b + 1] - index.first_tile[b]});
-        }
+    [[nodiscard]] int frames_in(std::size_t batch) const {
+        return static_cast<int>(std::min<std::size_t>(slots_, size().frames - batch * slots_));
     }
 
     /// From the batch's value `at` on. Its frames go to the store together, when the last has come.
     void add_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) {
         ArrivingBatch& arriving = arriving_[batch];
-        arriving.amplitudes.resize(batches_.at(batch).batch.count * model_.frame.size());
+        arriving.amplitudes.resize(frames_in(batch) * model_.frame.size());
         std::ranges::copy(amplitudes, &arriving.amplitudes[at]);
         arriving.arrived += amplitudes.size();
         if (arriving.arrived < arriving.amplitudes.size()) return;
@@ -224,65 +179,81 @@ private:
         arriving_.erase(batch);
     }
 
-    /// Updates a batch's exit waves, and adds them to the object's sums.
-    void update_waves(const TiledBatch& tiled, const FrameBuffers& frames, WaveUpdate update) {
-        const Batch& batch = tiled.batch;
-        const Buffer& psi = frames.exit_waves;
-        const Buffer& probes = probes_for(batch);
-        if (fused_)
-            map_fused(batch, frames, probes, update);
-        else
-            map_with_library(batch, frames, probes, update);
-        if (update.fit_shifts)
-            device_.launch(Kernel::fit_shifts, {FIT_GROUPS, batch.count}, batch, places_, probes, object_, psi, fits_);
-        device_.launch(Kernel::gather_object, {tiled.tiles, TILE_SIZE / device_.group_size()}, batch, places_, tiles_,
-                       tiled.first_tile, tile_slots_, probes, psi, object_sum_, illumination_);
+    /// Takes a batch in hand for some work.
+    template <class Work>
+    void with_batch(std::size_t batch, FrameUse use, const Work& work) {
+        batch_.first = static_cast<int>(batch) * slots_;
+        batch_.count = frames_in(batch);
+        frames_->with_batch(batch, use, [&](const FrameBuffers& frames) {
+            in_hand_ = &frames;
+            work();
+        });
+    }
+    [[nodiscard]] const Array<Complex>& psi() const { return in_hand_->exit_waves; }
+    [[nodiscard]] const Array<Complex>& probes() const { return model_.subpixel ? shifted_probes_ : probe_; }
+
+    /// sweep_exit_waves, with three kernels for all from `transmit` to `finish`.
+    void sweep_fused(WaveUpdate update) {
+        const Grid grid{frame_groups_, batch_.count};
+        if (model_.subpixel) form_probes();
+        launch<Kernel::reflect_rows>(device_, grid, batch_, windows_, probes(), object_, psi(), twiddles_,
+                                     update.reflection);
+        launch<Kernel::project_columns>(device_, grid, batch_, in_hand_->counts, in_hand_->count_bytes, psi(),
+                                        twiddles_, residuals_, update.poisson_floor);
+        launch<Kernel::finish_rows>(device_, grid, batch_, windows_, probes(), object_, psi(), twiddles_,
+                                    update.relaxation);
+        add_object_sums();
+        if (update.fit_shifts) add_shift_sums();
     }
 
-    void map_fused(const Batch& batch, const FrameBuffers& frames, const Buffer& probes, WaveUpdate update) {
-        const Grid grid{frame_groups_, batch.count};
-        const Buffer& psi = frames.exit_waves;
-        device_.launch(Kernel::reflect_rows, grid, batch, places_, probes, object_, psi, twiddles_, update.reflection);
-        device_.launch(Kernel::project_columns, grid, batch, frames.counts, frames.count_bytes, psi, twiddles_,
-                       residuals_, update.poisson_floor);
-        device_.launch(Kernel::finish_rows, grid, batch, places_, probes, object_, psi, twiddles_, update.relaxation);
+    void form_probes() override {
+        launch<Kernel::ramp_probe>(device_, pixels(slots_), batch_, windows_, probe_spectrum_, shifted_probes_);
+        batch_fft_->run(shifted_probes_, Direction::inverse);
+    }
+    void add_probe_sums() override {
+        batch_fft_->run(shifted_probes_, Direction::forward);
+        gather_probe(shifted_probes_);
+    }
+    void transmit(WaveUpdate update) override {
+        launch<Kernel::reflect_waves>(device_, pixels(slots_), batch_, windows_, probes(), object_, psi(), waves_,
+                                      update.reflection);
+    }
+    void add_object_sums() override {
+        const int* const first_tile = &first_tiles_[batch_.first / slots_];
+        launch<Kernel::gather_object>(device_, {first_tile[1] - first_tile[0], TILE_SIZE / device_.group_size()},
+                                      batch_, windows_, tiles_, first_tile[0], tile_slots_, probes(), psi(),
+                                      object_sum_, illumination_);
+    }
+    void transmit_back() override {
+        launch<Kernel::probe_gradient>(device_, pixels(batch_.count), batch_, windows_, object_, psi(),
+                                       shifted_probes_);
+    }
+    void correlate() override { gather_probe(psi()); }
+    void add_shift_sums() override {
+        launch<Kernel::fit_shifts>(device_, {FIT_GROUPS, batch_.count}, batch_, windows_, probes(), object_, psi(),
+                                   fits_);
+    }
+    void propagate(Direction direction) override { batch_fft_->run(waves_, direction); }
+    void project(WaveUpdate update) override {
+        launch<Kernel::project_modulus>(device_, pixels(batch_.count), batch_, in_hand_->counts, in_hand_->count_bytes,
+                                        waves_, residuals_, update.poisson_floor);
+    }
+    void finish(WaveUpdate update) override {
+        launch<Kernel::finish_waves>(device_, pixels(batch_.count), batch_, windows_, probes(), object_, psi(), waves_,
+                                     update.reflection, update.relaxation);
     }
 
-    void map_with_library(const Batch& batch, const FrameBuffers& frames, const Buffer& probes, WaveUpdate update) {
-        const Buffer& psi = frames.exit_waves;
-        device_.launch(Kernel::reflect_waves, pixels(slots_), batch, places_, probes, object_, psi, waves_,
-                       update.reflection);
-        batch_fft_->run(waves_, Direction::forward);
-        device_.launch(Kernel::project_modulus, pixels(batch.count), batch, frames.counts, frames.count_bytes, waves_,
-                       residuals_, update.poisson_floor);
-        batch_fft_->run(waves_, Direction::inverse);
-        device_.launch(Kernel::finish_waves, pixels(batch.count), batch, places_, probes, object_, psi, waves_,
-                       update.reflection, update.relaxation);
-    }
-
-    void add_to_probe_sums(const Batch& batch, const Buffer& psi) {
-        if (model_.subpixel) {
-            device_.launch(Kernel::probe_gradient, pixels(batch.count), batch, places_, object_, psi,
-                           probes_for(batch));
-            batch_fft_->run(shifted_probes_, Direction::forward);
-        }
-        device_.launch(Kernel::gather_probe, pixels(slices_), batch, places_, object_,
-                       model_.subpixel ? shifted_probes_ : psi, slices_, probe_sums_, probe_weights_);
+    void gather_probe(const Array<Complex>& terms) {
+        launch<Kernel::gather_probe>(device_, pixels(slices_), batch_, windows_, object_, terms, slices_, probe_sums_,
+                                     probe_weights_);
     }
 
     /// The spectrum is scaled so that its bare inverse transform is the probe.
     void transform_probe() {
         if (!model_.subpixel) return;
-        device_.launch(Kernel::copy_scaled, over(device_, model_.wave_size()), probe_, probe_spectrum_,
-                       static_cast<int>(model_.wave_size()), 1 / static_cast<float>(model_.frame.size()));
+        launch<Kernel::copy_scaled>(device_, over_values(probe_), probe_, probe_spectrum_, probe_.count(),
+                                    1 / static_cast<float>(model_.frame.size()));
         probe_fft_->run(probe_spectrum_, Direction::forward);
-    }
-
-    const Buffer& probes_for(const Batch& batch) {
-        if (!model_.subpixel) return probe_;
-        device_.launch(Kernel::ramp_probe, pixels(slots_), batch, places_, probe_spectrum_, shifted_probes_);
-        batch_fft_->run(shifted_probes_, Direction::inverse);
-        return shifted_probes_;
     }
 
     void fetch_history() {
@@ -292,36 +263,46 @@ private:
     }
 
     Device& device_;
-    ForwardModel model_;
-    Shape object_shape_;
+    ForwardModel model_ = size().model;
     bool fused_;
-    int frame_groups_;  ///< the groups that project one frame
+    int frame_groups_ = over(device_, model_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x;  ///< that project a frame
     int slots_;
-    int slices_;
-    Buffer places_;
-    Buffer object_;
-    Buffer last_object_;
-    Buffer object_sum_;
-    Buffer illumination_;
-    Buffer peaks_;
-    Buffer probe_;
-    Buffer last_probe_;
-    Buffer probe_sums_;     ///< [slice][mode][pixel]
-    Buffer probe_weights_;  ///< [slice][pixel]
-    Buffer waves_;          ///< only if not fused
-    Buffer twiddles_;       ///< only if fused
-    Buffer residuals_;      ///< [slot][group]
-    Buffer history_;
+    int slices_ = probe_slices(size());
+    std::size_t batches_ = divide_up<std::size_t>(size().frames, slots_);
+    Batch batch_{.rows = model_.frame.rows,
+                 .columns = model_.frame.columns,
+                 .pixels = static_cast<int>(model_.frame.size()),
+                 .modes = model_.modes,
+                 .object_rows = size().object.rows,
+                 .object_columns = size().object.columns,
+                 .first = 0,
+                 .count = 0,
+                 .subpixel = model_.subpixel ? 1 : 0};
+    const FrameBuffers* in_hand_ = nullptr;
+    Array<FrameWindow> windows_;
+    Array<Complex> object_ = zeroed<Complex>(device_, size().object.size());
+    Array<Complex> last_object_ = zeroed<Complex>(device_, object_.count());
+    Array<Complex> object_sum_ = zeroed<Complex>(device_, object_.count());
+    Array<float> illumination_ = zeroed<float>(device_, object_.count());
+    Array<float> peaks_ = zeroed<float>(device_, device_.group_size());
+    Array<Complex> probe_ = zeroed<Complex>(device_, model_.wave_size());
+    Array<Complex> last_probe_ = zeroed<Complex>(device_, model_.wave_size());
+    Array<Complex> probe_sums_ = zeroed<Complex>(device_, slices_* model_.wave_size());  ///< [slice][mode][pixel]
+    Array<float> probe_weights_ = zeroed<float>(device_, slices_* model_.frame.size());  ///< [slice][pixel]
+    Array<Complex> probe_spectrum_ = zeroed<Complex>(device_, model_.subpixel ? model_.wave_size() : 0);
+    Array<Complex> shifted_probes_ = zeroed<Complex>(device_, model_.subpixel ? slots_* model_.wave_size() : 0);
+    Array<Complex> waves_ = zeroed<Complex>(device_, fused_ ? 0 : slots_* model_.wave_size());
+    Array<float> residuals_ = zeroed<float>(device_, 1UL * slots_ * frame_groups_);  ///< [slot][group]
+    Array<float> history_ = zeroed<float>(device_, history_length);
+    Array<float> fits_ = zeroed<float>(device_, FIT_GROUPS* describe(Field::shift_sums, size()).floats);
+    Array<Complex> twiddles_;
     std::unique_ptr<FftPlan> batch_fft_;
-    Buffer probe_spectrum_;  ///< this and the next two exist only with sub-pixel shifts
-    Buffer shifted_probes_;
     std::unique_ptr<FftPlan> probe_fft_;
-    Buffer fits_;  ///< exists only with a margin
-    Buffer tiles_;
-    Buffer tile_slots_;
-    std::vector<TiledBatch> batches_;
+    Array<ObjectTile> tiles_;
+    Array<int> tile_slots_;
+    std::vector<int> first_tiles_;
     std::map<std::size_t, ArrivingBatch> arriving_;
-    std::unique_ptr<FrameStore> frames_;
+    std::unique_ptr<FrameStore> frames_ = make_frame_store(size(), slots_, device_);
     std::size_t border_batches_;  ///< the first ones, which hold the border's frames
     std::optional<BorderExchange> exchange_;
     int recorded_ = 0;
@@ -331,7 +312,7 @@ private:
 }  // namespace
 
 std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Device& device) {
-    return std::make_unique<GpuStages>(layout, budget, device);
+    return checked(layout, std::make_unique<GpuStages>(layout, budget, device));
 }
 
 }  // namespace ptycho::gpu

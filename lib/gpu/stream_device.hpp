@@ -215,7 +215,7 @@ private:
 
     int index_;
     Card card_;
-    std::array<OwnedStream, lane_count> streams_;
+    std::array<OwnedStream, queue_count> streams_;
     typename Runtime::Kernels kernels_;
     std::vector<void*> addresses_;
 };

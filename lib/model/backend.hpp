@@ -14,7 +14,7 @@ namespace ptycho {
 struct DeviceBudget {
     std::size_t memory_bytes = 0;
     int threads = 1;
-    /// Whether a wave that the back end can fuse goes through its own FFT passes, and not through the FFT library's.
+    /// Whether a model that the back end can fuse takes its own FFT passes, and not the general path.
     bool fuse = true;
 };
 
@@ -41,7 +41,7 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget) = 0;
     /// The time, per frame and mode, of a bare forward and inverse FFT by the library that the Stages use.
     [[nodiscard]] virtual double fft_pair_s(const ProblemSize& size, DeviceBudget budget) = 0;
-    [[nodiscard]] virtual bool can_fuse(ForwardModel /*wave*/) const { return false; }
+    [[nodiscard]] virtual bool can_fuse(ForwardModel /*model*/) const { return false; }
     /// Measured by copying a large buffer; the bytes read and those written both count.
     [[nodiscard]] virtual double copy_bytes_per_s(DeviceBudget /*budget*/) { return 0; }
     /// The main-memory traffic of one Difference Map iteration per frame pixel, all modes together, by counting.

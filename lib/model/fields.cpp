@@ -17,4 +17,10 @@ FieldInfo describe(Field field, const ProblemSize& size) {
     return table.at(static_cast<std::size_t>(field));
 }
 
+std::size_t field_bytes(const ProblemSize& size) {
+    std::size_t floats = 0;
+    for (const Field field : all_fields) floats += describe(field, size).floats;
+    return sizeof(float) * floats;
+}
+
 }  // namespace ptycho

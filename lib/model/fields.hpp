@@ -27,6 +27,8 @@ struct FieldInfo {
 };
 
 FieldInfo describe(Field field, const ProblemSize& size);
+/// Of all fields together.
+std::size_t field_bytes(const ProblemSize& size);
 
 /// The floats that make up some values, such as complex ones.
 template <class Values>

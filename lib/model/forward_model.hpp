@@ -18,4 +18,6 @@ struct ForwardModel {
     [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }
 };
 
+enum class Direction { forward, inverse };
+
 }  // namespace ptycho

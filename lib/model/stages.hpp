@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -126,5 +127,8 @@ public:
 private:
     ProblemSize size_;
 };
+
+/// The same Stages, which now assert that each call keeps to the terms above. Every back end hands out such.
+std::unique_ptr<Stages> checked(const Layout& layout, std::unique_ptr<Stages> stages);
 
 }  // namespace ptycho

@@ -17,17 +17,17 @@ struct IterationState {
     std::vector<double> later;      ///< this rank's own, of the iterations since, if they were taken from the Stages
 };
 
-/// Follows the schedule from the model just set, or from the state that goes with the course. With a refiner, the
-/// windows follow it. `after_each` is told how many iterations are done. The run ends early if a residual is not
-/// finite, and then so is the course's last.
+/// Follows the schedule from the estimate just set, or from the saved fields that go with `state`. The windows follow
+/// the positions, if those are refined. `after_each` is told how many iterations are done. The run ends early if a
+/// residual is not finite, and then so is the last of `state.residuals`.
 void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
              const std::function<void(int done)>& after_each, Coupling* coupling = nullptr);
 
-/// Moves the residuals that the Stages hold to `course.later`.
+/// Moves the residuals that the Stages hold to `state.later`.
 void collect_residuals(Stages& stages, IterationState& state);
 
 /// Whether its iterations depend on the exit waves.
-bool reflects(const ScheduleStep& phase);
+bool reflects(const ScheduleStep& step);
 
 /// The sum of squared amplitude errors of the object and probe as they stand. The exit waves are lost.
 double estimate_residual(Stages& stages);

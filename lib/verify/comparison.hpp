@@ -23,7 +23,7 @@ struct Problem {
     Problem(std::string title, ForwardModel model, std::size_t frames, std::size_t memory_bytes);
     /// Rounds the frames to whole counts. The later half reach past 8 bits, and the last frame keeps its fractions.
     void count_photons();
-    /// Sets the amplitudes, in pieces that straddle any batches, the model and the windows.
+    /// Sets the amplitudes, in pieces that straddle any batches, the estimate and the windows.
     void load(Stages& stages) const;
 };
 

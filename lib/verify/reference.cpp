@@ -234,7 +234,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Stages> make_stages(const Layout& layout) { return std::make_unique<Reference>(layout); }
+std::unique_ptr<Stages> make_stages(const Layout& layout) {
+    return checked(layout, std::make_unique<Reference>(layout));
+}
 
 std::vector<float> modelled_amplitudes(const Layout& layout, const Estimate& estimate) {
     std::vector<float> amplitudes;

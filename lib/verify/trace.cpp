@@ -24,10 +24,14 @@ double relative(const std::vector<std::complex<double>>& found, const std::vecto
 
 Snapshot snapshot(std::string stage, Stages& stages) {
     Snapshot taken{std::move(stage)};
-    const Estimate estimate = stages.estimate();
-    taken.add(estimate.object.values);
-    for (const auto& mode : estimate.probe) taken.add(mode.values);
-    taken.add(stages.illumination().values);
+    for (const Field field : all_fields) {
+        if (field == Field::exit_waves) continue;
+        std::vector<float> values(describe(field, stages.size()).floats);
+        stages.read(field, 0, values);
+        taken.add(values);
+    }
+    // A weak mode's error would hide among the strong ones.
+    for (const auto& mode : stages.estimate().probe) taken.add(mode.values);
     taken.add(stages.take_residuals());
     return taken;
 }

@@ -23,7 +23,7 @@ struct Snapshot {
 /// The snapshots of one run, in order.
 using Trace = std::vector<Snapshot>;
 
-/// The object, each probe mode, the illumination, and the residuals not yet taken.
+/// The residuals not yet taken, and every field but the exit waves, which are large and show in the next update.
 Snapshot snapshot(std::string stage, Stages& stages);
 
 struct Difference {

@@ -137,7 +137,7 @@ TEST_CASE_METHOD(Node, "streamed counts travel in their smallest type") {
     CHECK(bytes == 120 * (1 + 1 + 1 + 2 + 2 + 4));
 }
 
-TEST_CASE_METHOD(Node, "the copy that measures the bandwidth keeps to the allowance, and the count knows the cache") {
+TEST_CASE_METHOD(Node, "the copy that measures the bandwidth keeps to the budget, and the count knows the cache") {
     const auto backend = backends::open("cuda", 1);
     CHECK(backend->copy_bytes_per_s({1U << 20U}) > 0);
     CHECK(backend->ledger().peak_bytes() <= 1U << 20U);
@@ -154,9 +154,9 @@ TEST_CASE_METHOD(Node, "two devices can be used in turn") {
     CHECK(second->free_bytes() < std::size_t{1} << 30U);
 }
 
-TEST_CASE_METHOD(Node, "the ledger misses nothing, and nothing leaks between waves") {
+TEST_CASE_METHOD(Node, "the ledger misses nothing, and nothing leaks between subsets") {
     const auto backend = backends::open("cuda", 1);
-    for (int wave = 0; wave < 3; ++wave) {
+    for (int subset = 0; subset < 3; ++subset) {
         auto stages = loaded(*backend);
         stages->update_exit_waves({});
         CHECK(state().held_bytes(1) == backend->ledger().held_bytes());

@@ -133,7 +133,7 @@ public:
         cl_int status = CL_SUCCESS;
         context_.reset(clCreateContext(nullptr, 1, &device_, nullptr, nullptr, &status));
         check(status, "clCreateContext");
-        while (queues_.size() < lane_count) {
+        while (queues_.size() < queue_count) {
             queues_.emplace_back(clCreateCommandQueue(context_.get(), device_, 0, &status), clReleaseCommandQueue);
             check(status, "clCreateCommandQueue");
         }

@@ -188,11 +188,19 @@ TEST_CASE("allocations stay within the planned footprint, and are all released",
 
 TEST_CASE("the CPU's ledger misses nothing that the heap gives it") {
     const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
-    const reference::Problem problem("large", {{64, 64}, 2, true}, 200, 1U << 30U);
+    reference::Problem problem("large", {{64, 64}, 2, true, 1}, 200, 1U << 30U);
+    problem.budget.fuse = GENERATE(true, false);
     const auto backend = backends::open("cpu");
-    static_cast<void>(backend->make_stages(problem.layout, problem.budget));  // FFTW's planner keeps some memory
+    const auto used_stages = [&] {
+        auto stages = backend->make_stages(problem.layout, problem.budget);
+        problem.load(*stages);
+        iterate(*stages, 1);
+        return stages;
+    };
+    used_stages();  // FFTW's planner and the threads keep some memory
     const std::size_t before = heap_bytes();
-    const auto stages = backend->make_stages(problem.layout, problem.budget);
+    const auto stages = used_stages();
+    CHECK(backend->ledger().held_bytes() > field_bytes(stages->size()));
     // FFTW's two plans and the allocator's rounding to pages are not on the books.
     CHECK(heap_bytes() <= before + backend->ledger().held_bytes() + (128U << 10U));
 }
@@ -200,15 +208,15 @@ TEST_CASE("the CPU's ledger misses nothing that the heap gives it") {
 TEST_CASE("neither threads nor memory change a bit of the result", "[backend]") {
     const auto backend = backends::open(backend_under_test());
     const auto problem = reference::awkward_problems().at(2);
-    std::vector<Estimate> models;
+    std::vector<Estimate> estimates;
     for (const DeviceBudget budget : {problem.budget, DeviceBudget{1U << 30U, 1}}) {
         const auto stages = backend->make_stages(problem.layout, budget);
         problem.load(*stages);
         iterate(*stages, 3);
-        models.push_back(stages->estimate());
+        estimates.push_back(stages->estimate());
     }
-    CHECK(models[0].object.values == models[1].object.values);
-    CHECK(models[0].probe[0].values == models[1].probe[0].values);
+    CHECK(estimates[0].object.values == estimates[1].object.values);
+    CHECK(estimates[0].probe[0].values == estimates[1].probe[0].values);
 }
 
 TEST_CASE("residuals that nobody asks for are all kept", "[backend]") {

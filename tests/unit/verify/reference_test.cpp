@@ -50,7 +50,7 @@ TEST_CASE("the reference reflects, divides and extrapolates as the equations say
     CHECK(stages->estimate().object(0, 0).real() == Approx(object + 0.5 * (object - 1)));
 }
 
-TEST_CASE("the reference relaxes, follows the Poisson likelihood and keeps to its limits as the equations say") {
+TEST_CASE("the reference relaxes, follows the Poisson likelihood and keeps to its constraints as the equations say") {
     const auto wave_after = [](float amplitude, WaveUpdate update) {
         const auto stages = one_frame({2}, {amplitude});
         stages->update_exit_waves(update);

@@ -1,0 +1,56 @@
+// The kernels' text as plain C++ that is never run. The host's compiler reads each kernel's parameters from it, and
+// checks every launch against them.
+#ifndef PTYCHO_SIGNATURES_H
+#define PTYCHO_SIGNATURES_H
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include "contract.h"
+
+namespace ptycho::gpu::kernels {
+
+using std::fmax, std::fmin, std::max, std::min, std::size_t, std::sqrt;  // NOLINT(misc-unused-using-decls)
+
+struct float2 {  // NOLINT(readability-identifier-naming)
+    float x, y;
+};
+
+inline int local_x, group_x, group_y, groups_x;
+
+#define WAVEFRONT 32
+#define KERNEL inline
+#define FUNCTION inline
+#define GLOBAL
+#define UNROLL
+#define SHARED
+#define SHARED_POINTER
+#define BARRIER()
+#define LOCAL_X local_x
+#define GROUP_X group_x
+#define GROUP_Y group_y
+#define GROUPS_X groups_x
+#define COMPLEX(re, im) (float2{(re), (im)})
+#define COSPI(x) (x)
+#define SINPI(x) (x)
+
+// clang-format off
+#include "dialect.h"
+#include "difference_map.h"
+#include "line_fft.h"
+#include "fused_waves.h"
+// clang-format on
+
+// These words are common enough for other headers to have them.
+#undef KERNEL
+#undef FUNCTION
+#undef GLOBAL
+#undef UNROLL
+#undef SHARED
+#undef BARRIER
+#undef COMPLEX
+
+}  // namespace ptycho::gpu::kernels
+
+#endif
