@@ -11,7 +11,7 @@ from typing import Any
 
 import h5py
 
-STOPPED = 75  # with a checkpoint, from which the same command carries on
+STOPPED = 75  # with a checkpoint, from which the same command resumes
 
 
 def follow(command: list[str]) -> dict[str, Any]:

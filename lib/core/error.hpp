@@ -42,7 +42,7 @@ public:
     using DeviceError::DeviceError;
 };
 using RunError = ErrorWith<ExitStatus::failed>;
-/// No mistake: the job was asked to stop, and the same command carries on.
+/// No mistake: the job was asked to stop, and the same command resumes.
 using Stopped = ErrorWith<ExitStatus::stopped>;
 
 /// Within a catch block: the exception in flight, whatever its type, as an Error.

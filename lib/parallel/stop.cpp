@@ -87,7 +87,7 @@ bool requested() {
 std::string cause() { return requested() ? requests().cause.load() : "nothing"; }
 
 void obey() {
-    if (requested()) throw Stopped("stopped by ", cause(), "; the same command carries on");
+    if (requested()) throw Stopped("stopped by ", cause(), "; the same command resumes");
 }
 
 }  // namespace ptycho::stop

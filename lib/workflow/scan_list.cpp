@@ -9,7 +9,7 @@
 
 #include "core/error.hpp"
 #include "core/text_file.hpp"
-#include "io/file.hpp"
+#include "io/stored_result.hpp"
 #include "log/log.hpp"
 
 namespace ptycho {
@@ -83,15 +83,7 @@ bool is_our_own(const fs::path& file) {
     const std::string ending = file.extension().string();
     if (ending == ".png" || ending == ".html" || ending == ".part") return true;
     if (file.filename().string().find(".checkpoint") != std::string::npos) return true;
-    try {
-        if (std::error_code absent; !fs::is_regular_file(file, absent) || !h5::is_hdf5(file)) return false;
-        const h5::File content(file);
-        const auto program = content.find("/entry_1/process_1/program");
-        return program && program->texts() == std::vector<std::string>{"ptycho-dm"} &&
-               content.has("/entry_1/object/data");
-    } catch (const Error&) {
-        return false;  // a broken scan, which gets its message in its turn
-    }
+    return is_result(file);
 }
 
 }  // namespace

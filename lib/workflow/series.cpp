@@ -65,8 +65,7 @@ double misfit_of_finished(const Config& config) {
         throw InputError(result.string(), " is in the way, as it is no whole result (",
                          cause.substr(0, cause.rfind(';')), "); remove it, or choose another --output");
     }
-    const auto saved = h5::File(result).find("/entry_1/process_1/config");
-    const fs::path then = input_named_by(saved ? join(saved->texts()) : "");
+    const fs::path then = input_named_by(StoredResult(result).settings());
     const fs::path now = input_named_by(to_json(config));  // so that bytes that are not UTF-8 are replaced alike
     if (std::error_code absent;
         fs::exists(then, absent) ? !fs::equivalent(then, now, absent) : then.filename() != now.filename())

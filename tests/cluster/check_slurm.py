@@ -16,7 +16,7 @@ from program import BINARY, Result
 
 SCRIPTS = Path(__file__).resolve().parents[2] / "configs/slurm"
 ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT")
-STOPPED = "the same command carries on"
+STOPPED = "the same command resumes"
 JOB = {
     "input": {"file": "scan.cxi"},
     "probe": {"defocus_m": 0},

@@ -49,7 +49,7 @@ def errors(log):
 def test_other_ranks_threads_and_paths_carry_on_to_the_same_bits(program, small, job, unbroken):
     job.source = shutil.copy(small.path, program.path())
     result, log = job.finish({"device.threads": 2, "input.read_on": "root", "checkpoint.every_s": 5}, ranks=3)
-    assert "carries on after iteration" in log
+    assert "resumes after iteration" in log
     assert "the checkpoint has" in log
     assert same_result(result, unbroken)
     assert (result.summary["resumed"], unbroken.summary["resumed"]) == (True, False)
@@ -63,7 +63,7 @@ def test_damage_falls_back_to_what_came_before(job, unbroken, pattern):
         file.write_bytes(file.read_bytes()[:-5])
     result, log = job.finish()
     assert "is damaged" in log
-    assert ("carries on after iteration" in log) == (pattern != "*")
+    assert ("resumes after iteration" in log) == (pattern != "*")
     assert result.summary["resumed"] == (pattern != "*")
     assert same_result(result, unbroken)
 
@@ -121,7 +121,7 @@ def test_slurms_end_time_stops_a_job_whose_folder_no_other_run_may_enter(program
     assert not job.folder.exists()
     (job.folder,) = (program.folder / "shared").iterdir()
     with job.running() as process:
-        job.wait_for(job.says("carrying on"))
+        job.wait_for(job.says("resuming"))
         assert "another run is using" in job.run(status=2)
         job.send(signal.SIGUSR1)
     assert process.returncode == 75
@@ -187,7 +187,7 @@ def test_a_run_killed_after_writing_its_result_ends_the_next_time(program, job, 
 
 def test_a_whole_result_that_found_its_name_taken_outlasts_a_refused_run(job, unbroken):
     with job.running() as process:
-        job.wait_for(job.says("carrying on"))
+        job.wait_for(job.says("resuming"))
         job.output.write_text("another's")
     assert process.returncode == 1
     assert "already exists" in job.run(status=2)
@@ -205,7 +205,7 @@ def test_a_series_skips_a_finished_scan_whatever_checkpoint_lies_beside_it(progr
 def test_a_run_that_carries_on_frees_the_room_of_half_written_files(job):
     half_written = job.folder / "first-3.state.part"
     half_written.write_bytes(bytes(100))
-    job.stop(job.says("carrying on"))
+    job.stop(job.says("resuming"))
     assert not half_written.exists()
 
 
@@ -221,7 +221,7 @@ def test_a_mended_mistake_needs_no_tidying_up(program, small, unbroken, mend):
     if mend == "device":
         assert "starting afresh" in job.run({"device.fft": "library", "device.memory_limit": "1GiB"}, status=2)
     else:
-        assert "carrying on" in job.run(status=2)
+        assert "resuming" in job.run(status=2)
         assert not job.finish({"input.exclude": [int(blank)]})[0].summary["resumed"]
 
 
@@ -245,7 +245,7 @@ def test_a_series_that_carries_its_probe_stops_within_a_scan_and_ends_with_the_s
     settings = {**small.start, **steps(dm=1000), "checkpoint.every_s": 0}
     broken, whole = Series(program, scans, settings), Series(program, scans, settings)
     broken.stop(Path(f"{broken.output}-results/b.cxi.checkpoint/first-0.state").exists)
-    assert "carries on after iteration" in broken.run()
+    assert "resumes after iteration" in broken.run()
     whole.run()
     assert same_result(*(Result(f"{series.output}-results/b.cxi") for series in (broken, whole)))
 

@@ -53,5 +53,5 @@ def test_a_stopped_job_carries_on_to_the_same_bits(program, small, mode):
     job = Job(program, small.path, settings)
     job.stop(job.has("*.state"), ranks=2)
     result, log = job.finish(ranks=2)
-    assert "carries on after iteration" in log
+    assert "resumes after iteration" in log
     assert same_result(result, program.reconstruct(small.path, settings, ranks=2))

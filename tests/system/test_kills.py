@@ -50,7 +50,7 @@ def test_after_20_kills_every_run_that_ends_has_the_unbroken_bits(program, scan,
                 job.wait_for(job.says("frames of"))
                 time.sleep(dice.uniform(0, 0.5) * whole_s)
                 job.send(signal.SIGKILL, dice.choice([None, 0, 1]))
-            carried_on += "carries on after iteration" in job.log.read_text()
+            carried_on += "resumes after iteration" in job.log.read_text()
             kills += process.returncode != 0
             if job.output.exists():
                 break

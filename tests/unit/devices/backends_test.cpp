@@ -103,7 +103,7 @@ std::vector<float> state_of(Stages& stages) {
     return state;
 }
 
-TEST_CASE("a state is in the reference's order, and stages that take it back carry on to the same bits", "[backend]") {
+TEST_CASE("a state is in the reference's order, and stages that take it back resume to the same bits", "[backend]") {
     const auto backend = backends::open(backend_under_test());
     for (const auto& problem : reference::awkward_problems()) {
         INFO(problem.name);
