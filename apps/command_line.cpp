@@ -5,14 +5,14 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "config/json_schema.hpp"
+#include "config/config.hpp"
+#include "core/version.hpp"
 #include "job/job.hpp"
 #include "log/events.hpp"
-#include "version.hpp"
+#include "simulate/simulate.hpp"
 #include "workflow/bench.hpp"
 #include "workflow/reconstruct.hpp"
 #include "workflow/resolution.hpp"
-#include "workflow/simulate.hpp"
 
 namespace ptycho {
 namespace {
@@ -213,7 +213,8 @@ struct FrcArguments {
 
 Command parse_command_line(int argc, const char* const* argv) {
     CLI::App app("Turns X-ray ptychography scans into images with the Difference Map.", "ptycho-dm");
-    app.set_version_flag("--version", version_text());
+    app.set_version_flag("--version", cat("ptycho-dm ", program_version, "\ncommit: ", source_commit(),
+                                          "\nback ends: ", join(backends::built())));
     app.require_subcommand(0, 1);
     JobArguments job;
     SimulateOptions simulate;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "config/config.hpp"
 #include "config/job_text.hpp"
-#include "config/paths.hpp"
 #include "config/schema.hpp"
 #include "config/spelling.hpp"
 #include "core/error.hpp"

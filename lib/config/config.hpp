@@ -187,4 +187,10 @@ std::vector<std::filesystem::path> input_files(const Config& config);
 std::string reference_table();
 std::string reference_text();
 
+/// The paths that are set, by key. Unlike Config::settings, they keep bytes that are not UTF-8.
+std::map<std::string, std::filesystem::path> path_settings(Config config);
+
+/// The job file's JSON Schema, of draft 2020-12.
+std::string json_schema();
+
 }  // namespace ptycho

@@ -1,5 +1,4 @@
-#include "config/json_schema.hpp"
-
+#include "config/config.hpp"
 #include "config/schema.hpp"
 #include "core/text.hpp"
 

@@ -1,6 +1,5 @@
 #include "core/text.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <iomanip>

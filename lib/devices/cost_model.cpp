@@ -1,8 +1,16 @@
 #include "devices/cost_model.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <tuple>
+#include <utility>
+#include <vector>
 
+#include "core/error.hpp"
 #include "core/text.hpp"
+#include "devices/backends.hpp"
+#include "partition/coupled_plan.hpp"
 
 namespace ptycho {
 namespace {
@@ -39,6 +47,97 @@ TimeEstimate estimate_time(std::span<const RankOffer> ranks, const Workload& wor
             slowest_start_s + most_bytes / Links::pcie_bytes_per_s + work.iterations * launches_per_iteration_s};
 }
 
+/// How much longer than stitching the exact solve may take, and still be recommended.
+constexpr double price_of_exactness = 1.25;
+
+/// In pixels per second. Stated speeds are only relative, so the fastest rank is then given its kind's usual one.
+std::vector<double> absolute_speeds(const Config& config, const std::vector<RankDevice>& ranks) {
+    double scale = 1;
+    if (!std::ranges::all_of(config.device.speed, std::logical_not{})) {
+        const RankDevice& fastest = *std::ranges::max_element(ranks, {}, &RankDevice::pixels_per_s);
+        const double usual = fastest.on_host ? backends::open("cpu")->info().pixels_per_s * fastest.budget.threads
+                                             : usual_gpu_pixels_per_s / fastest.sharers;
+        scale = usual / fastest.pixels_per_s;
+    }
+    std::vector<double> speeds;
+    speeds.reserve(ranks.size());
+    for (const RankDevice& rank : ranks) speeds.push_back(scale * rank.pixels_per_s);
+    return speeds;
+}
+
+double network_s(std::size_t bytes) { return static_cast<double>(bytes) / Links::network_bytes_per_s; }
+
+struct Forecaster {
+    ForwardModel model;
+    std::span<const Point> positions_px;
+    std::span<const RankDevice> ranks;
+    std::vector<double> speeds;
+    int iterations = 0;
+    bool update_probe = true;
+
+    /// Of one iteration.
+    [[nodiscard]] double compute_s(const Subset& subset) const {
+        return static_cast<double>(subset.frames.size() * model.wave_size()) / speeds[subset.rank];
+    }
+
+    [[nodiscard]] ModeForecast stitched(const Plan& plan) const {
+        ModeForecast mode;
+        mode.subsets = plan.subsets.size();
+        std::vector<double> busy_s(ranks.size());
+        for (const Subset& subset : plan.subsets) {
+            busy_s[subset.rank] += compute_s(subset);
+            mode.work += static_cast<double>(subset.frames.size()) / static_cast<double>(positions_px.size());
+        }
+        mode.solve_s = iterations * std::ranges::max(busy_s);
+        for (int rank = 0; rank < std::ssize(ranks); ++rank)
+            mode.device_bytes =
+                std::max(mode.device_bytes, planned_bytes(plan, model, rank, ranks[rank].budget.memory_bytes));
+        return mode;
+    }
+
+    /// Streaming and the borders' messages overlap the kernels, so the slowest of the three counts. The reductions
+    /// come on top: four short ones, and that of the probe sums, which pass through each rank twice.
+    [[nodiscard]] ModeForecast coupled(const Plan& plan) const {
+        ModeForecast mode;
+        mode.subsets = plan.subsets.size();
+        mode.work = 1;
+        const auto neighbours = find_neighbours(plan, model, positions_px);
+        const std::size_t probe_bytes =
+            ranks.size() > 1 && update_probe ? 8 * model.wave_size() + 4 * model.frame.size() : 0;
+        double slowest_s = 0;
+        for (const Subset& subset : plan.subsets) {
+            std::size_t border_bytes = 0;
+            for (const Neighbour& other : neighbours[subset.rank]) border_bytes += 12 * other.region.shape.size();
+            const std::size_t host_bytes = subset.streamed ? streamed_bytes(model, subset.frames.size()) : 0;
+            // Waves and frames go in for the projection, and the waves again for the probe.
+            const std::size_t inward_bytes =
+                subset.streamed ? host_bytes + 8 * model.wave_size() * subset.frames.size() : 0;
+            slowest_s = std::max({slowest_s, compute_s(subset), network_s(border_bytes),
+                                  static_cast<double>(inward_bytes) / Links::pcie_bytes_per_s});
+            mode.bytes_per_iteration += border_bytes + probe_bytes;
+            mode.device_bytes = std::max(mode.device_bytes, subset.device_bytes);
+            mode.streamed_ranks += subset.streamed ? 1 : 0;
+            mode.streamed_host_bytes = std::max(mode.streamed_host_bytes, host_bytes);
+        }
+        const double hops = std::ceil(std::log2(static_cast<double>(ranks.size())));
+        mode.solve_s = iterations * (slowest_s + network_s(2 * probe_bytes) + 5 * hops * Links::network_latency_s);
+        return mode;
+    }
+};
+
+/// Whether to prefer the coupled mode, and why.
+std::pair<bool, std::string> weigh_modes(const ModeForecast& stitch, const ModeForecast& coupled) {
+    if (!coupled.fits()) return {false, "a coupled solve does not fit these ranks"};
+    if (!stitch.fits()) return {true, "no subsets for stitching fit these ranks"};
+    if (stitch.subsets == 1) return {false, "one subset holds the whole scan, so its solve is exact with no messages"};
+    const std::string times =
+        cat("an estimated ", rounded(coupled.solve_s / stitch.solve_s, 2), " x the time of stitching");
+    if (coupled.solve_s <= price_of_exactness * stitch.solve_s) return {true, "it is exact, and takes " + times};
+    return {false,
+            cat("a coupled solve takes ", times, ", as it ",
+                coupled.streamed_ranks > 0 ? "streams its frames through the devices" : "waits for the network")};
+}
+
 }  // namespace
 
 Workload workload_of(const Config& config, std::size_t frames, ForwardModel model) {
@@ -59,6 +158,43 @@ GpuChoice weigh_gpus(std::span<const RankOffer> ranks, const std::optional<Workl
     return {pays, cat(pays ? "takes the GPU" : "takes the CPU", ": the solve is estimated at ",
                       rounded(without.total_s(), 2), " s on the CPU, and at ", rounded(with.solve_s, 2), " s plus ",
                       rounded(with.overhead_s, 2), " s of start-up and transfer on the GPU")};
+}
+
+Forecast forecast(const Config& config, ForwardModel model, std::span<const Point> positions_px,
+                  const std::vector<RankDevice>& ranks, const Plan& plan) {
+    Forecast both;
+    both.iterations = workload_of(config, positions_px.size(), model).iterations;
+    const Forecaster forecaster{model,           positions_px,       ranks, absolute_speeds(config, ranks),
+                                both.iterations, config.probe.update};
+    const auto of_mode = [&](bool coupled) {
+        const auto of_plan = [&](const Plan& its) {
+            return coupled ? forecaster.coupled(its) : forecaster.stitched(its);
+        };
+        if (coupled == config.partition.coupled) return of_plan(plan);
+        PlanSettings settings = plan_settings(config);
+        settings.subsets.reset();
+        try {
+            return of_plan((coupled ? make_coupled_plan : make_plan)(model, positions_px, capacities(ranks), settings));
+        } catch (const Error& error) {
+            return ModeForecast{.refusal = error.what()};
+        }
+    };
+    both.stitch = of_mode(false);
+    both.coupled = of_mode(true);
+    std::tie(both.prefer_coupled, both.reason) = weigh_modes(both.stitch, both.coupled);
+    return both;
+}
+
+std::string describe(const ModeForecast& mode) {
+    if (!mode.fits()) return "does not fit: " + mode.refusal;
+    std::string text =
+        cat(mode.solve_s < 10 ? rounded(mode.solve_s, 2) + " s" : duration_text(mode.solve_s), ", up to ",
+            bytes_text(mode.device_bytes), " per device, frames solved ", rounded(mode.work), " x");
+    if (mode.bytes_per_iteration > 0) text += cat(", ", bytes_text(mode.bytes_per_iteration), " sent per iteration");
+    if (mode.streamed_ranks > 0)
+        text += cat(", streamed on ", mode.streamed_ranks, " of ", mode.subsets, " ranks from up to ",
+                    bytes_text(mode.streamed_host_bytes), " of host memory each");
+    return text;
 }
 
 }  // namespace ptycho

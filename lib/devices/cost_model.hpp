@@ -6,23 +6,21 @@
 #include <string>
 
 #include "config/config.hpp"
+#include "devices/rank_devices.hpp"
 #include "model/layout.hpp"
+#include "partition/plan.hpp"
 
 /// Whether a job is large enough to pay for GPUs. It rests on fixed estimates and never on a timing, so that a job
 /// gets the same back end, and so the same bits, on every run.
 namespace ptycho {
+
+inline constexpr double usual_gpu_pixels_per_s = 5e9;
 
 /// The guessed speeds of each rank.
 struct Links {
     static constexpr double network_bytes_per_s = 3e9;  ///< a quarter of 100 Gbit/s, as a node's ranks share it
     static constexpr double network_latency_s = 2e-5;
     static constexpr double pcie_bytes_per_s = 1e10;  ///< in each direction
-};
-
-struct Workload {
-    double pixels = 0;  ///< of all frames
-    int modes = 1;
-    int iterations = 0;
 };
 
 Workload workload_of(const Config& config, std::size_t frames, ForwardModel model);
@@ -45,5 +43,33 @@ struct GpuChoice {
 
 /// One answer for all automatic ranks. With no workload, any GPU pays.
 GpuChoice weigh_gpus(std::span<const RankOffer> ranks, const std::optional<Workload>& work);
+
+struct ModeForecast {
+    std::string refusal;  ///< why the mode has no plan; the rest is set only if this is empty
+    double solve_s = 0;   ///< the iterations, without reading, start-up, joint rounds or writing
+    double work = 0;      ///< frames solved, over those of the scan
+    std::size_t subsets = 0;
+    std::size_t device_bytes = 0;  ///< of the fullest rank
+    int streamed_ranks = 0;
+    std::size_t streamed_host_bytes = 0;  ///< of the fullest rank
+    std::size_t bytes_per_iteration = 0;  ///< sent by all ranks together
+
+    [[nodiscard]] bool fits() const { return refusal.empty(); }
+};
+
+struct Forecast {
+    int iterations = 0;
+    ModeForecast stitch;
+    ModeForecast coupled;
+    bool prefer_coupled = false;
+    std::string reason;
+};
+
+/// `plan` is the job's own; the other mode is planned here, with its number of subsets left free.
+Forecast forecast(const Config& config, ForwardModel model, std::span<const Point> positions_px,
+                  const std::vector<RankDevice>& ranks, const Plan& plan);
+
+/// One line.
+std::string describe(const ModeForecast& mode);
 
 }  // namespace ptycho

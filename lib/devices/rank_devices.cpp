@@ -8,6 +8,7 @@
 
 #include "core/host.hpp"
 #include "devices/backends.hpp"
+#include "devices/cost_model.hpp"
 #include "log/log.hpp"
 
 namespace ptycho {
@@ -130,9 +131,8 @@ Devices open_ranks(const Communicator& world, const Config::Device& wanted, cons
 
 /// A rank on a back end that this process has not opened, and need not have.
 RankDevice imagined_device(const std::string& backend, DeviceBudget budget) {
-    constexpr double absent_gpu_pixels_per_s = 5e9;
     const DeviceView view = backends::visible(backend);
-    if (view.empty()) return {backend, "a device of the job", budget, absent_gpu_pixels_per_s, false};
+    if (view.empty()) return {backend, "a device of the job", budget, usual_gpu_pixels_per_s, false};
     const bool on_host = view.front().identity == "host";
     return {backend, view.front().name, budget, share_of_speed(view.front().pixels_per_s, on_host, budget.threads, 1),
             on_host};

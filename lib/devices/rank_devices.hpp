@@ -7,12 +7,17 @@
 
 #include "config/config.hpp"
 #include "devices/assignment.hpp"
-#include "devices/cost_model.hpp"
 #include "model/backend.hpp"
 #include "parallel/communicator.hpp"
 #include "partition/plan.hpp"
 
 namespace ptycho {
+
+struct Workload {
+    double pixels = 0;  ///< of all frames
+    int modes = 1;
+    int iterations = 0;
+};
 
 struct RankDevice {
     std::string backend;

@@ -1,5 +1,3 @@
-#include "distributed/coupled.hpp"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -8,6 +6,7 @@
 #include "core/host.hpp"
 #include "distributed/capacity.hpp"
 #include "distributed/live_preview.hpp"
+#include "distributed/reconstruction.hpp"
 #include "job/loading.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"

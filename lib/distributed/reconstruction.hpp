@@ -1,5 +1,6 @@
 #pragma once
 
+#include "distributed/context.hpp"
 #include "job/diagnostics.hpp"
 #include "job/job.hpp"
 #include "stitch/mosaic.hpp"
@@ -28,5 +29,15 @@ void finish_mosaic(const Job& job, Mosaic& mosaic);
 
 /// The finished mosaic of tiles that already agree, as those of one coupled solve do.
 Mosaic join_agreeing(const Job& job, TileStore tiles);
+
+/// Solves the plan's subsets apart, solves again those that failed, and joins them, with any joint rounds. Collective.
+Reconstruction solve_stitched(const SolveContext& context);
+
+/// Throws a DeviceError if a node cannot hold its ranks' frames. Collective.
+void require_host_memory(const Job& job);
+
+/// One solve across all ranks, each of which holds its own frames and the object under them. A rank that fails in
+/// mid-solve throws alone, and must then abort the job. Collective.
+Reconstruction solve_coupled(const SolveContext& context);
 
 }  // namespace ptycho

@@ -1,12 +1,10 @@
-#include "distributed/stitched.hpp"
-
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "checkpoint/saved_work.hpp"
 #include "core/trace.hpp"
 #include "distributed/capacity.hpp"
+#include "distributed/reconstruction.hpp"
 #include "distributed/round.hpp"
 #include "log/log.hpp"
 #include "optics/modes.hpp"

@@ -127,22 +127,6 @@ Probe StoredResult::probe() const {
     return modes;
 }
 
-std::vector<Point> StoredResult::positions_px() const {
-    const h5::Dataset dataset = result_part(file_, result_path::positions);
-    if (dataset.shape().size() != 2 || dataset.shape()[1] != 2)
-        throw InputError(dataset.where(), " has the shape ", dataset.shape_text(), ", but must be (frames, 2)",
-                         use_a_result);
-    const std::vector<double> values = dataset.numbers();
-    std::vector<Point> positions(values.size() / 2);
-    for (std::size_t j = 0; j < positions.size(); ++j) {
-        const Point at = positions[j] = {values[2 * j], values[2 * j + 1]};
-        const bool dropped = std::isnan(at.row) && std::isnan(at.column);
-        if (!dropped && !std::isfinite(at.squared()))
-            throw InputError(dataset.where(), " is not finite for frame ", j, use_a_result);
-    }
-    return positions;
-}
-
 std::string StoredResult::summary() const { return join(result_part(file_, result_path::summary).texts()); }
 
 std::string StoredResult::settings() const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <vector>
 
 #include "core/array.hpp"
 #include "io/file.hpp"
@@ -20,8 +19,7 @@ public:
     /// The sample position (y, x) at which the window's centre is on object pixel [0, 0].
     [[nodiscard]] Point origin_m() const;
     [[nodiscard]] Probe probe() const;
-    /// In input order; NaN for a dropped frame.
-    [[nodiscard]] std::vector<Point> positions_px() const;
+
     /// As JSON.
     [[nodiscard]] std::string summary() const;
     /// As JSON; empty if the file has none.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "devices/cost_model.hpp"
 #include "log/log.hpp"
 #include "partition/coupled_plan.hpp"
 

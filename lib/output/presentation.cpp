@@ -3,7 +3,6 @@
 #include "core/version.hpp"
 #include "log/log.hpp"
 #include "output/page.hpp"
-#include "output/page_file.hpp"
 #include "picture/result_picture.hpp"
 
 namespace ptycho {

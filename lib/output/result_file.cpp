@@ -1,6 +1,5 @@
 #include "output/result_file.hpp"
 
-#include <algorithm>
 #include <limits>
 
 #include "io/pending_file.hpp"

@@ -1,12 +1,10 @@
 #include "partition/plan.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/error.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
-#include "partition/scan_step.hpp"
 #include "partition/shared_frames.hpp"
 
 namespace ptycho {

@@ -1,7 +1,6 @@
 #include "partition/shared_frames.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 

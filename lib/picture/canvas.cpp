@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numbers>
 #include <utility>
-#include <vector>
 
 #include "core/error.hpp"
 #include "io/pending_file.hpp"

@@ -38,14 +38,6 @@ Shape Framing::prepared() const {
     return turn.transpose ? Shape{binned.columns, binned.rows} : binned;
 }
 
-Region Framing::within(Shape stored) const {
-    const int row = std::max(crop.row, 0);
-    const int column = std::max(crop.column, 0);
-    return {row,
-            column,
-            {std::min(crop.end_row(), stored.rows) - row, std::min(crop.end_column(), stored.columns) - column}};
-}
-
 FrameReader::FrameReader(h5::FrameStack frames, const Framing& framing, PixelRules rules, Corrections corrections)
     : frames_(std::move(frames)),
       region_(framing.within(frames_.shape())),

@@ -15,7 +15,7 @@ struct Framing {
 
     [[nodiscard]] Shape prepared() const;
     /// The part of the crop that the detector has.
-    [[nodiscard]] Region within(Shape stored) const;
+    [[nodiscard]] Region within(Shape stored) const { return intersection(crop, {0, 0, stored}); }
 };
 
 /// Reads a scan's frames as corrected counts, with the beam at [rows / 2, columns / 2].

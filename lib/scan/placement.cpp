@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "model/layout.hpp"
-#include "partition/scan_step.hpp"
+#include "partition/nearest.hpp"
 
 namespace ptycho {
 namespace {

@@ -6,7 +6,10 @@
 #include <numeric>
 
 #include "core/random.hpp"
+#include "core/text.hpp"
+#include "io/pending_file.hpp"
 #include "io/writer.hpp"
+#include "log/log.hpp"
 #include "model/layout.hpp"
 #include "optics/fft.hpp"
 #include "optics/geometry.hpp"
@@ -196,6 +199,15 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");
     file.close();
     return defocus_m;
+}
+
+void write_simulated_scan(const SimulateOptions& options) {
+    require_writable(options.output, options.overwrite, "pass --overwrite");
+    PendingFile pending(options.output);
+    const double defocus_m = simulate(options.simulation, pending.path());
+    pending.commit(options.overwrite);
+    log::info(cat("wrote ", options.output.string(), ": ", options.simulation.frames, " frames, defocus ",
+                  rounded(defocus_m), " m"));
 }
 
 }  // namespace ptycho

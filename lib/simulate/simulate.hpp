@@ -22,4 +22,12 @@ struct Simulation {
 /// Writes a CXI scan with its object, probe, positions and defocus under /entry_1/truth. Returns that defocus.
 double simulate(const Simulation& settings, const std::filesystem::path& path);
 
+struct SimulateOptions {
+    Simulation simulation;
+    std::filesystem::path output;
+    bool overwrite = false;
+};
+
+void write_simulated_scan(const SimulateOptions& options);
+
 }  // namespace ptycho

@@ -9,7 +9,7 @@
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"
-#include "partition/scan_step.hpp"
+#include "partition/nearest.hpp"
 #include "scan/mean_frame.hpp"
 #include "solver/iterate.hpp"
 #include "start/initial_probe.hpp"

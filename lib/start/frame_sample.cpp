@@ -1,11 +1,10 @@
 #include "start/frame_sample.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/random.hpp"
 #include "log/log.hpp"
-#include "partition/scan_step.hpp"
+#include "partition/nearest.hpp"
 #include "scan/mean_frame.hpp"
 
 namespace ptycho {

@@ -66,16 +66,13 @@ struct StoredPiece {
 
     StoredPiece(const StoredResult& result, Region wanted)
         : region(wanted), object(wanted.shape, 1), light(wanted.shape) {
-        const Shape whole = result.object_shape();
-        Region part{std::max(region.row, 0), std::max(region.column, 0), {}};
-        part.shape = {std::min(region.end_row(), whole.rows) - part.row,
-                      std::min(region.end_column(), whole.columns) - part.column};
-        if (part.shape.rows <= 0 || part.shape.columns <= 0) return;
+        const Region part = intersection(region, {0, 0, result.object_shape()});
+        if (part.shape.size() == 0) return;
         const Image<Complex> values = result.object(part);
         const Image<float> photons = result.illumination(part);
         for_each_pixel(part.shape, [&](int r, int c) {
             if (photons(r, c) <= 0) return;
-            const std::size_t i = region.shape.index(part.row - region.row + r, part.column - region.column + c);
+            const std::size_t i = region.index(part.row + r, part.column + c);
             object.values[i] = values(r, c);
             light.values[i] = photons(r, c);
         });

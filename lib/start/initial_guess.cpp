@@ -1,6 +1,5 @@
 #include "start/initial_guess.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "log/log.hpp"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/text.hpp"
 #include "optics/fft.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "core/array.hpp"
 #include "scan/scan.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "model/tile.hpp"
 #include "stitch/tile_store.hpp"
 
 /// A solve leaves a shift, a phase ramp and a scale free, each shared or mirrored by its probe, and also the mixture
@@ -22,5 +23,8 @@ void align(Tile& tile, const Probe& common);
 
 /// The value that half of the weight lies at or below.
 double weighted_median(const std::vector<double>& values, const std::vector<double>& weights);
+
+/// Moves the tile's object by any number of pixels, and not its probe or its positions.
+void shift_object(Tile& tile, Point by_px);
 
 }  // namespace ptycho

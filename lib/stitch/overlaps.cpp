@@ -8,9 +8,9 @@
 
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
+#include "stitch/align.hpp"
 #include "stitch/network.hpp"
 #include "stitch/region_index.hpp"
-#include "stitch/tile_shift.hpp"
 
 namespace ptycho {
 namespace {

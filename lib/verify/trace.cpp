@@ -1,6 +1,5 @@
 #include "verify/trace.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "devices/mode_forecast.hpp"
+#include "devices/cost_model.hpp"
 #include "devices/rank_devices.hpp"
 #include "partition/plan.hpp"
 #include "scan/scan.hpp"

@@ -5,14 +5,13 @@
 #include "checkpoint/restart.hpp"
 #include "devices/fft_path.hpp"
 #include "distributed/capacity.hpp"
-#include "distributed/coupled.hpp"
-#include "distributed/stitched.hpp"
+#include "distributed/reconstruction.hpp"
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "output/presentation.hpp"
 #include "output/result_file.hpp"
 #include "parallel/stop.hpp"
-#include "partition/scan_step.hpp"
+#include "partition/nearest.hpp"
 
 namespace ptycho {
 namespace {

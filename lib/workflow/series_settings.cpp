@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "config/paths.hpp"
 #include "core/error.hpp"
 #include "core/text_file.hpp"
 #include "job/choices.hpp"

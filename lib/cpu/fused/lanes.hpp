@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <utility>
 
 #ifdef __AVX2__
 #include <immintrin.h>

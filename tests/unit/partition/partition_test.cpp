@@ -7,7 +7,6 @@
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
 #include "partition/plan.hpp"
-#include "partition/scan_step.hpp"
 
 namespace ptycho {
 namespace {
