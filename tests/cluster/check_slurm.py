@@ -92,8 +92,11 @@ def a_warned_job_resumes(launcher: str, timer: bool) -> str:
     if not timer:
         run("scancel", "--batch", "--signal=USR1", job.id)
     wait_until(lambda: all(map(has_warning, ranks)), f"the warning to pass through {launcher}", 0.1)
-    for pid in ranks:
-        os.kill(pid, signal.SIGCONT)
+    # Rank 0 logs the first cause that it learns, so it takes its own signal before the other can ask it to stop.
+    root, other = sorted(ranks, key=lambda pid: b"PMIX_RANK=0" not in Path(f"/proc/{pid}/environ").read_bytes())
+    os.kill(root, signal.SIGCONT)
+    wait_until(lambda: not has_warning(root), "rank 0 to take the warning", 0.1)
+    os.kill(other, signal.SIGCONT)
     job.expect("COMPLETED", 1, "stopped by SIGUSR1", STOPPED, "requeueing job")
     result = Result(job.result)
     require(result.summary["resumed"] and result.summary["ranks"] == 2, f"{launcher}: not resumed on two ranks")

@@ -90,7 +90,7 @@ def test_other_settings_input_or_devices_are_refused_by_name_and_nothing_is_lost
 def test_a_newer_format_is_refused_and_kept(job):
     plan = job.folder / "plan"
     content = bytearray(plan.read_bytes()[:-4])
-    content[20] = 2
+    content[20] = 99
     plan.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
     assert "use a newer ptycho-dm" in job.run(status=2)
     assert plan.exists()
@@ -168,16 +168,16 @@ def test_a_state_that_cannot_be_saved_is_a_warning_unless_the_job_stops(program,
 
 
 def test_a_run_killed_after_writing_its_result_ends_the_next_time(program, job, unbroken):
-    other = program.path()
-    with job.running():
-        job.wait_for(job.has("writing"))
-        job.send(signal.SIGSTOP)
-        if job.has("plan-copy")():
-            shutil.copytree(job.folder, other)
-        job.send(signal.SIGCONT)
-    if not other.exists():
-        pytest.skip("the run ended before it could be caught")
-    shutil.copytree(other, job.folder)
+    if not shutil.which("strace") or subprocess.run(["strace", "true"], capture_output=True, check=False).returncode:
+        pytest.skip("strace is missing, or may not trace")
+    # Killed as it begins to remove the checkpoint.
+    plans = [f"--trace-path={job.folder / name}" for name in ("plan", "plan-copy")]
+    command = ["strace", *plans, "--inject=/^unlink:signal=KILL", *program.command(*job.words(), settings=job.settings)]
+    killed = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    assert same_result(Result(job.output), unbroken)
+    assert job.has("writing")()
+    other = shutil.copytree(job.folder, program.path())
     assert same_result(job.finish()[0], unbroken)
 
     shutil.copytree(other, job.folder)

@@ -33,7 +33,10 @@ def test_bench_reports_a_shared_device_once_for_each_mode_count(program):
     (device,) = report["devices"]
     assert device["results"] == report["results"]
     assert [(row["modes"], row["fft"]) for row in report["results"]] == [(1, "library"), (2, "library")]
-    for row in report["results"]:
-        assert row["frames_per_s"] * row["iteration_s"] * row["modes"] == pytest.approx(1)
-        moved = row["bytes_per_pixel"] * 12**2 * row["frames_per_s"]
-        assert row["bandwidth_share"] * device["copy_bytes_per_s"] == pytest.approx(moved)
+    # Each mode's complex exit wave is read and written by its own update, and read by the probe's. The amplitudes are
+    # read once, as floats.
+    for row, counted in zip(report["results"], [3 * 8 + 4, 2 * 3 * 8 + 4], strict=True):
+        assert row["bytes_per_pixel"] == counted
+        frame_s = row["modes"] * row["iteration_s"]
+        assert row["frames_per_s"] == pytest.approx(1 / frame_s)
+        assert row["bandwidth_share"] * device["copy_bytes_per_s"] * frame_s == pytest.approx(counted * 12 * 12)
