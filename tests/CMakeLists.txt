@@ -21,6 +21,8 @@ foreach(backend cpu opencl cuda)
     add_test(NAME backend-${backend} COMMAND unit-tests "[backend]")
     set_tests_properties(backend-${backend} PROPERTIES ENVIRONMENT PTYCHO_TEST_BACKEND=${backend} SKIP_RETURN_CODE 77)
 endforeach()
+# Catch2 2 succeeds when a filter matches no test.
+set_tests_properties(unit backend-cpu backend-opencl backend-cuda PROPERTIES FAIL_REGULAR_EXPRESSION "No tests ran")
 
 add_subdirectory(gpu)
 

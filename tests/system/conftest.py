@@ -1,5 +1,21 @@
+import os
+
 import pytest
 from program import Program, Scan
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "may_skip: needs a real GPU or measured data, so even CI may skip it")
+
+
+def pytest_sessionfinish(session):
+    if not os.environ.get("PTYCHO_FORBID_SKIPS"):
+        return
+    terminal = session.config.pluginmanager.get_plugin("terminalreporter")
+    for report in terminal.stats.get("skipped", []):
+        if "may_skip" not in getattr(report, "keywords", ()):
+            terminal.write_line(f"\nFAILED: {report.nodeid} was skipped, which PTYCHO_FORBID_SKIPS forbids")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture

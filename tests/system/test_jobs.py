@@ -24,7 +24,7 @@ def test_neither_ranks_nor_threads_nor_the_reader_change_a_bit(program, small):
         assert other.summary["ranks"] == ranks
 
 
-@pytest.mark.parametrize("backend", ["opencl", "cuda"])
+@pytest.mark.parametrize("backend", ["opencl", pytest.param("cuda", marks=pytest.mark.may_skip)])
 def test_a_gpu_rank_beside_a_cpu_rank_gives_the_cpu_result(program, small, backend):
     trial = program.command("bench", "--size=8", "--frames=1", settings={"device.backend": backend})
     if subprocess.run(trial, capture_output=True, check=False).returncode == 3:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.may_skip
+
 
 @pytest.fixture
 def star():
