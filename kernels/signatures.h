@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstddef>
+#include <tuple>
+#include <type_traits>
 
 #include "contract.h"
 
@@ -50,6 +53,23 @@ inline int local_x, group_x, group_y, groups_x;
 #undef SHARED
 #undef BARRIER
 #undef COMPLEX
+
+// What the host passes for a parameter, or for all of a kernel's: an Array<T> for a pointer to T.
+template <template <class> class Array, class T>
+struct OnHost : std::type_identity<T> {};
+template <template <class> class Array>
+struct OnHost<Array, float2> : std::type_identity<std::complex<float>> {};
+template <template <class> class Array, class T>
+struct OnHost<Array, T*> : std::type_identity<Array<typename OnHost<Array, std::remove_const_t<T>>::type>> {};
+template <template <class> class Array, class... Parameters>
+struct OnHost<Array, void(Parameters...)> : std::type_identity<void (*)(typename OnHost<Array, Parameters>::type...)> {
+};
+
+// In the order of PTYCHO_KERNELS. The last element only follows the last comma.
+#define PTYCHO_SIGNATURE(name) typename OnHost<Array, decltype(name)>::type,
+template <template <class> class Array>
+using Signatures = std::tuple<PTYCHO_KERNELS(PTYCHO_SIGNATURE) void*>;
+#undef PTYCHO_SIGNATURE
 
 }  // namespace ptycho::gpu::kernels
 

@@ -16,9 +16,10 @@ struct FrameOperators final : WaveOperators {
         fill_ramp(down.values(), window.shift_row);
         fill_ramp(across.values(), window.shift_column);
         for (int m = 0; m < model.modes; ++m) {
-            each_pixel(frame,
-                       [in = probe.plane(m), out = shifted.plane(m), y = down.plane(0), x = across.plane(0)](
-                           int r, int c) { store(out[r], c, load(in[r], c) * (load(y[0], r) * load(x[0], c))); });
+            each_pixel(frame, down.plane(0).start, across.plane(0).start,
+                       [in = probe.plane(m), out = shifted.plane(m)](int r, int c, Pair ramp) {
+                           store(out[r], c, load(in[r], c) * ramp);
+                       });
             fft.inverse(shifted.plane(m).start);
         }
     }
@@ -28,10 +29,10 @@ struct FrameOperators final : WaveOperators {
         add_weights();
         for (int m = 0; m < model.modes; ++m) {
             fft.forward(shifted.plane(m).start);
-            each_pixel(frame, [in = shifted.plane(m), sum = probe_sum.plane(m), y = down.plane(0), x = across.plane(0)](
-                                  int r, int c) {
-                store(sum[r], c, load(sum[r], c) + conj_times(load(y[0], r) * load(x[0], c), load(in[r], c)));
-            });
+            each_pixel(frame, down.plane(0).start, across.plane(0).start,
+                       [in = shifted.plane(m), sum = probe_sum.plane(m)](int r, int c, Pair ramp) {
+                           store(sum[r], c, load(sum[r], c) + conj_times(ramp, load(in[r], c)));
+                       });
         }
     }
 
@@ -47,13 +48,15 @@ struct FrameOperators final : WaveOperators {
                        });
     }
 
-    void add_object_sums() override {
+    void finish(WaveUpdate /*update*/) override {
         const Out sum = object_sum.from(window.row, window.column);
         const Rows<float> weight = illumination.from(window.row, window.column);
         for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame, [=, p = probes(m), psi = exit_wave(m)](int r, int c) {
+            each_pixel(frame, [=, p = probes(m), psi = exit_wave(m), in = waves.plane(m)](int r, int c) {
+                const Pair updated = load(psi[r], c) + load(in[r], c);
                 const Pair light = load(p[r], c);
-                store(sum[r], c, load(sum[r], c) + conj_times(light, load(psi[r], c)));
+                store(psi[r], c, updated);
+                store(sum[r], c, load(sum[r], c) + conj_times(light, updated));
                 weight[r][c] += abs2(light);
             });
     }
@@ -86,13 +89,6 @@ struct FrameOperators final : WaveOperators {
     void project(WaveUpdate update) override {
         residual += project_spectra(frame, amplitudes, update, waves.plane(0), model.modes, padded.size(),
                                     row_power.values().data());
-    }
-
-    void finish(WaveUpdate /*update*/) override {
-        for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame, [psi = exit_wave(m), in = waves.plane(m)](int r, int c) {
-                store(psi[r], c, load(psi[r], c) + load(in[r], c));
-            });
     }
 
     void add_weights() {

@@ -72,6 +72,16 @@ VECTORISED [[gnu::flatten]] void each_pixel(Shape shape, Visit visit) {
     }
 }
 
+/// The same, as visit(row, column, down[row] across[column]).
+template <class Visit>
+VECTORISED [[gnu::flatten]] void each_pixel(Shape shape, const Complex* down, const Complex* across, Visit visit) {
+    for (int r = 0; r < shape.rows; ++r) {
+        const Pair factor = load(down, r);
+        NO_ALIASING
+        for (int c = 0; c < shape.columns; ++c) visit(r, c, factor * load(across, c));
+    }
+}
+
 /// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms are
 /// relaxation times Pi. `power` is room for one row. Returns the sum of squared amplitude errors.
 double project_spectra(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,

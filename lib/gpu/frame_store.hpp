@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "gpu/buffers.hpp"
 #include "gpu/counts.hpp"
@@ -25,23 +26,47 @@ struct FrameUse {
     bool writes_waves = false;
 };
 
-/// Keeps a subset's amplitudes and exit waves, on the device or, if they are streamed, on the host.
+/// Keeps a subset's amplitudes and exit waves. Each batch has a berth of its own on the device or, if they are
+/// streamed, stays on the host and takes turns in one of a few. The host runs ahead, so the queues overlap one batch's
+/// kernels with the next one's upload and the last one's download. A batch always takes the same berth, so waiting for
+/// the berth also waits for the batch's last download.
 class FrameStore {
 public:
-    using Launches = std::function<void(const FrameBuffers&)>;
+    FrameStore(const ProblemSize& size, std::size_t frames_per_batch, Device& device);
+    FrameStore(const FrameStore&) = delete;
+    FrameStore& operator=(const FrameStore&) = delete;
+    ~FrameStore() { finish_copies(); }
 
-    virtual ~FrameStore() = default;
-
-    virtual void set_counts(std::size_t batch, const PackedCounts& counts) = 0;
-    /// The exit waves take no memory before the first call.
-    virtual void zero_exit_waves() = 0;
+    void set_counts(std::size_t batch, const PackedCounts& counts);
+    /// The exit waves, and the berths of streamed frames, take no memory before the first call.
+    void zero_exit_waves();
     /// From the batch's float `first` on.
-    virtual void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values) = 0;
-    virtual void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values) = 0;
+    void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values);
+    void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values);
     /// Has the kernels queued that work on a batch, and does not wait for them.
-    virtual void with_batch(std::size_t batch, FrameUse use, const Launches& launches) = 0;
-};
+    void with_batch(std::size_t batch, FrameUse use, const std::function<void(const FrameBuffers&)>& launches);
 
-std::unique_ptr<FrameStore> make_frame_store(const ProblemSize& size, std::size_t frames_per_batch, Device& device);
+private:
+    struct Stored {
+        std::size_t pixels;
+        std::size_t values;  ///< of the exit waves
+        int count_bytes = sizeof(float);
+        PinnedFloats counts{nullptr, nullptr};  ///< only if streamed, as is the next
+        PinnedFloats exit_waves{nullptr, nullptr};
+    };
+    struct Berth {
+        FrameBuffers buffers;
+        std::unique_ptr<Event> last_step;  ///< if streamed, the end of the last use of the buffers, in any queue
+    };
+
+    /// Before the host changes or frees its copy.
+    void finish_copies() noexcept;
+
+    Device& device_;
+    bool streamed_;
+    bool in_use_ = false;  ///< whether queued work may touch the frames
+    std::vector<Stored> batches_;
+    std::vector<Berth> berths_;
+};
 
 }  // namespace ptycho::gpu

@@ -72,7 +72,7 @@ public:
         if (field != Field::exit_waves)
             return device_.upload(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
         for_each_piece(first, values, 2 * model_.wave_size() * slots_,
-                       [&](auto... piece) { frames_->write_exit_waves(piece...); });
+                       [&](auto... piece) { frames_.write_exit_waves(piece...); });
     }
 
     void read(Field field, std::size_t first, std::span<float> values) override {
@@ -80,13 +80,13 @@ public:
         if (field != Field::exit_waves)
             return device_.download(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
         for_each_piece(first, values, 2 * model_.wave_size() * slots_,
-                       [&](auto... piece) { frames_->read_exit_waves(piece...); });
+                       [&](auto... piece) { frames_.read_exit_waves(piece...); });
     }
 
     void reset() override {
         launch<Kernel::copy_scaled>(device_, over_values(object_), object_, last_object_, object_.count(), 1.0F);
         launch<Kernel::copy_scaled>(device_, over_values(probe_), probe_, last_probe_, probe_.count(), 1.0F);
-        frames_->zero_exit_waves();
+        frames_.zero_exit_waves();
     }
 
     void move_windows(std::span<const Window> windows) override {
@@ -175,7 +175,7 @@ private:
         arriving.arrived += amplitudes.size();
         if (arriving.arrived < arriving.amplitudes.size()) return;
         const int strip_columns = model_.frame.columns / (fused_ ? frame_groups_ : 1);
-        frames_->set_counts(batch, pack_counts(arriving.amplitudes, model_.frame, strip_columns));
+        frames_.set_counts(batch, pack_counts(arriving.amplitudes, model_.frame, strip_columns));
         arriving_.erase(batch);
     }
 
@@ -184,7 +184,7 @@ private:
     void with_batch(std::size_t batch, FrameUse use, const Work& work) {
         batch_.first = static_cast<int>(batch) * slots_;
         batch_.count = frames_in(batch);
-        frames_->with_batch(batch, use, [&](const FrameBuffers& frames) {
+        frames_.with_batch(batch, use, [&](const FrameBuffers& frames) {
             in_hand_ = &frames;
             work();
         });
@@ -192,7 +192,7 @@ private:
     [[nodiscard]] const Array<Complex>& psi() const { return in_hand_->exit_waves; }
     [[nodiscard]] const Array<Complex>& probes() const { return model_.subpixel ? shifted_probes_ : probe_; }
 
-    /// sweep_exit_waves, with three kernels for all from `transmit` to `finish`.
+    /// sweep_exit_waves, with the FFT passes inside three kernels.
     void sweep_fused(WaveUpdate update) {
         const Grid grid{frame_groups_, batch_.count};
         if (model_.subpixel) form_probes();
@@ -202,7 +202,7 @@ private:
                                         twiddles_, residuals_, update.poisson_floor);
         launch<Kernel::finish_rows>(device_, grid, batch_, windows_, probes(), object_, psi(), twiddles_,
                                     update.relaxation);
-        add_object_sums();
+        gather_object();
         if (update.fit_shifts) add_shift_sums();
     }
 
@@ -217,12 +217,6 @@ private:
     void transmit(WaveUpdate update) override {
         launch<Kernel::reflect_waves>(device_, pixels(slots_), batch_, windows_, probes(), object_, psi(), waves_,
                                       update.reflection);
-    }
-    void add_object_sums() override {
-        const int* const first_tile = &first_tiles_[batch_.first / slots_];
-        launch<Kernel::gather_object>(device_, {first_tile[1] - first_tile[0], TILE_SIZE / device_.group_size()},
-                                      batch_, windows_, tiles_, first_tile[0], tile_slots_, probes(), psi(),
-                                      object_sum_, illumination_);
     }
     void transmit_back() override {
         launch<Kernel::probe_gradient>(device_, pixels(batch_.count), batch_, windows_, object_, psi(),
@@ -241,8 +235,15 @@ private:
     void finish(WaveUpdate update) override {
         launch<Kernel::finish_waves>(device_, pixels(batch_.count), batch_, windows_, probes(), object_, psi(), waves_,
                                      update.reflection, update.relaxation);
+        gather_object();
     }
 
+    void gather_object() {
+        const int* const first_tile = &first_tiles_[batch_.first / slots_];
+        launch<Kernel::gather_object>(device_, {first_tile[1] - first_tile[0], TILE_SIZE / device_.group_size()},
+                                      batch_, windows_, tiles_, first_tile[0], tile_slots_, probes(), psi(),
+                                      object_sum_, illumination_);
+    }
     void gather_probe(const Array<Complex>& terms) {
         launch<Kernel::gather_probe>(device_, pixels(slices_), batch_, windows_, object_, terms, slices_, probe_sums_,
                                      probe_weights_);
@@ -302,7 +303,7 @@ private:
     Array<int> tile_slots_;
     std::vector<int> first_tiles_;
     std::map<std::size_t, ArrivingBatch> arriving_;
-    std::unique_ptr<FrameStore> frames_ = make_frame_store(size(), slots_, device_);
+    FrameStore frames_{size(), static_cast<std::size_t>(slots_), device_};
     std::size_t border_batches_;  ///< the first ones, which hold the border's frames
     std::optional<BorderExchange> exchange_;
     int recorded_ = 0;

@@ -9,7 +9,6 @@ void sweep_exit_waves(WaveOperators& operators, const ForwardModel& model, WaveU
     operators.project(update);
     operators.propagate(Direction::inverse);
     operators.finish(update);
-    operators.add_object_sums();
     if (update.fit_shifts) operators.add_shift_sums();
 }
 

@@ -17,9 +17,10 @@ public:
 
     /// Sample: waves = probes O_j - d. The reflection shares this pass to save a trip through memory.
     virtual void transmit(WaveUpdate update) = 0;
-    /// Its adjoint for the object: the object's sum += conj(probes) psi_j, and the illumination += |probes|^2.
-    virtual void add_object_sums() = 0;
-    /// Its adjoint for the probes: probes = conj(O_j) (psi_j - probes O_j).
+    /// Completes psi_j from the waves that have come back, and applies the adjoint for the object: its sum +=
+    /// conj(probes) psi_j, and the illumination += |probes|^2. As two passes, they cost the CPU 3% of an iteration.
+    virtual void finish(WaveUpdate update) = 0;
+    /// The adjoint for the probes: probes = conj(O_j) (psi_j - probes O_j).
     virtual void transmit_back() = 0;
     /// The last and add_probe_sums in one pass, for whole pixels: the upper sum += conj(O_j) psi_j, and W += |O_j|^2.
     virtual void correlate() = 0;
@@ -30,8 +31,6 @@ public:
     virtual void propagate(Direction direction) = 0;
     /// Applies Pi to the waves, and adds to the residual.
     virtual void project(WaveUpdate update) = 0;
-    /// Completes psi_j from the waves, which have come back.
-    virtual void finish(WaveUpdate update) = 0;
 };
 
 /// The general path: the part of Stages::update_exit_waves, and of update_probe, that concerns the frames in hand.

@@ -85,13 +85,15 @@ int wavefront_of(cl_device_id device) {
     return property<cl_uint>(device, amd ? amd_wavefront : nv_warp_size) == 32U ? 32 : 64;
 }
 
-using Lanes = std::vector<Owned<cl_command_queue>>;
+using Queues = std::vector<Owned<cl_command_queue>>;
 
-cl_command_queue queue_of(const Lanes& queues, Queue queue) { return queues.at(static_cast<std::size_t>(queue)).get(); }
+cl_command_queue queue_of(const Queues& queues, Queue queue) {
+    return queues.at(static_cast<std::size_t>(queue)).get();
+}
 
 class Marker final : public Event {
 public:
-    explicit Marker(const Lanes& queues) : queues_(queues) {}
+    explicit Marker(const Queues& queues) : queues_(queues) {}
 
     void record(Queue queue) override {
         cl_event event = nullptr;
@@ -120,7 +122,7 @@ public:
     }
 
 private:
-    const Lanes& queues_;
+    const Queues& queues_;
     Owned<cl_event> event_{nullptr, clReleaseEvent};
 };
 
@@ -241,7 +243,7 @@ private:
     cl_device_id device_;
     int wavefront_;
     Owned<cl_context> context_{nullptr, clReleaseContext};
-    Lanes queues_;
+    Queues queues_;
     std::vector<Owned<cl_kernel>> kernels_;
 };
 
