@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/coupling.hpp"
+#include "core/coupling.hpp"
 #include "model/forward_model.hpp"
 
 namespace ptycho {

@@ -4,7 +4,7 @@
 #include <thread>
 #include <vector>
 
-#include "model/coupling.hpp"
+#include "core/coupling.hpp"
 #include "parallel/communicator.hpp"
 
 namespace ptycho {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "model/coupling.hpp"
+#include "core/coupling.hpp"
 
 /// Neighbours whose sums are the same as the rank's own.
 class Echo : public ptycho::Coupling {

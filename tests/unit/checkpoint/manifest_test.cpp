@@ -13,16 +13,21 @@ TEST_CASE("a checkpoint keeps its schedule and its model") {
     const Choices back = unpacked<Manifest>(packed(saved)).choices;
     const Schedule& schedule = back.schedule;
     const auto& [step, tolerance, least, share] = schedule.steps.at(0);
-    CHECK(std::tie(step.algorithm, step.iterations, tolerance, least, share) == std::tuple(Algorithm::raar, 7, 0.25, 3, 0.5));
-    CHECK(std::tie(schedule.update_probe, schedule.with_first_probe, schedule.with_first_positions) == std::tuple(false, 5, 6));
+    CHECK(std::tie(step.algorithm, step.iterations, tolerance, least, share) ==
+          std::tuple(Algorithm::raar, 7, 0.25, 3, 0.5));
+    CHECK(std::tie(schedule.update_probe, schedule.with_first_probe, schedule.with_first_positions) ==
+          std::tuple(false, 5, 6));
     CHECK(schedule.constraints.support_per_column == 0.4F);
-    CHECK(std::tie(back.model.modes, back.model.subpixel, back.model.margin_px, back.joint_rounds) == std::tuple(3, true, 2, 4));
+    CHECK(std::tie(back.model.modes, back.model.subpixel, back.model.margin_px, back.joint_rounds) ==
+          std::tuple(3, true, 2, 4));
 }
 
 TEST_CASE("a default that has changed since a checkpoint does not bar resuming, but a stated setting does") {
     Manifest saved;
-saved.settings = R"({"partition": {"overlap": 9}, "probe": {"modes": 2}})";
-    const auto differences = [&](const std::vector<std::string>& sets) { return other_settings(saved, parse_config("{}", {{}, sets})); };
+    saved.settings = R"({"partition": {"overlap": 9}, "probe": {"modes": 2}})";
+    const auto differences = [&](const std::vector<std::string>& sets) {
+        return other_settings(saved, parse_config("{}", {{}, sets}));
+    };
     CHECK(differences({}).empty());
     CHECK(differences({"probe.modes=2", "partition.overlap=9"}).empty());
     CHECK(differences({"probe.modes=3"}) == std::vector<std::string>{"probe.modes 2, not 3"});
