@@ -4,7 +4,6 @@
 #include <functional>
 #include <set>
 
-#include "core/archive.hpp"
 #include "devices/fft_path.hpp"
 
 namespace ptycho {

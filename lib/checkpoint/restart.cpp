@@ -15,12 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_summary(const fs::path& result, const std::string& summary) {
-    try {
-        return StoredResult(result).summary() == summary;
-    } catch (const Error&) {
-        return false;
-    }
+bool has_summary(const fs::path& result, const std::string& summary) try {
+    return StoredResult(result).summary() == summary;
+} catch (const Error&) {
+    return false;
 }
 
 /// Whether every subset would meet the same kind of device as in the first run.

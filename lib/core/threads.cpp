@@ -36,29 +36,22 @@ private:
 
 }  // namespace
 
-void parallel_for(std::size_t count, [[maybe_unused]] int threads, const ItemWork& work) {
-    FirstFailure failure;
-    std::atomic<int> workers = 0;
-#pragma omp parallel num_threads(threads) if (count > 1)
-    {
-        const int worker = workers++;
-#pragma omp for schedule(dynamic)
-        for (std::size_t item = 0; item < count; ++item) failure.guard(work, item, worker);
-    }
-    failure.rethrow();
-}
-
 void parallel_for(std::size_t count, [[maybe_unused]] int threads, const ItemWork& work, const ItemWork& merge) {
     FirstFailure failure;
     std::atomic<int> workers = 0;
 #pragma omp parallel num_threads(threads) if (count > 1)
     {
         const int worker = workers++;
+        if (merge) {
 #pragma omp for schedule(dynamic) ordered
-        for (std::size_t item = 0; item < count; ++item) {
-            failure.guard(work, item, worker);
+            for (std::size_t item = 0; item < count; ++item) {
+                failure.guard(work, item, worker);
 #pragma omp ordered
-            failure.guard(merge, item, worker);
+                failure.guard(merge, item, worker);
+            }
+        } else {
+#pragma omp for schedule(dynamic)
+            for (std::size_t item = 0; item < count; ++item) failure.guard(work, item, worker);
         }
     }
     failure.rethrow();

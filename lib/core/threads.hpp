@@ -9,10 +9,8 @@ namespace ptycho {
 using ItemWork = std::function<void(std::size_t item, int worker)>;
 
 /// Runs `work` on items 0 to count - 1. Of the exceptions thrown, the lowest item's is passed on.
-void parallel_for(std::size_t count, int threads, const ItemWork& work);
-
-/// The same, with each item's `work` followed on its thread by `merge`. Merges run one at a time in the order of
+/// With `merge`, each item's `work` is followed by it on the same thread. Merges run one at a time in the order of
 /// the items, so sums formed in them have the same bits on any number of threads.
-void parallel_for(std::size_t count, int threads, const ItemWork& work, const ItemWork& merge);
+void parallel_for(std::size_t count, int threads, const ItemWork& work, const ItemWork& merge = {});
 
 }  // namespace ptycho

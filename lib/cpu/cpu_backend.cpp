@@ -6,7 +6,7 @@
 #include "core/host.hpp"
 #include "core/stopwatch.hpp"
 #include "core/threads.hpp"
-#include "cpu/cpu_stages.hpp"
+#include "cpu/cpu_backend.hpp"
 #include "cpu/frame_work.hpp"
 #include "optics/fft.hpp"
 

@@ -1,9 +1,8 @@
-#include "cpu/cpu_stages.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include "core/threads.hpp"
+#include "cpu/cpu_backend.hpp"
 #include "cpu/frame_work.hpp"
 
 namespace ptycho::cpu {

@@ -6,8 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/error.hpp"
-
 namespace ptycho {
 namespace {
 

@@ -2,12 +2,9 @@
 
 #include <map>
 
-#include "core/error.hpp"
 #include "cpu/cpu_backend.hpp"
-#include "cpu/cpu_stages.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/cuda/cuda_device.hpp"
-#include "gpu/cuda/nvml.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/hip/hip_device.hpp"
 #include "gpu/opencl/opencl_device.hpp"

@@ -7,9 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "devices/backends.hpp"
 #include "partition/coupled_plan.hpp"
 
 namespace ptycho {

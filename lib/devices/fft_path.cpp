@@ -5,9 +5,7 @@
 #include <limits>
 #include <map>
 
-#include "core/error.hpp"
 #include "core/stopwatch.hpp"
-#include "devices/backends.hpp"
 #include "devices/fft_path.hpp"
 #include "log/log.hpp"
 #include "verify/benchmark.hpp"

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/host.hpp"
-#include "devices/backends.hpp"
 #include "devices/cost_model.hpp"
 #include "log/log.hpp"
 

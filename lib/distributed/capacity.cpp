@@ -9,7 +9,6 @@
 #include <system_error>
 
 #include "checkpoint/saved_work.hpp"
-#include "core/error.hpp"
 #include "core/host.hpp"
 #include "log/log.hpp"
 

@@ -2,12 +2,12 @@
 #include <array>
 #include <numeric>
 
-#include "checkpoint/coupled_state.hpp"
+#include "checkpoint/saved_work.hpp"
 #include "core/host.hpp"
 #include "distributed/capacity.hpp"
 #include "distributed/live_preview.hpp"
 #include "distributed/reconstruction.hpp"
-#include "job/loading.hpp"
+#include "job/job.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "optics/modes.hpp"

@@ -6,7 +6,6 @@
 
 #include "checkpoint/saved_work.hpp"
 #include "core/trace.hpp"
-#include "devices/backends.hpp"
 #include "log/log.hpp"
 #include "parallel/stop.hpp"
 

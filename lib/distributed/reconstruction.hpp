@@ -1,11 +1,20 @@
 #pragma once
 
-#include "distributed/context.hpp"
+#include "checkpoint/folder.hpp"
 #include "job/diagnostics.hpp"
 #include "job/job.hpp"
+#include "start/initial_guess.hpp"
 #include "stitch/mosaic.hpp"
 
 namespace ptycho {
+
+/// What a stitched or a coupled solve works with.
+struct SolveContext {
+    const Job& job;
+    const InitialObject& initial_object;
+    const checkpoint::Folder& checkpoint;
+    Diagnostics& diagnostics;
+};
 
 struct SubsetFit {
     std::vector<double> error;  ///< per iteration, through its last solve from the start and any joint rounds

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "core/archive.hpp"
-
 namespace ptycho {
 
 template <class Value>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "distributed/context.hpp"
 #include "distributed/live_preview.hpp"
+#include "distributed/reconstruction.hpp"
 #include "solver/subset_solver.hpp"
 
 namespace ptycho {

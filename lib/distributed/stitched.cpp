@@ -9,7 +9,7 @@
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "stitch/align.hpp"
-#include "stitch/stitch.hpp"
+#include "stitch/overlaps.hpp"
 
 namespace ptycho {
 namespace {

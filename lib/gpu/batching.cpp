@@ -1,11 +1,36 @@
 #include "gpu/batching.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <complex>
 #include <map>
+#include <numbers>
 
-#include "gpu/fusion.hpp"
+#include "gpu/batching.hpp"
 
 namespace ptycho::gpu {
+
+static_assert(LEAST_FUSED_SIDE * LEAST_FUSED_SIDE >= int{MOST_GROUP_SIZE} * THREAD_VALUES,
+              "a frame fills whole groups");
+
+bool fusable(Shape frame) {
+    const auto fits = [](int side) {
+        return side >= LEAST_FUSED_SIDE && side <= MOST_FUSED_SIDE && std::has_single_bit(static_cast<unsigned>(side));
+    };
+    return fits(frame.rows) && fits(frame.columns);
+}
+
+std::vector<Complex> twiddle_table() {
+    std::vector<Complex> table(2 * MOST_FUSED_SIDE);
+    for (int span = 2; span * THREAD_VALUES <= MOST_FUSED_SIDE; span *= 2)
+        for (int k = 0; k < THREAD_VALUES; ++k)
+            for (int j = 0; j < span; ++j)
+                table[(THREAD_VALUES + k) * span + j] =
+                    Complex(std::polar(1.0, -2 * std::numbers::pi * j * k / (THREAD_VALUES * span)));
+    return table;
+}
+
 namespace {
 
 bool has_small_factors(int n) {
@@ -24,6 +49,14 @@ std::size_t fft_work_factor(Shape frame) {
 std::size_t bytes_per_slot(ForwardModel model) {
     return 8 * model.wave_size() * (1 + (model.subpixel ? 1 : 0) + fft_work_factor(model.frame)) +
            4 * divide_up<std::size_t>(model.frame.size(), LEAST_GROUP_SIZE);
+}
+
+/// How often a complex value per pixel is read or written. A library's FFT is taken to make two passes.
+int wave_transfers(ForwardModel model, bool fused, bool cached) {
+    if (cached) return 3 * model.modes;  // read and written for the update, and read for the probe
+    const int update = fused ? 6 * model.modes + 2 * (model.modes - 1) : 15 * model.modes;
+    const int gathers = 2 * model.modes;
+    return update + gathers + (model.subpixel ? 20 * model.modes : 0);
 }
 
 }  // namespace
@@ -95,6 +128,23 @@ TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
         index.first_tile.push_back(static_cast<int>(index.tiles.size()));
     }
     return index;
+}
+
+double counted_bytes_per_pixel(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes) {
+    const ForwardModel model = size.model;
+    const bool cached = cached_frames(model, budget, cache_bytes) > 0;
+    const double frames = 8.0 * wave_transfers(model, fuses(model, budget), cached) + 2;
+
+    // A batch along a line of the scan meets a scan step's width of new object with each frame. It reads the object
+    // twice, and reads and writes the sums. Clearing and dividing the sums cover the object once.
+    const double object_share =
+        static_cast<double>(size.object.size()) / static_cast<double>(size.frames * model.frame.size());
+    const double object = 40 * std::min(1.0, std::sqrt(object_share)) + 44 * object_share;
+
+    // Each batch reads the probe, and reads and writes the slices of its sums.
+    const double probe = (8.0 * model.modes + 2.0 * probe_slices(size) * (8 * model.modes + 4)) /
+                         batch_frames(size, budget, cache_bytes);
+    return frames + object + probe;
 }
 
 }  // namespace ptycho::gpu

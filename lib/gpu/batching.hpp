@@ -1,11 +1,20 @@
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "contract.h"
 #include "model/backend.hpp"
 
 namespace ptycho::gpu {
+
+/// Whether the fused kernels take such frames.
+bool fusable(Shape frame);
+
+inline bool fuses(ForwardModel model, DeviceBudget budget) { return budget.fuse && fusable(model.frame); }
+
+/// For the pass that makes spectra of n = 16 s values from those of s, entry n + k s + j is exp(-2 pi i j k / n).
+std::vector<Complex> twiddle_table();
 
 /// How many residuals the device keeps before the host has to fetch them.
 inline constexpr int history_length = 256;
@@ -34,5 +43,10 @@ struct TileIndex {
 };
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch);
+
+/// The bytes per frame pixel that one Difference Map iteration moves to and from the device's main memory, for 16-bit
+/// counts and a raster scan. A batch is taken to stay in the cache from kernel to kernel if it was sized to do so, and
+/// otherwise only the probe and the batch's part of the object are. docs/performance.md has the terms.
+double counted_bytes_per_pixel(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes);
 
 }  // namespace ptycho::gpu

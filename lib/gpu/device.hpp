@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "core/error.hpp"
 #include "gpu/card.hpp"
 #include "gpu/kernel.hpp"
 #include "model/backend.hpp"
@@ -112,6 +113,11 @@ private:
 };
 
 /// Throws OutOfMemory if the cause is a lack of memory, and otherwise a RunError.
-[[noreturn]] void fail(const std::string& call, const std::string& cause, bool out_of_memory);
+[[noreturn]] inline void fail(const std::string& call, const std::string& cause, bool out_of_memory) {
+    if (out_of_memory)
+        throw OutOfMemory("the device ran out of memory in ", call, " (", cause,
+                          "); free it of other jobs, or lower device.memory_limit to get smaller subsets");
+    throw RunError(call, " failed: ", cause);
+}
 
 }  // namespace ptycho::gpu

@@ -4,10 +4,8 @@
 
 #include "core/stopwatch.hpp"
 #include "gpu/batching.hpp"
-#include "gpu/fusion.hpp"
-#include "gpu/gpu_stages.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/launch.hpp"
-#include "gpu/traffic.hpp"
 
 namespace ptycho::gpu {
 namespace {

@@ -11,4 +11,6 @@ namespace ptycho::gpu {
 /// The solver on any vendor's device, under the back end's name.
 std::unique_ptr<Backend> make_backend(std::string name, std::unique_ptr<Device> device);
 
+std::unique_ptr<Stages> make_stages(const Layout& layout, DeviceBudget budget, Device& device);
+
 }  // namespace ptycho::gpu

@@ -1,5 +1,3 @@
-#include "gpu/gpu_stages.hpp"
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -11,7 +9,7 @@
 #include "gpu/border_exchange.hpp"
 #include "gpu/counts.hpp"
 #include "gpu/frame_store.hpp"
-#include "gpu/fusion.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/launch.hpp"
 #include "model/sweep.hpp"
 

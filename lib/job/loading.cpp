@@ -1,7 +1,6 @@
-#include "job/loading.hpp"
-
 #include <algorithm>
 
+#include "job/job.hpp"
 #include "parallel/stop.hpp"
 
 namespace ptycho {

@@ -9,10 +9,7 @@
 namespace ptycho::report {
 namespace {
 
-std::string hex_byte(std::uint8_t byte) {
-    constexpr std::string_view digits = "0123456789abcdef";
-    return {digits[byte / 16], digits[byte % 16]};
-}
+std::string hex_byte(std::uint8_t byte) { return cat(std::hex, byte / 16, byte % 16); }
 
 /// The bytes of the printable UTF-8 character that the text starts with; 0 if there is none.
 std::size_t character_length(std::string_view text) {

@@ -9,7 +9,6 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/pending_file.hpp"
-#include "model/layout.hpp"
 
 namespace ptycho::report {
 namespace {

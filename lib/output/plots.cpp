@@ -6,7 +6,6 @@
 #include <numbers>
 
 #include "core/text.hpp"
-#include "model/layout.hpp"
 #include "output/markup.hpp"
 #include "picture/panels.hpp"
 

@@ -1,8 +1,7 @@
-#include "output/presentation.hpp"
-
 #include "core/version.hpp"
 #include "log/log.hpp"
 #include "output/page.hpp"
+#include "output/result_file.hpp"
 #include "picture/result_picture.hpp"
 
 namespace ptycho {

@@ -14,4 +14,7 @@ using BeforeWriting = std::function<void(const std::filesystem::path& temporary,
 
 void write_result_file(const FinishedJob& finished, bool overwrite, const BeforeWriting& before_writing);
 
+/// Writes the picture and the report beside a result that is already whole, so a failure is only a warning.
+void write_picture_and_report(const FinishedJob& finished);
+
 }  // namespace ptycho

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
 

@@ -7,8 +7,6 @@
 #include <tuple>
 
 #include "core/random.hpp"
-#include "model/layout.hpp"
-#include "partition/nearest.hpp"
 
 namespace ptycho {
 namespace {

@@ -2,10 +2,8 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
-#include "partition/shared_frames.hpp"
 
 namespace ptycho {
 namespace {

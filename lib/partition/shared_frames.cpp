@@ -1,10 +1,8 @@
-#include "partition/shared_frames.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "model/layout.hpp"
+#include "partition/kmeans.hpp"
 
 namespace ptycho {
 namespace {

@@ -6,7 +6,6 @@
 #include <limits>
 #include <utility>
 
-#include "core/text.hpp"
 #include "picture/result_picture.hpp"
 
 namespace ptycho {

@@ -1,7 +1,6 @@
-#include "scan/motors.hpp"
-
 #include <algorithm>
 
+#include "scan/positions.hpp"
 #include "table/columns.hpp"
 
 namespace ptycho {

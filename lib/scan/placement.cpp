@@ -1,10 +1,9 @@
-#include "scan/placement.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "model/layout.hpp"
 #include "partition/nearest.hpp"
+#include "scan/positions.hpp"
 
 namespace ptycho {
 namespace {

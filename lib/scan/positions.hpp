@@ -1,15 +1,39 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "scan/motors.hpp"
+#include "scan/columns.hpp"
+#include "scan/format.hpp"
+#include "scan/scan.hpp"
 #include "scan/stored_frames.hpp"
 
 namespace ptycho {
+
+/// The scan's coordinates as a file has them.
+struct Motors {
+    Series x;
+    Series y;
+    std::optional<Series> trigger;
+    std::string usual_unit;                          ///< the format's, for series that state none
+    std::optional<Series> numbering = std::nullopt;  ///< what looks like frame numbers, where no trigger was named
+};
+
+/// From input.positions.file, or else from the scan. `frames` tells a table's rows from its columns.
+/// Throws an Obstacle if there are none.
+Motors read_motors(const ScanFile& scan, const Config::Positions& settings, std::size_t frames, Notes& notes);
 
 /// The sample's (y, x) for each kept frame, in metres, after input.positions has been applied. `roll_rad` is the
 /// detector's, which the positions are turned back by.
 std::vector<Point> positions_m(Motors motors, const Config::Input& input, const StoredFrames& frames,
                                const FrameList& kept, double roll_rad, Notes& notes);
+
+inline constexpr double most_object_pixels = 2e10;
+inline constexpr double most_object_side = 1e6;
+
+/// Turns the kept frames' positions, in metres, into the scan's window corners. Throws an Obstacle if no
+/// reconstruction could come of them, as when they are in the wrong unit. `source` is for messages.
+void place(std::vector<Point> positions_m, const std::string& source, const Config::Solver& solver, Scan& scan);
 
 }  // namespace ptycho

@@ -5,7 +5,6 @@
 #include "optics/geometry.hpp"
 #include "scan/mean_frame.hpp"
 #include "scan/metadata.hpp"
-#include "scan/placement.hpp"
 #include "scan/positions.hpp"
 
 namespace ptycho {

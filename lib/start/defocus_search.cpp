@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "job/loading.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
 #include "model/layout.hpp"

@@ -5,7 +5,6 @@
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "scan/mean_frame.hpp"
-#include "start/aperture.hpp"
 #include "start/defocus_search.hpp"
 #include "start/from_result.hpp"
 #include "start/initial_probe.hpp"

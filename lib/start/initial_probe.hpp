@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/config.hpp"
 #include "core/array.hpp"
 #include "scan/scan.hpp"
 
@@ -13,5 +14,12 @@ void add_weak_modes(Probe& probe, int modes);
 
 /// The wave `distance_m` further downstream, in the paraxial approximation.
 Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geometry, double distance_m);
+
+/// The centred frame that a lens gives with no sample, at 1 where it is bright. Its spot must fit the window at
+/// `defocus_m`.
+Image<float> lens_frame(const Config::Aperture& lens, const ScanGeometry& geometry, double defocus_m);
+
+/// A plane wave of amplitude 1, `distance_m` behind a pinhole or slits on the window's centre.
+Image<Complex> pinhole_beam(const Config::Aperture& pinhole, const ScanGeometry& geometry, double distance_m);
 
 }  // namespace ptycho

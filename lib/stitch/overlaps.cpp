@@ -5,12 +5,12 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <utility>
 
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
 #include "stitch/align.hpp"
 #include "stitch/network.hpp"
-#include "stitch/region_index.hpp"
 
 namespace ptycho {
 namespace {
@@ -183,6 +183,13 @@ std::vector<Overlap> reconcile(TileStore& tiles) {
         overlap.positions_px = std::sqrt(overlap.positions_px);
     }
     return overlaps;
+}
+
+Stitched stitch(TileStore tiles, const Probe& common) {
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        if (tiles.probe(k) != common) tiles.change(k, [&](Tile& tile) { align(tile, common); });
+    std::vector<Overlap> overlaps = reconcile(tiles);
+    return {Mosaic(std::move(tiles), common), std::move(overlaps)};
 }
 
 }  // namespace ptycho

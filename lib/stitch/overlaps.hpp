@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "model/tile.hpp"
+#include "stitch/mosaic.hpp"
 #include "stitch/tile_store.hpp"
 
 namespace ptycho {
@@ -10,5 +11,13 @@ namespace ptycho {
 /// Finds the shifts, phase ramps and phases that make all overlaps agree best, for all tiles at once, and applies
 /// them. The tiles' probes must already match. No more than two tiles are worked on at once.
 std::vector<Overlap> reconcile(TileStore& tiles);
+
+struct Stitched {
+    Mosaic mosaic;
+    std::vector<Overlap> overlaps;
+};
+
+/// Brings the tiles to the common probe's shift, ramp and scale and to agreement with each other, and joins them.
+Stitched stitch(TileStore tiles, const Probe& common);
 
 }  // namespace ptycho

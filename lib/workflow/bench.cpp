@@ -1,5 +1,3 @@
-#include "workflow/bench.hpp"
-
 #include <algorithm>
 
 #include "core/host.hpp"
@@ -8,6 +6,7 @@
 #include "devices/rank_devices.hpp"
 #include "scan/scan.hpp"
 #include "verify/benchmark.hpp"
+#include "workflow/hardware.hpp"
 
 namespace ptycho {
 namespace {

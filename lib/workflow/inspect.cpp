@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "devices/fft_path.hpp"
-#include "job/job.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "partition/coupled_plan.hpp"

@@ -8,7 +8,6 @@
 #include "distributed/reconstruction.hpp"
 #include "log/log.hpp"
 #include "optics/modes.hpp"
-#include "output/presentation.hpp"
 #include "output/result_file.hpp"
 #include "parallel/stop.hpp"
 #include "partition/nearest.hpp"

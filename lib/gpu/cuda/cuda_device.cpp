@@ -7,7 +7,6 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
-#include "core/error.hpp"
 #include "core/trace.hpp"
 #include "gpu/cuda/kernel_table.hpp"
 #include "gpu/library_plan.hpp"

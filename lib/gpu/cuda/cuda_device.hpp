@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "gpu/card.hpp"
 #include "gpu/device.hpp"
 
 namespace ptycho::gpu::cuda {
@@ -18,5 +19,8 @@ std::string absence();
 Card card(int index);
 
 std::unique_ptr<Device> open(int index);
+
+/// Asks NVML, if the node has it. It goes by UUID, because NVML's numbers ignore CUDA_VISIBLE_DEVICES.
+Load load(const std::string& uuid);
 
 }  // namespace ptycho::gpu::cuda

@@ -1,5 +1,4 @@
-#include "gpu/cuda/nvml.hpp"
-
+#include "gpu/cuda/cuda_device.hpp"
 #include "gpu/optional_library.hpp"
 
 namespace ptycho::gpu::cuda {

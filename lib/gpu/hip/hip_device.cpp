@@ -4,7 +4,6 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/error.hpp"
 #include "core/trace.hpp"
 #include "gpu/hip/runtime.hpp"
 #include "gpu/optional_library.hpp"

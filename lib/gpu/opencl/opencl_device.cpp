@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.hpp"
 #include "gpu/opencl/runtime.hpp"
 
 namespace ptycho::gpu::opencl {

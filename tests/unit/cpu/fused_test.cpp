@@ -1,6 +1,6 @@
 #include "catch.hpp"
 #include "core/text.hpp"
-#include "cpu/cpu_stages.hpp"
+#include "cpu/cpu_backend.hpp"
 #include "cpu/frame_work.hpp"
 #include "verify/comparison.hpp"
 #include "verify/reference.hpp"

@@ -1,5 +1,3 @@
-#include "gpu/traffic.hpp"
-
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -11,8 +9,7 @@
 #include "catch.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/counts.hpp"
-#include "gpu/fusion.hpp"
-#include "gpu/gpu_stages.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "verify/benchmark.hpp"
 
 namespace ptycho::gpu {

@@ -8,7 +8,6 @@
 #include "optics/resample.hpp"
 #include "optics/shift.hpp"
 #include "scan/mean_frame.hpp"
-#include "start/aperture.hpp"
 #include "start/initial_probe.hpp"
 
 namespace ptycho {

@@ -1,5 +1,3 @@
-#include "stitch/stitch.hpp"
-
 #include <cmath>
 #include <filesystem>
 #include <limits>
@@ -9,6 +7,7 @@
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
 #include "stitch/align.hpp"
+#include "stitch/overlaps.hpp"
 
 namespace ptycho {
 namespace {
