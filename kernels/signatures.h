@@ -12,11 +12,14 @@
 
 #include "contract.h"
 
+// The kernels are C, and so are not held to the warnings and lint of the host's C++.
+#pragma GCC system_header
+
 namespace ptycho::gpu::kernels {
 
-using std::fmax, std::fmin, std::max, std::min, std::size_t, std::sqrt;  // NOLINT(misc-unused-using-decls)
+using std::fmax, std::fmin, std::max, std::min, std::size_t, std::sqrt;
 
-struct float2 {  // NOLINT(readability-identifier-naming)
+struct float2 {
     float x, y;
 };
 
