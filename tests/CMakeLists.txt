@@ -1,4 +1,5 @@
 add_executable(gpu-check gpu/gpu_check.cpp)
+target_include_directories(gpu-check PRIVATE support)
 target_link_libraries(gpu-check PRIVATE ptycho_verify ptycho_gpu ptycho_vendors)
 if(PTYCHO_GPU_CHECK_ONLY)
     return()

@@ -57,7 +57,8 @@ void emit(std::string_view event, const Json& members) {
     const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
     Json line{{"event", event}, {"time_s", std::round(1000 * now.count()) / 1000}};
     line.update(members);
-    if (written(json_text(line) + '\n')) return;
+    // In ASCII, as some readers end a line at U+2028.
+    if (written(line.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n')) return;
     stream().open = false;
     log::warning(cat("standard output could not be written (", std::generic_category().message(errno),
                      "); the job goes on without JSON lines"));

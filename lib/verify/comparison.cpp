@@ -92,16 +92,6 @@ std::vector<Problem> awkward_problems() {
             {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
 }
 
-std::vector<Problem> large_problems() {
-    std::vector<Problem> problems;
-    for (const Shape frame : {Shape{64, 512}, Shape{128, 256}, Shape{256, 128}, Shape{512, 64}}) {
-        const ForwardModel model{frame, frame.rows == 256 ? 3 : 1, false};
-        problems.emplace_back(cat(frame, ", fused against the library"), model, 3, 400 * model.wave_size())
-            .count_photons();
-    }
-    return problems;
-}
-
 Trace trace_stages(Stages& stages, const Problem& problem) {
     const bool moving = problem.layout.model.margin_px > 0;
     Trace trace;
@@ -130,13 +120,6 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
 Difference compare(Backend& backend, const Problem& problem) {
     return difference(trace_stages(*backend.make_stages(problem.layout, problem.budget), problem),
                       trace_stages(*make_stages(problem.layout), problem), tolerance);
-}
-
-Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem) {
-    DeviceBudget unfused = problem.budget;
-    unfused.fuse = false;
-    const Trace found = trace_stages(*backend.make_stages(problem.layout, problem.budget), problem);
-    return difference(found, trace_stages(*other.make_stages(problem.layout, unfused), problem), tolerance);
 }
 
 }  // namespace ptycho::reference

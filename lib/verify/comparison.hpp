@@ -31,17 +31,10 @@ struct Problem {
 /// resident and streamed frames; a back end's own FFT passes and its library's; counts of each type.
 std::vector<Problem> awkward_problems();
 
-/// Each side from 64 to 512, as rows and as columns. They are too large for the reference, so they serve to compare a
-/// back end's own FFT passes with a library's.
-std::vector<Problem> large_problems();
-
 /// Loads the problem and goes through every stage, with each kind of update.
 Trace trace_stages(Stages& stages, const Problem& problem);
 
 /// How the back end's trace differs from the reference's.
 Difference compare(Backend& backend, const Problem& problem);
-
-/// How the back end's trace differs from the one that `other` gives with its FFT library.
-Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem);
 
 }  // namespace ptycho::reference

@@ -16,8 +16,8 @@
 #include "devices/backends.hpp"
 #include "double/state.hpp"
 #include "echo.hpp"
+#include "large_problems.hpp"
 #include "split_stages.hpp"
-#include "verify/comparison.hpp"
 #include "verify/reference.hpp"
 
 namespace ptycho {

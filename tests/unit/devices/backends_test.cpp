@@ -9,8 +9,8 @@
 #include "backend_under_test.hpp"
 #include "catch.hpp"
 #include "gpu/batching.hpp"
+#include "large_problems.hpp"
 #include "split_stages.hpp"
-#include "verify/comparison.hpp"
 #include "verify/reference.hpp"
 
 namespace ptycho {
