@@ -175,12 +175,9 @@ private:
 
 bool has_checkpoint(const Config& config) {
     const checkpoint::Folder folder(config);
-    const auto is_there = [](const std::filesystem::path& file) {
-        std::error_code absent;
-        return std::filesystem::exists(file, absent);
-    };
+    std::error_code absent;
     return folder.has_plan() &&
-           (config.output.overwrite || !is_there(config.output.file) || is_there(folder.writing()));
+           (config.output.overwrite || !exists(config.output.file, absent) || exists(folder.writing(), absent));
 }
 
 void reconstruct(const Communicator& world, const Config& config) {

@@ -35,7 +35,8 @@ std::string natural_key(std::string_view name) {
     return cat(key, '\0', name);
 }
 
-std::vector<std::string> files_matching(const fs::path& folder, const std::string& pattern) {
+/// By their natural keys.
+std::map<std::string, std::string> files_matching(const fs::path& folder, const std::string& pattern) {
     std::string literal;
     for (const char c : folder.string()) {
         if (std::string_view("*?[\\").find(c) != std::string_view::npos) literal += '\\';
@@ -49,10 +50,7 @@ std::vector<std::string> files_matching(const fs::path& folder, const std::strin
     globfree(&found);
     if (sorted.empty())
         throw InputError("no file matches ", (folder / pattern).string(), "; check the pattern and its folder");
-    std::vector<std::string> files;
-    files.reserve(sorted.size());
-    for (const auto& [key, name] : sorted) files.push_back(name);
-    return files;
+    return sorted;
 }
 
 void add_named(std::vector<fs::path>& files, const fs::path& folder, const std::string& name) {
@@ -60,8 +58,7 @@ void add_named(std::vector<fs::path>& files, const fs::path& folder, const std::
         files.push_back(folder / name);
         return;
     }
-    const std::vector<std::string> matches = files_matching(folder, name);
-    files.insert(files.end(), matches.begin(), matches.end());
+    for (const auto& [key, match] : files_matching(folder, name)) files.emplace_back(match);
 }
 
 void add_listed(std::vector<fs::path>& files, const fs::path& list) {
