@@ -10,6 +10,7 @@
 #include "job/job.hpp"
 #include "log/events.hpp"
 #include "simulate/simulate.hpp"
+#include "workflow/earlier_result.hpp"
 #include "workflow/hardware.hpp"
 #include "workflow/reconstruct.hpp"
 #include "workflow/resolution.hpp"

@@ -6,6 +6,7 @@
 #include "commands.hpp"
 #include "log/log.hpp"
 #include "picture/canvas.hpp"
+#include "picture/png_file.hpp"
 
 namespace ptycho::commands {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -38,7 +39,9 @@ public:
     [[nodiscard]] std::filesystem::path failed() const { return path_ / "failed"; }
     [[nodiscard]] std::filesystem::path lock() const { return path_ / "lock"; }
 
+    /// Both are true if the file system fails to tell, so that nothing is removed on a guess.
     [[nodiscard]] bool has_plan() const;
+    [[nodiscard]] bool has_work() const;
     /// What the subsets' results and states take.
     [[nodiscard]] std::size_t work_bytes() const;
 
@@ -50,6 +53,10 @@ public:
     void clear() const;
     /// Also removes the lock and, if it is then empty, the folder.
     void remove() const;
+    /// Removes a folder that has no plan and no run, as a kill during its removal leaves it.
+    void remove_if_abandoned() const;
+    /// Removes the results and states of the solves whose names pass the test.
+    void remove_solves(const std::function<bool(const std::string&)>& chosen) const;
 
 private:
     std::filesystem::path path_;
@@ -58,8 +65,8 @@ private:
 /// Keeps a second run of the job out of the folder, where the file system has locks.
 class FolderLock {
 public:
-    /// Waits a few seconds for a run that is ending, and then throws an InputError.
-    explicit FolderLock(const Folder& folder);
+    /// Waits for a run that is ending, and then throws an InputError.
+    explicit FolderLock(const Folder& folder, double patience_s = 3);
 
 private:
     OpenFile file_;

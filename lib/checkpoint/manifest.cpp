@@ -35,16 +35,7 @@ std::vector<std::string> changes(const Manifest& saved, const Config& config, co
     return differences;
 }
 
-std::string stamp_of(const std::vector<fs::path>& files) {
-    std::string stamp;
-    for (const fs::path& file : files) {
-        std::error_code none;
-        if (!file.empty())
-            stamp += cat(file.string(), ' ', fs::file_size(file, none), ' ',
-                         fs::last_write_time(file, none).time_since_epoch().count(), '\n');
-    }
-    return stamp;
-}
+std::string line_of(const FileStamp& file) { return cat(file.path, ' ', file.bytes, ' ', file.modified, '\n'); }
 
 template <class Name>
 std::string distinct(const std::vector<RankDevice>& ranks, const Name& name) {
@@ -66,15 +57,18 @@ void pin(const std::vector<RankDevice>& saved, int ranks, std::vector<T>& wanted
 
 }  // namespace
 
-Fingerprint fingerprint_of(const Job& job) {
-    const Config& config = job.config;
-    const Config::Input& input = config.input;
-    const Scan& scan = job.scan;
+std::uint32_t Fingerprint::checksum() const {
+    return checkpoint::checksum(std::as_bytes(std::span(positions_px)), counts);
+}
+
+Fingerprint fingerprint_of(const Config& config, const Scan& scan, const FrameSource& frames) {
     constexpr std::size_t sampled = 8;
     FrameList sample;
     for (std::size_t j = 0; j < scan.kept.size(); j += divide_up(scan.kept.size(), sampled))
         sample.push_back(static_cast<std::uint32_t>(j));
-    const std::vector<float> counts = job.frames.read(sample);
+    const std::vector<float> counts = frames.read(sample);
+    std::string stamp;
+    for (const FileStamp& file : scan.files) stamp += line_of(file);
     const auto of_file = [](const fs::path& file) { return file.empty() ? 0 : checkpoint::checksum(file); };
     return {.frame = scan.geometry.frame,
             .pixel_m = scan.geometry.pixel_m,
@@ -83,11 +77,23 @@ Fingerprint fingerprint_of(const Job& job) {
             .counts = checkpoint::checksum(std::as_bytes(std::span(counts))),
             .probe_file = of_file(config.probe.file),
             .object_file = of_file(config.object.file),
-            .stamp = stamp_of({input.file, input.mask.file, input.dark.file, input.flat.file, input.monitor.file})};
+            .stamp = stamp};
+}
+
+std::vector<std::string> changed_files(const Fingerprint& saved, const Scan& scan) {
+    const auto has_line = [lines = '\n' + saved.stamp](const std::string& start) {
+        return lines.find('\n' + start) != std::string::npos;
+    };
+    std::vector<std::string> changed;
+    for (const FileStamp& file : scan.files)
+        if (has_line(file.path + ' ') && !has_line(line_of(file))) changed.push_back(file.path);
+    return changed;
 }
 
 std::string stamp_of_job(const Config& config) {
-    std::string stamp = stamp_of(input_files(config));
+    std::string stamp;
+    for (const fs::path& file : input_files(config))
+        if (const auto found = FileStamp::of(file)) stamp += line_of(*found);
     // The first release's defaults are spelt out, so that its stamps stay valid.
     auto settings = checkpoint::format_1::default_settings();
     for (const std::string& key : stated_keys(config)) settings[key] = config.settings.at(key);

@@ -17,12 +17,18 @@ struct Fingerprint {
     std::uint32_t counts = 0;  ///< the checksum of a few prepared frames
     std::uint32_t probe_file = 0;
     std::uint32_t object_file = 0;
-    /// The names, sizes and times of the files that the counts come from. While these stay, the counts are believed to.
+    /// A line for each of the scan's files, with its name, size and time. While these stay, the counts are believed to.
     std::string stamp;
+
+    /// Of the counts and the positions.
+    [[nodiscard]] std::uint32_t checksum() const;
 };
 
 /// For rank 0.
-Fingerprint fingerprint_of(const Job& job);
+Fingerprint fingerprint_of(const Config& config, const Scan& scan, const FrameSource& frames);
+
+/// The files that have kept their names since `saved`, but not their sizes and times.
+std::vector<std::string> changed_files(const Fingerprint& saved, const Scan& scan);
 
 /// The settings that a checkpoint fixes, with the names, sizes and times of all input files. It reads none of them.
 std::string stamp_of_job(const Config& config);

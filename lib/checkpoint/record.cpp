@@ -33,11 +33,18 @@ auto bytes_of(T& value) {
     return std::as_writable_bytes(std::span(&value, 1));
 }
 
-std::uint32_t checksum_of_rest(std::FILE* file) {
+/// Says nothing about the file's content, so nothing may be deleted because of it.
+[[noreturn]] void fail_to_read(const fs::path& path) {
+    const std::string reason = last_reason();
+    throw RunError(path.string(), " could not be read (", reason, "); check the file system, and run again");
+}
+
+std::uint32_t checksum_of_rest(std::FILE* file, const fs::path& path) {
     std::vector<std::byte> piece(std::size_t{1} << 18U);
     std::uint32_t sum = 0;
     while (const std::size_t count = std::fread(piece.data(), 1, piece.size(), file))
         sum = checksum(std::span(piece).first(count), sum);
+    if (std::ferror(file) != 0) fail_to_read(path);
     return sum;
 }
 
@@ -51,7 +58,7 @@ std::uint32_t checksum(std::span<const std::byte> bytes, std::uint32_t so_far) {
 std::uint32_t checksum(const fs::path& file) {
     const OpenFile open(std::fopen(file.c_str(), "rbe"));
     if (!open) throw InputError(file.string(), " cannot be read (", last_reason(), "); check its name");
-    return checksum_of_rest(open.get());
+    return checksum_of_rest(open.get(), file);
 }
 
 RecordWriter::RecordWriter(fs::path target, Owner owner)
@@ -105,13 +112,15 @@ std::optional<RecordReader> RecordReader::open(const fs::path& path, std::option
     reader.file_.reset(std::fopen(path.c_str(), "rbe"));
     if (!reader.file_) {
         if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+        if (errno != EACCES) fail_to_read(path);
         const std::string reason = last_reason();
         throw InputError("the checkpoint ", path.string(), " cannot be read (", reason, "); check its permissions");
     }
     std::FILE* const file = reader.file_.get();
     Header header;
-    if (checksum_of_rest(file) != residue || std::fseek(file, 0, SEEK_SET) != 0 ||
+    if (checksum_of_rest(file, path) != residue || std::fseek(file, 0, SEEK_SET) != 0 ||
         std::fread(&header, sizeof(header), 1, file) != 1 || header.mark != Header{}.mark) {
+        if (std::ferror(file) != 0) fail_to_read(path);
         log::warning(cat("the checkpoint ", path.string(), " is damaged; falling back to what came before it"));
         return std::nullopt;
     }

@@ -6,15 +6,18 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
+
+#include "checkpoint/format_1.hpp"
 
 /// One file of a checkpoint: a header, the content, and a CRC-32 of both. It is not HDF5, as the device's thread
 /// writes it while the main thread reads frames. docs/checkpoints.md describes the format.
-#include "checkpoint/format_1.hpp"
 
 namespace ptycho::checkpoint {
 
 inline constexpr std::uint32_t format_version = 2;
+inline constexpr std::string_view mark = "ptycho-dm checkpt";  ///< that each file starts with
 
 /// Tells one plan's files from those that another has left behind.
 using Owner = std::uint64_t;
@@ -56,7 +59,7 @@ private:
 class RecordReader {
 public:
     /// Reads the file through to check it. None if it is missing, another owner's or, with a warning, damaged.
-    /// Throws an InputError if it is in a newer format or may not be read.
+    /// Throws an InputError if it is in a newer format or may not be read, and a RunError if reading fails.
     static std::optional<RecordReader> open(const std::filesystem::path& path, std::optional<Owner> owner);
 
     [[nodiscard]] Owner owner() const { return owner_; }

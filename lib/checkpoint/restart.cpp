@@ -46,6 +46,22 @@ Restart::~Restart() {
     folder_.remove();
 }
 
+void Restart::read_manifest() {
+    std::exception_ptr unreadable;
+    for (const fs::path& file : folder_.plans()) {
+        try {
+            auto reader = checkpoint::RecordReader::open(file, std::nullopt);
+            if (!reader) continue;
+            saved_ = unpacked<Manifest>(reader->read_archive(checkpoint::format_1::manifest));
+            folder_.owner = reader->owner();
+            return;
+        } catch (const RunError&) {
+            unreadable = std::current_exception();
+        }
+    }
+    if (unreadable) std::rethrow_exception(unreadable);
+}
+
 void Restart::find(const Config& config, const OutputCheck& check_output) {
     folder_ = checkpoint::Folder(config);
     if (!folder_.has_plan()) check_output(false);
@@ -54,12 +70,7 @@ void Restart::find(const Config& config, const OutputCheck& check_output) {
     lock_.emplace(folder_);
     folder_.remove_unfinished();
     follows_failure_ = fs::exists(folder_.failed());
-    for (const fs::path& file : folder_.plans()) {
-        auto reader = saved_ ? std::nullopt : checkpoint::RecordReader::open(file, std::nullopt);
-        if (!reader) continue;
-        saved_ = unpacked<Manifest>(reader->read_archive(checkpoint::format_1::manifest));
-        folder_.owner = reader->owner();
-    }
+    read_manifest();
     if (saved_) require_none(other_settings(*saved_, config));
     if (saved_ && follows_failure_) require_none(other_device_settings(*saved_, config));
     const fs::path leftover = saved_ ? claim_own_result(config) : fs::path();
@@ -89,7 +100,7 @@ void Restart::require_none(const std::vector<std::string>& differences) {
 
 bool Restart::restore_choices(Job& job) {
     world_.on_root([&] {
-        if (folder_.in_use()) input_ = fingerprint_of(job);
+        input_ = fingerprint_of(job.config, job.scan, job.frames);
         if (saved_) require_none(other_input(saved_->input, input_, job.config));
         if (saved_ && job.config.partition.coupled) require_none(other_rank_count(*saved_, job));
         if (saved_ && saved_->input.stamp != input_.stamp) check_finished_frames(job);
@@ -139,8 +150,12 @@ void Restart::resume(const Job& job, Diagnostics& diagnostics, bool periodic) {
             refuse_checkpoint(folder_, differences);
         log::info("resuming from " + folder_.path().string());
         fs::remove(folder_.failed());
+        if (const auto changed = changed_files(saved.input, job.scan); !changed.empty())
+            saved.warnings.push_back(cat(changed.front(), changed.size() > 1 ? " and other files" : "",
+                                         " changed after the checkpoint was made; saved work is used only where its "
+                                         "frames are the same, but the first probe may come from others"));
         saved.input.stamp = input_.stamp;
-        write_manifest(saved);
+        unless_unwritable([&] { write_manifest(saved); });
         for (const std::string& warning : saved.warnings)
             if (std::ranges::count(diagnostics.warnings(), warning) == 0) log::warning(warning);
         if (saved.version != program_version || !same_kinds(saved.choices.ranks, job.devices.ranks))
@@ -159,10 +174,24 @@ void Restart::begin(const Job& job, std::vector<std::string> warnings, bool peri
         std::random_device source;
         folder_.owner = std::uniform_int_distribution<checkpoint::Owner>()(source);
         const Config settings = with_settings(job.config, {{"probe.modes", cat(job.model().modes)}});
-        write_manifest(
-            {program_version, to_json(settings), stated_keys(job.config), input_, job.choices, std::move(warnings)});
+        saved_ = {program_version, to_json(settings), stated_keys(job.config),
+                  input_,          job.choices,       std::move(warnings)};
+        write_manifest(*saved_);
     });
     share_folder(job, periodic);
+}
+
+bool Restart::has_work() const {
+    bool found = world_.is_root() && folder_.has_work();
+    world_.broadcast(found);
+    return found;
+}
+
+void Restart::adopt_split_plan(const Job& job, std::span<const std::uint32_t> parents) {
+    world_.on_root([&] {
+        saved_.value().choices = job.choices;
+        split_saved_work(job, folder_, parents, [&] { write_manifest(saved_.value()); });
+    });
 }
 
 void Restart::share_folder(const Job& job, bool periodic) {
@@ -183,27 +212,30 @@ void Restart::share_folder(const Job& job, bool periodic) {
     }
 }
 
-void Restart::note_writing(const fs::path& temporary, const std::string& summary) const {
+void Restart::note_writing(const std::string& summary) const {
     if (!folder_.in_use()) return;
-    std::string name = temporary.filename().string();
     std::string text = summary;
-    checkpoint::write_record(folder_.writing(), folder_.owner,
-                             Archive()("temporary", name)("summary", text).take_bytes());
+    unless_unwritable(
+        [&] { checkpoint::write_record(folder_.writing(), folder_.owner, Archive()("summary", text).take_bytes()); });
 }
 
 void Restart::succeed() {
+    // The folder may be on each node's own disk. Rank 0's goes last, so that a run after a kill comes here again.
+    const bool leads_node = world_.node().is_root() && !world_.is_root();
+    world_.together([&] {
+        if (leads_node) folder_.remove();
+    });
     world_.on_root([&] {
         folder_.clear();
         lock_.reset();
         folder_.remove();
     });
-    if (world_.node().is_root()) folder_.remove();  // the folder may be on each node's own disk
 }
 
 void Restart::fail(ExitStatus status, const Diagnostics& diagnostics) const {
     if (!lock_ || !folder_.has_plan()) return;
     const bool stopped = status == ExitStatus::stopped;
-    if (diagnostics.hopeless || (!stopped && folder_.work_bytes() == 0)) return folder_.clear();
+    if (diagnostics.hopeless || (!stopped && !folder_.has_work())) return folder_.clear();
     log::info("the work so far is kept in " + folder_.path().string());
     if (!stopped && status != ExitStatus::failed && (!diagnostics.resumed || follows_failure_))
         checkpoint::OpenFile(std::fopen(folder_.failed().c_str(), "wbe")).reset();

@@ -29,11 +29,18 @@ public:
     /// Starts a checkpoint for new choices. `warnings` are those that making them again would give.
     void begin(const Job& job, std::vector<std::string> warnings, bool periodic);
 
+    /// Whether a solve that has run out of memory has left results or states.
+    [[nodiscard]] bool has_work() const;
+    /// Keeps those for a plan whose subsets have been split; see split_to_fit.
+    void adopt_split_plan(const Job& job, std::span<const std::uint32_t> parents);
+
+    /// For rank 0, once the choices have been restored.
+    [[nodiscard]] const Fingerprint& input() const { return input_; }
     [[nodiscard]] const checkpoint::Folder& folder() const { return folder_; }
     /// For rank 0: whether a killed run of this job wrote the file at output.file.
     [[nodiscard]] bool has_own_result() const { return has_own_result_; }
     /// For rank 0, so that a run that is killed from now on can tell its own result from another's.
-    void note_writing(const std::filesystem::path& temporary, const std::string& summary) const;
+    void note_writing(const std::string& summary) const;
 
     /// Removes the checkpoint.
     void succeed();
@@ -41,8 +48,9 @@ public:
     void fail(ExitStatus status, const Diagnostics& diagnostics) const;
 
 private:
+    void read_manifest();
     void find(const Config& config, const OutputCheck& check_output);
-    /// Returns the temporary file that the last run was writing, if any.
+    /// Returns the temporary file that a run of release 0.1.0 was writing, if any.
     std::filesystem::path claim_own_result(const Config& config);
     void require_none(const std::vector<std::string>& differences);
     void check_finished_frames(const Job& job);

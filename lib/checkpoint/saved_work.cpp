@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "checkpoint/manifest.hpp"
 #include "core/trace.hpp"
@@ -25,18 +26,63 @@ void in_field_pieces(Field field, const ProblemSize& size, const Move& move) {
     for (std::size_t first = 0; first < floats; first += piece.size()) move(first, std::span(piece));
 }
 
+/// What a subset's result says of some of its frames.
+SubsetResult piece_of(const SubsetResult& whole, const Job& job, const FrameList& frames) {
+    const Tile& tile = whole.tile;
+    const Region region = job.region(frames);
+    const Region within{region.row - tile.region.row, region.column - tile.region.column, region.shape};
+    SubsetResult piece{{region,
+                        {cropped(tile.estimate.object, within), tile.estimate.probe},
+                        cropped(tile.illumination, within),
+                        frames,
+                        {},
+                        tile.evidence},
+                       whole.error,
+                       job.frames.sums(frames)};
+    piece.misfit_sums.residual = whole.misfit_sums.misfit() * piece.misfit_sums.counts;
+    for (std::size_t j = 0; j < tile.positions_px.size(); ++j)
+        if (std::ranges::binary_search(frames, tile.frames[j])) piece.tile.positions_px.push_back(tile.positions_px[j]);
+    return piece;
+}
+
 }  // namespace
 
 std::string solve_name(const std::string& round, std::uint32_t subset) { return cat(round, '-', subset); }
 
 void save_subset_result(const checkpoint::Folder& folder, const std::string& solve, const SubsetResult& result) {
-    if (folder.in_use()) checkpoint::write_record(folder.result(solve), folder.owner, packed(result));
+    if (!folder.in_use()) return;
+    unless_unwritable([&] { checkpoint::write_record(folder.result(solve), folder.owner, packed(result)); });
+}
+
+void unless_unwritable(const std::function<void()>& save) try { save(); } catch (const RunError& error) {
+    log::warning(error.what());
 }
 
 std::optional<SubsetResult> load_subset_result(const checkpoint::Folder& folder, const std::string& solve) {
     auto reader = folder.in_use() ? checkpoint::RecordReader::open(folder.result(solve), folder.owner) : std::nullopt;
     if (!reader) return std::nullopt;
     return unpacked<SubsetResult>(reader->read_archive(checkpoint::format_1::subset_result));
+}
+
+void split_saved_work(const Job& job, const checkpoint::Folder& folder, std::span<const std::uint32_t> parents,
+                      const std::function<void()>& adopt) {
+    const auto name = [](std::uint32_t k) { return solve_name(first_round, k); };
+    const auto save_piece = [&](std::uint32_t k) {
+        if (const auto whole = load_subset_result(folder, name(parents[k])))
+            save_subset_result(folder, name(k), piece_of(*whole, job, job.choices.plan.subsets[k].frames));
+    };
+    FrameList added = first_frames(parents.size());
+    std::erase_if(added, [&](std::uint32_t k) { return parents[k] == k; });
+    std::set<std::uint32_t> split;
+    for (const auto k : added) split.insert(parents[k]);
+    if (!added.empty()) folder.remove_solves([](const std::string& solve) { return !solve.starts_with(first_round); });
+    for (const auto k : split) checkpoint::States(folder, name(k)).remove();
+    for (const auto k : added) {
+        std::filesystem::remove(folder.result(name(k)));
+        save_piece(k);
+    }
+    adopt();
+    for (const auto k : split) save_piece(k);
 }
 
 void prepare_state(checkpoint::States& states, SubsetSolver& solver) {

@@ -15,9 +15,17 @@ inline constexpr const char* first_round = "first";
 /// The start of the names of a solve's files.
 std::string solve_name(const std::string& round, std::uint32_t subset);
 
-/// Both do nothing for a folder that is not in use.
+/// Turns a failure to write into a warning, for a part of the checkpoint that this run does not need.
+void unless_unwritable(const std::function<void()>& save);
+
+/// Both do nothing for a folder that is not in use. A failure to save is only a warning.
 void save_subset_result(const checkpoint::Folder& folder, const std::string& solve, const SubsetResult& result);
 std::optional<SubsetResult> load_subset_result(const checkpoint::Folder& folder, const std::string& solve);
+
+/// Makes the first round's results fit a plan whose subsets have been split, as `parents` tells, and drops what cannot
+/// be kept. `adopt` must save the new plan. A kill at any moment leaves a checkpoint that one of the two plans can use.
+void split_saved_work(const Job& job, const checkpoint::Folder& folder, std::span<const std::uint32_t> parents,
+                      const std::function<void()>& adopt);
 
 /// Writes a state, which `states` has yet to commit.
 void prepare_state(checkpoint::States& states, SubsetSolver& solver);

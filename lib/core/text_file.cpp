@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "core/error.hpp"
+#include "core/file_stamp.hpp"
 
 namespace ptycho {
 namespace {
@@ -48,6 +49,7 @@ void require_readable(const std::filesystem::path& path) {
         throw InputError(path.string(), ": ", std::generic_category().message(errno),
                          "; check the path, and that every node can read it");
     if (std::filesystem::is_directory(path)) throw InputError(path.string(), " is a folder; name the file in it");
+    FilesRead::note(path);
 }
 
 bool is_utf8(std::string_view bytes) { return to_utf8(std::string(bytes), "UTF-8") == bytes; }

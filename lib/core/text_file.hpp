@@ -5,7 +5,8 @@
 
 namespace ptycho {
 
-/// Throws an InputError that says why, unless the path is a file that this process can read.
+/// Throws an InputError that says why, unless the path is a file that this process can read. Every input
+/// passes through here, and so comes to be in FilesRead.
 void require_readable(const std::filesystem::path& path);
 
 bool is_utf8(std::string_view bytes);

@@ -101,7 +101,7 @@ private:
                                                    loaded.sums.misfit_sums(), std::move(start));
             });
         } catch (const JobError& error) {
-            diagnostics_.own.usage.out_of_memory = error.status() == ExitStatus::no_device;
+            diagnostics_.own.usage.out_of_memory = error.own_status() == ExitStatus::no_device;
             throw;
         }
         CoupledState saves(job_, context_.checkpoint, *solve);

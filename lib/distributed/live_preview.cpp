@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "log/log.hpp"
-#include "picture/result_picture.hpp"
+#include "picture/png_file.hpp"
 
 namespace ptycho {
 
@@ -24,8 +24,8 @@ void LivePreview::refresh(const std::string& activity, double share) {
 void LivePreview::draw(const std::string& activity, double share) {
     if (failed_) return;
     try {
-        write_png(picture_path(job_.config.output.file),
-                  preview_.draw(cat(activity, ", ", static_cast<int>(100 * share), '%')));
+        const std::filesystem::path& result = job_.config.output.file;
+        write_png(picture_path(result), preview_.draw(cat(activity, ", ", static_cast<int>(100 * share), '%')), result);
     } catch (const std::exception& error) {
         log::warning(cat("the picture will not show the work in progress: ", error.what()));
         failed_ = true;

@@ -49,7 +49,7 @@ FrameStack& FrameStack::operator=(FrameStack&& other) noexcept = default;
 FrameStack::~FrameStack() = default;
 
 std::size_t FrameStack::add_source(const Dataset& dataset, std::string absence) {
-    sources_.push_back({dataset.file(), dataset.path(), std::move(absence)});
+    sources_.push_back({dataset.file(), dataset.path(), std::move(absence), FileStamp::of(dataset.file())});
     return sources_.size() - 1;
 }
 
@@ -133,7 +133,17 @@ void FrameStack::read(std::span<const std::uint32_t> frames, Region region, cons
         const Frame& frame = frames_[frames[i]];
         by_source[frame.source].push_back({frame.index, frames[i], &pixels[i * region.shape.size()]});
     }
-    for (const auto& [source, requests] : by_source) open(source).read(requests, region, rules, threads);
+    for (const auto& [source, requests] : by_source) {
+        // A file that has changed explains any failure to read it, and spoils any success.
+        const std::optional<FileStamp>& stamp = sources_[source].stamp;
+        try {
+            open(source).read(requests, region, rules, threads);
+        } catch (const InputError&) {
+            if (stamp) stamp->require_intact();
+            throw;
+        }
+        if (stamp) stamp->require_intact();
+    }
 }
 
 void FrameStack::read_plainly(std::span<const std::uint32_t> frames, Region region) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "core/file_stamp.hpp"
 #include "io/dataset.hpp"
 #include "io/pixels.hpp"
 
@@ -51,6 +52,7 @@ private:
         std::filesystem::path file;
         std::string path;
         std::string absence;  ///< why its frames cannot be read, if so
+        std::optional<FileStamp> stamp;
     };
     struct Frame {
         std::size_t source;

@@ -29,6 +29,11 @@ bool Diagnostics::note(const std::string& warning) {
     return is_new;
 }
 
+void Diagnostics::distrust(const std::string& warning) {
+    trusted = false;
+    log::warning(warning);
+}
+
 void Diagnostics::give_up(const std::string& reason) {
     hopeless = true;
     throw RunError(reason);

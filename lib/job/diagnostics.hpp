@@ -34,12 +34,16 @@ public:
     std::size_t exchanged_bytes = 0;  ///< sent by all ranks in one iteration of a coupled solve
     bool resumed = false;             ///< from a checkpoint
     bool hopeless = false;            ///< whether the solve has failed in a way that another run would only repeat
+    bool trusted = true;              ///< false once the picture has been warned against
+    std::uint32_t input_checksum = 0;
     std::vector<std::pair<std::string, double>> timings_s;
 
     /// Brings the other ranks' figures and warnings to rank 0, and the latter into its JSON lines. Collective.
     void gather(const Communicator& world);
     /// What log::warning has been given, each once: on this rank so far, and on the others until the last gather.
     const std::vector<std::string>& warnings();
+    /// A warning against the picture, and so against the probe.
+    void distrust(const std::string& warning);
     /// Marks the job as hopeless, and throws a RunError.
     [[noreturn]] void give_up(const std::string& reason);
     /// Adds the time since the last call to the phase's.

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "core/text_file.hpp"
+#include "picture/png_file.hpp"
 
 namespace ptycho::report {
 namespace {

@@ -1,7 +1,9 @@
 #include "core/version.hpp"
+#include "io/pending_file.hpp"
 #include "log/log.hpp"
 #include "output/page.hpp"
 #include "output/result_file.hpp"
+#include "picture/png_file.hpp"
 #include "picture/result_picture.hpp"
 
 namespace ptycho {
@@ -79,16 +81,20 @@ void write_picture_and_report(const FinishedJob& finished) {
         panels = std::move(drawn);
     });
     if (panels.empty()) return;
-    warn_unless_made("picture", [&] {
-        write_png(picture_path(file), arrange(panels));
-        log::info("wrote " + picture_path(file).string());
-    });
-    warn_unless_made("report", [&] {
-        const std::string html = report::page(report_of(finished, panels));
-        const std::filesystem::path written = report::write_page(file, input_files(job.config), html);
-        const std::filesystem::path usual = report::usual_page_path(file);
+    const auto tell = [&](const std::filesystem::path& written) {
+        const std::filesystem::path usual = std::filesystem::path(file).replace_extension(written.extension());
         log::info(cat("wrote ", written.string(),
                       written == usual ? "" : cat(", since ", usual.filename().string(), " is another file")));
+    };
+    warn_unless_made("picture", [&] {
+        const std::filesystem::path path = picture_path(file);
+        write_png(path, arrange(panels), file);
+        tell(path);
+    });
+    warn_unless_made("report", [&] {
+        const std::filesystem::path path = report::page_path(file);
+        write_file(path, report::page(report_of(finished, panels)));
+        tell(path);
     });
 }
 

@@ -1,11 +1,15 @@
 #include "output/result_file.hpp"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "io/pending_file.hpp"
 #include "io/result.hpp"
+#include "io/stored_result.hpp"
 #include "log/log.hpp"
-#include "picture/result_picture.hpp"
+#include "output/page.hpp"
+#include "picture/png_file.hpp"
 
 namespace ptycho {
 namespace {
@@ -53,6 +57,11 @@ Result assemble(const FinishedJob& finished) {
     return result;
 }
 
+void require_apart(const fs::path& result, const fs::path& input) {
+    if (std::error_code absent; fs::equivalent(result, input, absent))
+        throw InputError("output.file is the input ", result.string(), "; choose another name for the result");
+}
+
 }  // namespace
 
 void require_output(const Config& config, bool overwrite) {
@@ -60,20 +69,31 @@ void require_output(const Config& config, bool overwrite) {
     if (file.empty()) throw InputError("output.file is not set; name the result in the job file, or with --output");
     if (lower_case(file.extension().string()) == ".png")
         throw InputError("output.file is ", file.string(), ", the name that its picture gets; end it in .cxi");
-    for (const fs::path& source : input_files(config))
-        if (std::error_code absent; fs::equivalent(file, source, absent))
-            throw InputError("output.file is the input ", file.string(), "; choose another name for the result");
-    require_writable(file, overwrite, "set output.overwrite=true");
-    require_writable(picture_path(file), true, "");
+    for (const auto& [key, path] : path_settings(config))
+        if (key != "output.file") require_apart(file, path);
+    require_replaceable(file, overwrite, "set output.overwrite=true", is_result, "result");
+}
+
+void check_output(const Job& job) {
+    const fs::path& file = job.config.output.file;
+    for (const FileStamp& input : job.scan.files) require_apart(file, input.path);
+    constexpr std::array endings{"", ".cxi", ".h5", ".hdf5", ".hdf", ".nxs", ".nx"};
+    if (const std::string ending = file.extension().string(); std::ranges::count(endings, lower_case(ending)) == 0)
+        log::warning(cat("the result ", file.string(), " is an HDF5 file, although its name ends in ", ending,
+                         "; end it in .cxi or .h5"));
+}
+
+void discard_unfinished_output(const fs::path& result) {
+    for (const fs::path& file : {result, picture_path(result), report::page_path(result)}) PendingFile::discard(file);
 }
 
 void write_result_file(const FinishedJob& finished, bool overwrite, const BeforeWriting& before_writing) {
     const fs::path& file = finished.job.config.output.file;
     const Result result = assemble(finished);
+    before_writing(result.summary_json);
     PendingFile pending(file);
-    before_writing(pending.path(), result.summary_json);
     write_result(pending.path(), result);
-    pending.commit(overwrite);
+    pending.commit(overwrite && may_replace(file, is_result));
     log::info(cat("misfit ", rounded(finished.found.misfit_sums.misfit()), "; wrote ", file.string()));
 }
 

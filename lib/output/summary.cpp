@@ -68,7 +68,11 @@ std::string FinishedJob::summary() const {
              {"worst_disagreement", worst_disagreement()},
              {"correction_px", rms_correction_px()},
              {"solved_again", Json::array()},
-             {"resumed", diagnostics.resumed}};
+             {"resumed", diagnostics.resumed},
+             {"trusted", diagnostics.trusted},
+             {"input_checksum", diagnostics.input_checksum}};
+    for (const FileStamp& file : job.scan.files)
+        all["input_files"].push_back({{"path", file.path}, {"bytes", file.bytes}, {"modified", cat(file.modified)}});
     if (job.config.partition.coupled) all["bytes_per_iteration"] = diagnostics.exchanged_bytes;
     for (std::size_t k = 0; k < found.subsets.size(); ++k) {
         all["subset_misfits"].push_back(found.subsets[k].misfit_sums.misfit());

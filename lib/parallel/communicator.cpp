@@ -112,7 +112,7 @@ void Communicator::together(const std::function<void(const Pulse&)>& work,
     const auto from = static_cast<int>(failed - statuses.begin());
     std::vector<std::string> mistakes = error ? error->mistakes() : std::vector<std::string>{};
     broadcast(mistakes, from);
-    throw JobError(*failed, mistakes);
+    throw JobError(*failed, mistakes, statuses[rank_]);
 }
 
 void Communicator::together(const std::function<void()>& work) const {

@@ -15,7 +15,14 @@ namespace ptycho {
 /// An error that every rank has thrown, so that all can leave in good order and one can print it.
 class JobError : public Error {
 public:
-    using Error::Error;
+    JobError(ExitStatus status, std::vector<std::string> mistakes, ExitStatus own = ExitStatus::done)
+        : Error(status, std::move(mistakes)), own_status_(own) {}
+
+    /// Of what this rank has thrown itself.
+    [[nodiscard]] ExitStatus own_status() const { return own_status_; }
+
+private:
+    ExitStatus own_status_;
 };
 
 /// Owns MPI's lifetime. Only the thread that makes it may call MPI.

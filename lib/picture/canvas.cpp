@@ -1,14 +1,10 @@
 #include "picture/canvas.hpp"
 
-#include <png.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <utility>
 
-#include "core/error.hpp"
-#include "io/pending_file.hpp"
 #include "picture/font.hpp"
 
 namespace ptycho {
@@ -44,17 +40,6 @@ Colour mean_colour(const Canvas& image, Run rows, Run columns) {
     }
     const auto mean = [&](int sum) { return static_cast<std::uint8_t>(sum / count); };
     return {mean(red), mean(green), mean(blue)};
-}
-
-png_image png_header(const Canvas& canvas) {
-    static_assert(sizeof(Colour) == 3);
-    png_image image{};
-    image.version = PNG_IMAGE_VERSION;
-    image.width = canvas.shape.columns;
-    image.height = canvas.shape.rows;
-    image.format = PNG_FORMAT_RGB;
-    image.flags = PNG_IMAGE_FLAG_FAST;
-    return image;
 }
 
 }  // namespace
@@ -103,30 +88,6 @@ void draw_resampled(Canvas& canvas, Region region, const Canvas& image) {
         else
             std::ranges::transform(across, row, [&](Run columns) { return mean_colour(image, down[r], columns); });
     }
-}
-
-std::vector<std::uint8_t> png_bytes(const Canvas& canvas) {
-    png_image image = png_header(canvas);
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    std::vector<std::uint8_t> bytes(size);
-    if (png_image_write_to_memory(&image, bytes.data(), &size, 0, canvas.values.data(), 0, nullptr) == 0)
-        throw RunError("a picture could not be encoded (", image.message, ")");
-    bytes.resize(size);
-    return bytes;
-}
-
-void require_png(const std::filesystem::path& path) {
-    if (lower_case(path.extension().string()) != ".png")
-        throw InputError("--png is ", path.string(), "; end it in .png, so that it cannot replace data");
-    require_writable(path, true, "");
-}
-
-void write_png(const std::filesystem::path& path, const Canvas& canvas) {
-    PendingFile pending(path);
-    png_image image = png_header(canvas);
-    if (png_image_write_to_file(&image, pending.path().c_str(), 0, canvas.values.data(), 0, nullptr) == 0)
-        throw RunError(path.string(), " could not be written (", image.message, "); check the folder's free space");
-    pending.commit(true);
 }
 
 }  // namespace ptycho

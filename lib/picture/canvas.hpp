@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string_view>
 #include <vector>
 
@@ -35,12 +34,5 @@ inline constexpr Shape letter{18, 12};
 
 /// Averages where it shrinks, and repeats pixels where it enlarges. The region must lie within the canvas.
 void draw_resampled(Canvas& canvas, Region region, const Canvas& image);
-
-std::vector<std::uint8_t> png_bytes(const Canvas& canvas);
-/// Writes under a temporary name, then renames.
-void write_png(const std::filesystem::path& path, const Canvas& canvas);
-
-/// Throws an InputError unless the picture that --png names can be written.
-void require_png(const std::filesystem::path& path);
 
 }  // namespace ptycho

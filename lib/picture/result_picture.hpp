@@ -29,7 +29,4 @@ std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, 
 /// RMS length of all corrections. Frames with a NaN position are left out.
 Panel corrections_panel(std::span<const Point> recorded_px, std::span<const Point> refined_px, Point pixel_m);
 
-/// Where the picture of a result goes.
-inline std::filesystem::path picture_path(std::filesystem::path result) { return result.replace_extension(".png"); }
-
 }  // namespace ptycho

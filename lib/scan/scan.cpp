@@ -149,9 +149,12 @@ Scan open_scan(const Config& config, ScanOptions options) {
         throw InputError(
             "solver.refine_positions is true, but solver.subpixel is false, and corrections are fractions of a pixel; "
             "leave solver.subpixel at auto");
+    const FilesRead files;
     Opener opener(config, options);
     opener.add_positions();
-    return opener.finish();
+    Scan scan = opener.finish();
+    scan.files = files.stamps();
+    return scan;
 }
 
 std::unique_ptr<FrameReader> open_reader(Config config, Point beam_px) {

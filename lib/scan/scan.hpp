@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/config.hpp"
+#include "core/file_stamp.hpp"
 #include "scan/frame_reader.hpp"
 #include "scan/notes.hpp"
 
@@ -26,6 +27,7 @@ struct Scan {
     std::vector<Point> positions_px;  ///< their windows' corners; empty if there is an obstacle
     std::unique_ptr<FrameReader> reader;
     Notes notes;
+    std::vector<FileStamp> files;  ///< all that it is read from, linked ones included
 };
 
 struct ScanOptions {

@@ -7,6 +7,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "io/file.hpp"
 #include "io/pending_file.hpp"
 #include "io/writer.hpp"
 #include "log/log.hpp"
@@ -169,6 +170,12 @@ void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, do
     file.link(detector + "/translation", translation);
 }
 
+bool is_simulated(const std::filesystem::path& path) try {
+    return h5::File(path).has("/entry_1/truth/defocus_m");
+} catch (const InputError&) {
+    return false;
+}
+
 }  // namespace
 
 double simulate(const Simulation& settings, const std::filesystem::path& path) {
@@ -202,7 +209,7 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
 }
 
 void write_simulated_scan(const SimulateOptions& options) {
-    require_writable(options.output, options.overwrite, "pass --overwrite");
+    require_replaceable(options.output, options.overwrite, "pass --overwrite", is_simulated, "simulated scan");
     PendingFile pending(options.output);
     const double defocus_m = simulate(options.simulation, pending.path());
     pending.commit(options.overwrite);

@@ -9,11 +9,13 @@
 namespace ptycho {
 
 MisfitSums& MisfitSums::operator+=(const MisfitSums& other) {
-    return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual};
+    return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual,
+                    order + other.order};
 }
 
 bool MisfitSums::same_frames(const MisfitSums& other) const {
-    return std::abs(counts - other.counts) + std::abs(spread - other.spread) <= 1e-13 * counts;
+    return std::abs(counts - other.counts) + std::abs(spread - other.spread) <= 1e-13 * counts &&
+           (order == 0 || other.order == 0 || std::abs(order - other.order) <= 1e-13 * order);
 }
 
 double MisfitSums::unexplained() const {
@@ -37,6 +39,7 @@ void FrameSums::add(std::span<const float> amplitudes, int threads) {
                 const float value = amplitudes[at + i];
                 const double amplitude = 0.5F * (value + std::abs(value));
                 sums[i].amplitude += amplitude;
+                sums[i].earlier += sums[i].amplitude;
                 sums[i].counts += amplitude * amplitude;
                 sums[i].frames += static_cast<int>(value >= 0);
             }
@@ -49,6 +52,7 @@ MisfitSums FrameSums::misfit_sums() const {
     for (const Pixel& pixel : pixels_) {
         if (pixel.frames == 0) continue;
         misfit_sums.counts += pixel.counts;
+        misfit_sums.order += pixel.earlier;
         // The root of a Poisson count has a variance of 1/4, or of the mean count where that is lower.
         misfit_sums.noise += std::min(pixel.counts, pixel.frames / 4);
         misfit_sums.spread += pixel.counts - pixel.amplitude * pixel.amplitude / pixel.frames;

@@ -13,6 +13,8 @@ struct MisfitSums {
     double noise = 0;     ///< about what photon noise leaves of any model
     double spread = 0;    ///< what the frames' own mean leaves, as an empty sample would
     double residual = 0;  ///< what the model leaves
+    double order =
+        0;  ///< of the amplitudes times their frame's place, which shows frames that were swapped; 0 if unknown
 
     MisfitSums& operator+=(const MisfitSums& other);
 
@@ -29,6 +31,7 @@ struct MisfitSums {
 
 inline void transfer(Archive& archive, MisfitSums& sums) {
     archive("counts", sums.counts)("noise", sums.noise)("spread", sums.spread)("residual", sums.residual);
+    archive("order", sums.order);
 }
 
 /// Adds up frames of amplitudes, in which a negative value is invalid.
@@ -44,6 +47,7 @@ private:
         double amplitude = 0;
         double counts = 0;
         double frames = 0;
+        double earlier = 0;  ///< the sum of `amplitude` after each frame
     };
     std::vector<Pixel> pixels_;
 };

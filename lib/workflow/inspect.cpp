@@ -7,6 +7,7 @@
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "partition/coupled_plan.hpp"
+#include "picture/png_file.hpp"
 #include "picture/scan_picture.hpp"
 #include "scan/mean_frame.hpp"
 

@@ -6,11 +6,14 @@
 #include "devices/fft_path.hpp"
 #include "distributed/capacity.hpp"
 #include "distributed/reconstruction.hpp"
+#include "io/stored_result.hpp"
+#include "job/frame_check.hpp"
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "output/result_file.hpp"
 #include "parallel/stop.hpp"
 #include "partition/nearest.hpp"
+#include "partition/replan.hpp"
 
 namespace ptycho {
 namespace {
@@ -33,15 +36,15 @@ void log_plan(const Job& job) {
 }
 
 /// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means nothing.
-void warn_of_small_probe(const Job& job, const Probe& probe) {
+void warn_of_small_probe(const Job& job, const Probe& probe, Diagnostics& diagnostics) {
     const Image<Complex> amplitude = total_amplitude(probe);
     double squares = 0;
     for (const Complex value : amplitude.values) squares += std::pow(std::norm(value), 2.0);
     const double width_px = power(amplitude) / std::sqrt(squares);
     if (const double step_px = scan_step(job.scan.positions_px); width_px < step_px)
-        log::warning(cat("the picture is not to be trusted: the probe is about ", rounded(width_px),
-                         " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
-                         "; start from a wider one, with probe.defocus_m or probe.file"));
+        diagnostics.distrust(cat("the picture is not to be trusted: the probe is about ", rounded(width_px),
+                                 " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
+                                 "; start from a wider one, with probe.defocus_m or probe.file"));
 }
 
 /// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor probe.
@@ -56,9 +59,17 @@ void judge(const Job& job, const MisfitSums& misfit_sums, Diagnostics& diagnosti
                                 ", where an empty sample has ", rounded(misfit_sums.spread / misfit_sums.counts), "; ",
                                 remedy));
     if (misfit_sums.unexplained() > 0.25)
-        log::warning(cat("the result leaves ", std::lround(100 * misfit_sums.unexplained()),
-                         "% of the differences between the frames unexplained; ",
-                         run_to_the_end ? "" : "run more iterations, or ", remedy));
+        diagnostics.distrust(cat("the result leaves ", std::lround(100 * misfit_sums.unexplained()),
+                                 "% of the differences between the frames unexplained; ",
+                                 run_to_the_end ? "" : "run more iterations, or ", remedy));
+}
+
+void warn_of_changed_input(const Job& job) {
+    for (const FileStamp& file : job.scan.files)
+        if (file.changed())
+            log::warning(cat(file.path,
+                             " changed during the run, so the result may be of its earlier content; unless it was only "
+                             "added to, run again"));
 }
 
 /// Returns whether the checkpoint has room for periodic states.
@@ -102,8 +113,12 @@ public:
           job_(open_job(world, config, wanted_)) {}
 
     void prepare() {
-        job_.world.on_root([&] { log_job(job_); });
+        job_.world.on_root([&] {
+            check_output(job_);
+            log_job(job_);
+        });
         const bool resuming = restart_.restore_choices(job_);
+        diagnostics_.input_checksum = restart_.input().checksum();
         if (!resuming) choose_plan(job_);
         periodic_ = check_plan(job_, diagnostics_);
         choose_fft(job_.world, wanted_, job_.devices, job_.model(), job_.scan.kept.size(),
@@ -113,6 +128,8 @@ public:
         setup_warnings_ = std::ssize(diagnostics_.warnings());
         if (resuming) restart_.resume(job_, diagnostics_, periodic_);
         job_.world.on_root([&] { initial_object_ = initial_object(job_); });
+        if (!resuming) check_frames(job_);
+        diagnostics_.clock("frame_check");
         if (!resuming) choose_initial_probe(job_);
         diagnostics_.clock("first_probe");
     }
@@ -128,23 +145,39 @@ public:
     }
 
 private:
-    /// A resumed run keeps its plan even if memory runs out, as another plan would lose the work.
     Reconstruction solve() {
-        for (int plans_left = diagnostics_.resumed ? 1 : 6;;) {
-            if (!diagnostics_.resumed) {
-                job_.choices.ranks = job_.devices.ranks;
-                const std::vector<std::string>& warnings = diagnostics_.warnings();
-                restart_.begin(job_, {warnings.begin() + setup_warnings_, warnings.end()}, periodic_);
-            }
+        if (!diagnostics_.resumed) begin_checkpoint();
+        // Another plan would lose the states of a coupled solve.
+        for (int plans_left = diagnostics_.resumed && job_.config.partition.coupled ? 1 : 6;; plan_again()) {
             try {
                 return (job_.config.partition.coupled ? solve_coupled : solve_stitched)(
                     {job_, initial_object_, restart_.folder(), diagnostics_});
             } catch (const JobError&) {
                 if (--plans_left == 0 || !lower_memory(job_, diagnostics_.own.usage)) throw;
             }
+        }
+    }
+
+    void begin_checkpoint() {
+        job_.choices.ranks = job_.devices.ranks;
+        const std::vector<std::string>& warnings = diagnostics_.warnings();
+        restart_.begin(job_, {warnings.begin() + setup_warnings_, warnings.end()}, periodic_);
+    }
+
+    void plan_again() {
+        if (job_.config.partition.coupled || !restart_.has_work()) {
             choose_plan(job_);
             periodic_ = check_plan(job_, diagnostics_);
+            return begin_checkpoint();
         }
+        FrameList parents;
+        job_.world.on_root([&] {
+            parents = split_to_fit(job_.choices.plan, job_.model(), job_.scan.positions_px,
+                                   capacities(job_.devices.ranks), plan_settings(job_.config));
+            log::info("keeping the solved subsets: " + describe(job_.choices.plan));
+        });
+        job_.world.broadcast(job_.choices.plan);
+        restart_.adopt_split_plan(job_, parents);
     }
 
     void write(const Reconstruction& found) {
@@ -152,12 +185,12 @@ private:
         diagnostics_.gather(job_.world);
         job_.world.on_root([&] {
             judge(job_, found.misfit_sums, diagnostics_);
-            warn_of_small_probe(job_, found.mosaic.probe);
+            warn_of_small_probe(job_, found.mosaic.probe, diagnostics_);
+            warn_of_changed_input(job_);
             const FinishedJob finished{job_, found, diagnostics_};
             finished.log_figures();
-            write_result_file(
-                finished, job_.config.output.overwrite || restart_.has_own_result(),
-                [&](const auto& temporary, const auto& summary) { restart_.note_writing(temporary, summary); });
+            write_result_file(finished, job_.config.output.overwrite || restart_.has_own_result(),
+                              [&](const std::string& summary) { restart_.note_writing(summary); });
             write_picture_and_report(finished);
         });
     }
@@ -180,10 +213,18 @@ bool has_checkpoint(const Config& config) {
            (config.output.overwrite || !exists(config.output.file, absent) || exists(folder.writing(), absent));
 }
 
+void tidy_after_kill(const Config& config) {
+    const checkpoint::Folder folder(config);
+    if (folder.has_plan() || !is_result(config.output.file)) return;
+    folder.remove_if_abandoned();
+    if (!config.output.overwrite) discard_unfinished_output(config.output.file);
+}
+
 void reconstruct(const Communicator& world, const Config& config) {
     if (config.checkpoint.enabled) stop::listen(config.checkpoint.margin_s);
     Diagnostics diagnostics;
     try {
+        world.on_root([&] { tidy_after_kill(config); });
         Run run(world, config, diagnostics);
         run.prepare();
         diagnostics.gather(world);

@@ -13,4 +13,7 @@ void reconstruct(const Communicator& world, const Config& config);
 /// has put a result in its way.
 bool has_checkpoint(const Config& config);
 
+/// Removes what a run has left that was killed after it had written its result. For rank 0.
+void tidy_after_kill(const Config& config);
+
 }  // namespace ptycho

@@ -7,10 +7,12 @@
 #include "checkpoint/manifest.hpp"
 #include "checkpoint/record.hpp"
 #include "frc/rings.hpp"
+#include "io/pending_file.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
 #include "output/result_file.hpp"
 #include "picture/frc_picture.hpp"
+#include "picture/png_file.hpp"
 #include "workflow/reconstruct.hpp"
 
 namespace ptycho {
@@ -122,6 +124,9 @@ public:
     }
 
     [[nodiscard]] std::size_t solved(const std::array<Config, 2>& halves) const {
+        if (fs::exists(file_) && !first_bytes(file_, checkpoint::mark.size()).starts_with(checkpoint::mark))
+            throw InputError(file_.string(),
+                             " is not this program's, which needs the name; move it, or choose another output.file");
         auto reader = in_use_ ? checkpoint::RecordReader::open(file_, std::nullopt) : std::nullopt;
         const std::size_t noted = reader && reader->owner() == owner_ ? reader->read_block().size() : 0;
         std::size_t count = 0;
@@ -142,22 +147,29 @@ private:
     checkpoint::Owner owner_ = 0;
 };
 
-}  // namespace
-
-Json compare_results(const fs::path& first, const fs::path& second, fs::path plot) {
-    if (plot.empty()) plot = with_ending(first, "-frc.png");
+/// `subject` is the result that the plot is named after.
+Json compare(const fs::path& first, const fs::path& second, fs::path plot, const fs::path& subject) {
     const Comparison compared = read_and_align(first, second);
-    require_png(plot);  // only now, as it makes the folder, which a mistyped result's name should not
+    if (plot.empty())
+        plot = picture_path(subject, "-frc");
+    else
+        require_png(plot);  // only now, as it makes the folder, which a mistyped result's name should not
     const auto rings = frc::correlate(compared.pair, compared.pixel_m);
     const auto found = frc::resolution(rings, compared.pixel_m);
-    write_png(plot, draw_frc(rings, found, conclusion(found)));
+    write_png(plot, draw_frc(rings, found, conclusion(found)), subject);
     log::info("wrote " + plot.string());
     return resolution_json(compared, rings, found);
 }
 
+}  // namespace
+
+Json compare_results(const fs::path& first, const fs::path& second, fs::path plot) {
+    return compare(first, second, std::move(plot), first);
+}
+
 Json compare_halves(const Communicator& world, const Config& config, fs::path plot) {
     const std::array halves{config_of_half(config, "even"), config_of_half(config, "odd")};
-    if (plot.empty()) plot = with_ending(config.output.file, "-frc.png");
+
     const HalvesNote note(config);
     std::size_t solved = 0;
     world.on_root([&] {
@@ -169,7 +181,7 @@ Json compare_halves(const Communicator& world, const Config& config, fs::path pl
         solved = note.solved(halves);
         for (const Config& half : std::span(halves).subspan(solved))
             if (!has_checkpoint(half)) require_output(half, half.output.overwrite);
-        require_png(plot);
+        if (!plot.empty()) require_png(plot);
         if (!config.object.file.empty())
             log::warning(
                 "both halves start from object.file, so they are not independent, and the resolution will look better "
@@ -183,7 +195,7 @@ Json compare_halves(const Communicator& world, const Config& config, fs::path pl
     }
     Json report;
     world.on_root([&] {
-        report = compare_results(halves[0].output.file, halves[1].output.file, plot);
+        report = compare(halves[0].output.file, halves[1].output.file, plot, config.output.file);
         note.set(0);
     });
     return report;

@@ -78,7 +78,7 @@ void add_listed(std::vector<fs::path>& files, const fs::path& list) {
 /// Results, and the files that come with them. Leaving them out keeps the scans' numbers the same from run to run.
 bool is_our_own(const fs::path& file) {
     const std::string ending = file.extension().string();
-    if (ending == ".png" || ending == ".html" || ending == ".part") return true;
+    if (ending == ".png" || ending == ".html" || ending == ".part" || ending == ".outdated") return true;
     if (file.filename().string().find(".checkpoint") != std::string::npos) return true;
     return is_result(file);
 }

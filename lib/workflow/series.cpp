@@ -5,11 +5,11 @@
 
 #include "core/stopwatch.hpp"
 #include "io/pending_file.hpp"
-#include "io/stored_result.hpp"
 #include "job/job.hpp"
 #include "log/events.hpp"
 #include "log/log.hpp"
 #include "parallel/stop.hpp"
+#include "workflow/earlier_result.hpp"
 #include "workflow/reconstruct.hpp"
 #include "workflow/scan_list.hpp"
 #include "workflow/series_settings.hpp"
@@ -30,6 +30,7 @@ struct ScanRow {
     std::optional<double> elapsed_s = {};
     ExitStatus status = ExitStatus::done;
     std::string error = {};
+    bool trusted = false;
 
     [[nodiscard]] bool has_result() const { return state == ScanState::done || state == ScanState::skipped; }
 
@@ -47,32 +48,6 @@ struct ScanRow {
                 {"error", state == ScanState::failed ? Json(error) : Json()}};
     }
 };
-
-fs::path input_named_by(const std::string& settings) {
-    const Json job = Json::parse(settings, nullptr, false);
-    const Json::json_pointer key("/input/file");
-    return job.contains(key) && job[key].is_string() ? job[key].get<std::string>() : "";
-}
-
-/// Throws unless the file at output.file is a result of this scan, which may have moved since.
-double misfit_of_finished(const Config& config) {
-    const fs::path& result = config.output.file;
-    double misfit = 0;
-    try {
-        misfit = summary_of(result)["misfit"].get<double>();
-    } catch (const Error& error) {
-        const std::string cause = error.what();
-        throw InputError(result.string(), " is in the way, as it is no whole result (",
-                         cause.substr(0, cause.rfind(';')), "); remove it, or choose another --output");
-    }
-    const fs::path then = input_named_by(StoredResult(result).settings());
-    const fs::path now = input_named_by(to_json(config));  // so that bytes that are not UTF-8 are replaced alike
-    if (std::error_code absent;
-        fs::exists(then, absent) ? !fs::equivalent(then, now, absent) : then.filename() != now.filename())
-        throw InputError(result.string(), " is the result of another scan, ", then.string(),
-                         "; remove it, or choose another --output");
-    return misfit;
-}
 
 /// What rank 0 knows of a series.
 class SeriesState {
@@ -106,16 +81,26 @@ public:
         }
         log::info(cat("scans to solve: ", order.size(), " of ", rows_.size()));
         if (options_.dry_run) return {};
-        if (!order.empty() && settings_.results_share_a_folder())
-            require_writable(rows_[order.front()].result, true, "");
+        if (!order.empty() && settings_.results_share_a_folder()) require_writable(rows_[order.front()].result);
         return order;
+    }
+
+    /// False if another run has finished the scan since this one looked.
+    bool is_left_to_do(std::size_t i) {
+        look_at(rows_[i]);
+        return rows_[i].state == ScanState::waiting || rows_[i].state == ScanState::stopped;
     }
 
     ConfigSources begin(std::size_t i) {
         const ScanRow& row = rows_[i];
+        if (std::error_code absent; row.state == ScanState::waiting && fs::exists(row.result, absent)) {
+            const fs::path aside = set_aside(row.result);
+            log::warning(
+                cat(row.scan.string(), " has changed since it was solved; its earlier result is now ", aside.string()));
+        }
         fs::path probe;
         for (const ScanRow& earlier : std::span(rows_).first(options_.carry_probe ? i : 0))
-            if (earlier.has_result()) probe = earlier.result;
+            if (earlier.has_result() && earlier.trusted) probe = earlier.result;
         events::emit("scan_start", {{"index", row.index}, {"scan", row.scan.string()}});
         log::info(cat("scan ", row.index, ": ", row.scan.string(), probe.empty() ? "" : ", with the probe of ",
                       probe.string()));
@@ -127,13 +112,18 @@ public:
         ScanRow& row = rows_[i];
         row.elapsed_s = watch_.elapsed_s();
         if (!error) {
-            row.misfit = summary_of(row.result)["misfit"].get<double>();
-            close(row, ScanState::done);
+            close(row, EarlierResult(row.result), ScanState::done);
         } else if (error->status() == ExitStatus::stopped) {
             close(row, ScanState::stopped);
-        } else {
+        } else if (!finished_by_another(row)) {
             fail(row, *error);
         }
+    }
+
+    /// A scan may have failed only because another run was at it.
+    void look_at_failures() {
+        for (ScanRow& row : rows_)
+            if (row.state == ScanState::failed && row.elapsed_s) finished_by_another(row);
     }
 
     [[nodiscard]] Json rows() const {
@@ -155,18 +145,33 @@ public:
     }
 
 private:
-    void look_at(ScanRow& row) const {
-        try {
-            const Config config = load_config(settings_.of_scan(row.scan));
-            if (has_checkpoint(config)) {
-                row.state = ScanState::stopped;
-            } else if (std::error_code absent; fs::exists(row.result, absent)) {
-                row.misfit = misfit_of_finished(config);
-                close(row, ScanState::skipped);
-            }
-        } catch (...) {
-            fail(row, current_error());
-        }
+    void look_at(ScanRow& row) const try { find_state(row); } catch (...) {
+        fail(row, current_error());
+    }
+
+    bool finished_by_another(ScanRow& row) const try {
+        ScanRow seen{row.index, row.scan, row.result};
+        find_state(seen);
+        if (seen.has_result()) row = seen;
+        return seen.has_result();
+    } catch (const std::exception&) {
+        return false;
+    }
+
+    void find_state(ScanRow& row) const {
+        const Config config = load_config(settings_.of_scan(row.scan));
+        row.state = has_checkpoint(config) ? ScanState::stopped : ScanState::waiting;
+        if (std::error_code absent; row.state == ScanState::stopped || !fs::exists(row.result, absent)) return;
+        const EarlierResult earlier = EarlierResult::of_scan(config);
+        if (earlier.outdated) return;
+        if (!options_.dry_run) tidy_after_kill(config);
+        close(row, earlier, ScanState::skipped);
+    }
+
+    static void close(ScanRow& row, const EarlierResult& result, ScanState state) {
+        row.misfit = result.misfit;
+        row.trusted = result.trusted;
+        close(row, state);
     }
 
     static void close(ScanRow& row, ScanState state) {
@@ -204,6 +209,10 @@ std::optional<Error> try_scan(const Communicator& world, SeriesState* series, st
 void solve_scans(const Communicator& world, SeriesState* series, const std::vector<std::size_t>& order) {
     for (const std::size_t i : order) {
         world.together(stop::obey);
+        bool to_do = false;
+        world.on_root([&] { to_do = series->is_left_to_do(i); });
+        world.broadcast(to_do);
+        if (!to_do) continue;
         const std::optional<Error> error = try_scan(world, series, i);
         world.on_root([&] { series->end(i, error); });
         if (error && error->status() == ExitStatus::stopped) throw JobError(error->status(), error->mistakes());
@@ -233,16 +242,10 @@ void solve_series(const Communicator& world, const ConfigSources& sources, const
         throw;
     }
     world.on_root([&] {
+        series->look_at_failures();
         report(series->rows());
         series->require_no_failure();
     });
-}
-
-Json summary_of(const fs::path& result) {
-    Json summary = Json::parse(StoredResult(result).summary(), nullptr, false);
-    if (!summary.contains("misfit") || !summary["misfit"].is_number())
-        throw InputError(result.string(), " has a damaged summary");
-    return summary;
 }
 
 }  // namespace ptycho

@@ -21,6 +21,4 @@ struct SeriesOptions {
 void solve_series(const Communicator& world, const ConfigSources& sources, const SeriesOptions& options,
                   const std::function<void(const Json& rows)>& report);
 
-Json summary_of(const std::filesystem::path& result);
-
 }  // namespace ptycho

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <numeric>
 
 #include "core/error.hpp"
 #include "core/text_file.hpp"
@@ -47,26 +49,43 @@ fs::path filled_in(const fs::path& path, const fs::path& scan) {
     return text;
 }
 
+fs::path filled_in(const PathTemplate& path, const fs::path& scan) { return path.fixed / filled_in(path.rest, scan); }
+
+PathTemplate template_of(const fs::path& path, const ConfigSources& sources) {
+    auto end = path.begin();
+    for (const fs::path& folder :
+         {fs::current_path(), fs::absolute(sources.file.empty() ? "job" : sources.file).parent_path()})
+        if (const auto at = std::mismatch(path.begin(), path.end(), folder.begin(), folder.end()).first;
+            std::distance(path.begin(), at) > std::distance(path.begin(), end))
+            end = at;
+    return {std::accumulate(path.begin(), end, fs::path(), std::divides()),
+            std::accumulate(end, path.end(), fs::path(), std::divides())};
+}
+
 /// Braces that are no placeholder are a slip, unless a file or folder really has them in its name.
-void require_known_placeholders(const std::string& key, const fs::path& path) {
-    fs::path so_far;
+void require_known_placeholders(const std::string& key, const PathTemplate& whole) {
+    const fs::path& path = whole.rest;
+    fs::path so_far = whole.fixed;
     for (const fs::path& part : path) {
         so_far /= part;
         const bool braces = filled_in(part, "/a/1").string().find_first_of("{}") != std::string::npos;
         if (std::error_code absent; braces && !fs::exists(so_far, absent))
             throw InputError(key, " has an unknown placeholder in ", part.string(), "; use ", join(placeholders));
     }
-    if (const auto at = path.string().find("{folder}"); at != std::string::npos && path.string()[at - 1] != '/')
+    if (const auto at = path.string().find("{folder}");
+        at != std::string::npos && at > 0 && path.string()[at - 1] != '/')
         throw InputError(key, " is ", path.string(), ", but {folder} is a whole path; put it first, or use {parent}");
 }
 
-fs::path result_template(const fs::path& output) {
+PathTemplate result_template(const PathTemplate& whole) {
+    const fs::path output = whole.fixed / whole.rest;
     constexpr const char* remedy = "give --output a folder, or a template such as results/{name}.cxi";
     if (output.empty()) throw InputError("output.file is not set; ", remedy);
     constexpr std::array endings{".cxi", ".h5", ".hdf5", ".nxs"};
-    if (std::ranges::count(endings, lower_case(output.extension().string())) == 0) return output / "{name}.cxi";
-    if (!has_placeholder(output)) throw InputError("output.file is ", output.string(), " for every scan; ", remedy);
-    return output;
+    if (std::ranges::count(endings, lower_case(output.extension().string())) == 0)
+        return {whole.fixed, whole.rest / "{name}.cxi"};
+    if (!has_placeholder(whole.rest)) throw InputError("output.file is ", output.string(), " for every scan; ", remedy);
+    return whole;
 }
 
 fs::path real_path(const fs::path& path) {
@@ -84,16 +103,17 @@ SeriesSettings::SeriesSettings(const ConfigSources& sources) {
             "output.overwrite is true, so a series that was stopped would start again from its first scan; pass --set "
             "output.overwrite=false, and remove the results to redo or choose another --output");
     values_ = config.settings;
-    paths_ = path_settings(config);
+    for (const auto& [key, path] : path_settings(config)) paths_[key] = template_of(path, sources);
     std::erase_if(values_, [&](const auto& value) { return paths_.contains(value.first); });
     paths_.erase("input.file");
     for (const auto& [key, path] : paths_) {
         require_known_placeholders(key, path);
-        if (key.ends_with(".file") && key != "output.file" && !has_placeholder(path)) require_readable(path);
+        if (key.ends_with(".file") && key != "output.file" && !has_placeholder(path.rest))
+            require_readable(path.fixed / path.rest);
     }
-    paths_["output.file"] = result_template(config.output.file);
+    paths_["output.file"] = result_template(paths_["output.file"]);
     require_whole_aperture(config);
-    if (!has_placeholder(config.probe.file)) initial_modes(config);
+    if (!has_placeholder(template_of(config.probe.file, sources).rest)) initial_modes(config);
 }
 
 ConfigSources SeriesSettings::common() const {
@@ -116,7 +136,9 @@ ConfigSources SeriesSettings::of_scan(const fs::path& scan, const fs::path& prob
 
 fs::path SeriesSettings::result_of(const fs::path& scan) const { return filled_in(paths_.at("output.file"), scan); }
 
-bool SeriesSettings::results_share_a_folder() const { return !has_placeholder(paths_.at("output.file").parent_path()); }
+bool SeriesSettings::results_share_a_folder() const {
+    return !has_placeholder(paths_.at("output.file").rest.parent_path());
+}
 
 void SeriesSettings::require_distinct_results(const std::vector<fs::path>& scans) const {
     std::map<fs::path, fs::path> owners;

@@ -4,6 +4,12 @@
 
 namespace ptycho {
 
+/// A path whose first part, the folder that it was given relative to, is taken as it is.
+struct PathTemplate {
+    std::filesystem::path fixed;
+    std::filesystem::path rest;  ///< may have placeholders
+};
+
 /// The settings that a series' scans share, whose paths may have placeholders for parts of a scan's path.
 class SeriesSettings {
 public:
@@ -22,8 +28,8 @@ public:
     void require_distinct_results(const std::vector<std::filesystem::path>& scans) const;
 
 private:
-    std::map<std::string, std::string> values_;           ///< as JSON, by key
-    std::map<std::string, std::filesystem::path> paths_;  ///< the other keys, without input.file
+    std::map<std::string, std::string> values_;  ///< as JSON, by key
+    std::map<std::string, PathTemplate> paths_;  ///< the other keys, without input.file
 };
 
 }  // namespace ptycho
