@@ -29,6 +29,7 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(cmake/Modules.cmake)
 include(cmake/Gpu.cmake)
+find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED)  # part of the C library on Linux, but a library of its own in conda
 if(NOT PTYCHO_GPU_CHECK_ONLY)
     include(cmake/Dependencies.cmake)

@@ -3,6 +3,7 @@
 #include "command_line.hpp"
 #include "log/events.hpp"
 #include "log/log.hpp"
+#include "parallel/cores.hpp"
 #include "parallel/stop.hpp"
 
 namespace {
@@ -17,6 +18,7 @@ ExitStatus report(const Error& error) {
 }
 
 ExitStatus run(int argc, const char* const* argv) {
+    allow_all_places();
     stop::watch_signals();
     const MpiSession session;
     const Communicator world;

@@ -31,8 +31,8 @@ add_subdirectory(gpu)
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     PRTE_MCA_hwloc_default_binding_policy=none
-    # Looking for fast networks would add 0.2 s to every start, and spinning threads would starve the tests beside them.
-    OMPI_MCA_pml=ob1 OMP_WAIT_POLICY=passive)
+    # Looking for fast networks would add 0.2 s to every start.
+    OMPI_MCA_pml=ob1)
 add_executable(mpi-tests mpi/communicator_test.cpp)
 target_link_libraries(mpi-tests PRIVATE ptycho_catch ptycho_parallel)
 foreach(ranks 1 2 3)

@@ -317,7 +317,7 @@ const std::vector<Key>& schema() {
          "The ranks' relative speeds, by which their work is shared. Auto estimates them from the devices' data sheets.",
          [](Value v, Config& c) { put(v, c.device.speed); }},
         {"device.threads", R"("auto")", or_auto(whole(1, 1024)),
-         "A rank's CPU threads. Auto is its share of the cores that it may run on.",
+         "A rank's CPU threads. Auto is OMP_NUM_THREADS, or else its share of the cores and CPU quota.",
          [](Value v, Config& c) { put(v, c.device.threads); }},
         {"device.fft", R"("auto")", per_rank(choice({"auto", "fused", "library"})),
          "Whether the steps are fused into the program's own FFT passes, or run around the FFT library's. Auto fuses on "

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -33,14 +34,32 @@ std::optional<std::size_t> number_after(const fs::path& file, std::string_view l
     return rest >> number ? std::optional(number) : std::nullopt;
 }
 
+struct Cgroup {
+    fs::path folder;
+    bool unified;  ///< version 2
+};
+
+/// The process's cgroups that may have this controller, and all their parents.
+std::vector<Cgroup> cgroups(const fs::path& root, std::string_view controller) {
+    std::vector<Cgroup> all;
+    std::ifstream lines(root / "proc/self/cgroup");
+    for (std::string id, controllers, path;
+         std::getline(lines, id, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {
+        const bool unified = controllers.empty();
+        if (!unified && cat(',', controllers, ',').find(cat(',', controller, ',')) == std::string::npos) continue;
+        all.push_back({root / "sys/fs/cgroup" / (unified ? "" : controller), unified});
+        for (const auto& part : fs::path(path).relative_path()) all.push_back({all.back().folder / part, unified});
+    }
+    return all;
+}
+
 struct CgroupFiles {
-    const char* mount;
     const char* limit;
     const char* usage;
     const char* prefix;  ///< of the lines in memory.stat that count the children too
 };
-constexpr CgroupFiles version_1{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"};
-constexpr CgroupFiles version_2{"sys/fs/cgroup", "memory.max", "memory.current", ""};
+constexpr CgroupFiles version_1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"};
+constexpr CgroupFiles version_2{"memory.max", "memory.current", ""};
 
 std::size_t left_in(const fs::path& folder, const CgroupFiles& files) {
     const auto limit = number_after(folder / files.limit);
@@ -57,16 +76,8 @@ std::size_t left_in(const fs::path& folder, const CgroupFiles& files) {
 std::size_t available_memory_bytes(const fs::path& root) {
     const auto available_kib = number_after(root / "proc/meminfo", "MemAvailable:");
     std::size_t least = available_kib ? *available_kib * 1024 : sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    std::ifstream groups(root / "proc/self/cgroup");
-    for (std::string line; std::getline(groups, line);) {
-        const bool unified = line.starts_with("0::");
-        if (!unified && line.find(":memory:") == std::string::npos) continue;
-        const CgroupFiles& files = unified ? version_2 : version_1;
-        fs::path folder = root / files.mount;
-        least = std::min(least, left_in(folder, files));
-        for (const auto& part : fs::path(line.substr(line.find(':', line.find(':') + 1) + 1)).relative_path())
-            least = std::min(least, left_in(folder /= part, files));
-    }
+    for (const auto& [folder, unified] : cgroups(root, "memory"))
+        least = std::min(least, left_in(folder, unified ? version_2 : version_1));
     return least;
 }
 
@@ -85,6 +96,22 @@ std::vector<int> allowed_cores() {
     for (int core = 0; core < CPU_SETSIZE; ++core)
         if (CPU_ISSET(core, &mask)) cores.push_back(core);
     return cores;
+}
+
+std::vector<CpuQuota> cpu_quotas(const fs::path& root) {
+    std::vector<CpuQuota> quotas;
+    for (const auto& [folder, unified] : cgroups(root, "cpu")) {
+        // With no limit, the quota is "max" or -1.
+        std::istringstream text(unified ? line_after(folder / "cpu.max", "")
+                                        : cat(line_after(folder / "cpu.cfs_quota_us", ""), ' ',
+                                              line_after(folder / "cpu.cfs_period_us", "")));
+        double quota_us = 0;
+        double period_us = 0;
+        struct stat status {};
+        if (text >> quota_us >> period_us && quota_us > 0 && period_us > 0 && stat(folder.c_str(), &status) == 0)
+            quotas.push_back({status.st_ino, quota_us / period_us});
+    }
+    return quotas;
 }
 
 std::string node_name() {

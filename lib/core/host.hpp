@@ -21,6 +21,15 @@ void prefer_huge_pages(void* start, std::size_t bytes);
 /// The cores in the affinity mask.
 std::vector<int> allowed_cores();
 
+/// A cgroup's limit on CPU time.
+struct CpuQuota {
+    std::size_t cgroup = 0;  ///< the same for all processes of the node that share the limit
+    double cores = 0;
+};
+
+/// Those of the process's cgroup and of its parents.
+std::vector<CpuQuota> cpu_quotas(const std::filesystem::path& root = "/");
+
 std::string node_name();
 std::string processor_name();
 

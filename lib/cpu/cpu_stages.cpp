@@ -59,8 +59,10 @@ public:
     void update_exit_waves(WaveUpdate update) override {
         if (update.fit_shifts) fits_.clear();
         work_->set_probe(probe_.values());
-        object_sum_.clear();
-        illumination_.clear();
+        each_row(size().object, [&](int r) {
+            std::fill_n(object_sum_.plane(0)[r], size().object.columns, Complex{});
+            std::fill_n(illumination_.plane(0)[r], size().object.columns, 0.0F);
+        });
         residuals_.push_back(0);
         const auto interior =
             std::ranges::find_if(groups_, [&](const Group& g) { return g.frames.front() >= layout_.border.frames; });
@@ -71,11 +73,13 @@ public:
     }
 
     void update_object(const Constraints& constraints) override {
-        const float peak = std::ranges::max(illumination_.values());
-        const float inertia = object_inertia * (coupling() != nullptr ? coupling()->largest(peak) : peak);
         const Shape shape = layout_.object.shape;
-        parallel_for(shape.rows, threads_, [&](std::size_t row, int /*worker*/) {
-            const auto r = static_cast<int>(row);
+        std::vector<float> peaks(shape.rows);
+        each_row(shape,
+                 [&](int r) { peaks[r] = std::ranges::max(std::span(illumination_.plane(0)[r], shape.columns)); });
+        const float peak = std::ranges::max(peaks);
+        const float inertia = object_inertia * (coupling() != nullptr ? coupling()->largest(peak) : peak);
+        each_row(shape, [&](int r) {
             Complex* object = object_.plane(0)[r];
             const Complex* sum = object_sum_.plane(0)[r];
             const float* weight = illumination_.plane(0)[r];
@@ -93,7 +97,7 @@ public:
             [&](std::size_t g, int worker) {
                 work_->add_probe_terms(groups_[groups_.size() - 1 - g], object_.plane(0), worker);
             },
-            [&](std::size_t /*g*/, int worker) { work_->drain_probe_sums(worker); });
+            [&](std::size_t /*g*/, int worker, Stripe stripe) { work_->drain_probe_sums(worker, stripe); });
         const std::span sum(reinterpret_cast<Complex*>(probe_sums_.values().data()), layout_.model.wave_size());
         const std::span weight = probe_sums_.values().last(frame_.size());
         work_->take_probe_sums(sum, weight);
@@ -102,7 +106,10 @@ public:
     }
 
     void extrapolate(float momentum) override {
-        extrapolate_values(object_.values(), last_object_.values(), momentum);
+        const std::size_t columns = size().object.columns;
+        each_row(size().object, [&](int r) {
+            extrapolate_values({object_.plane(0)[r], columns}, {last_object_.plane(0)[r], columns}, momentum);
+        });
         extrapolate_values(probe_.values(), last_probe_.values(), momentum);
     }
 
@@ -121,6 +128,16 @@ private:
 
     [[nodiscard]] Coupling* coupling() const { return layout_.border.coupling; }
 
+    /// Threads take rows a band at a time, and a small image is one band.
+    template <class Visit>
+    void each_row(Shape shape, const Visit& visit) const {
+        const int band = divide_up(1 << 14, shape.columns);
+        parallel_for(divide_up(shape.rows, band), threads_, [&](std::size_t item, int /*worker*/) {
+            const int first = static_cast<int>(item) * band;
+            for (int r = first; r < std::min(first + band, shape.rows); ++r) visit(r);
+        });
+    }
+
     void update_groups(std::span<const Group> groups, WaveUpdate update) {
         std::vector<double> residuals(groups.size());
         parallel_for(
@@ -129,11 +146,12 @@ private:
                 residuals[g] = work_->update(groups[g], object_.plane(0), update, fits_.values(), worker);
                 if (coupling() != nullptr) coupling()->poll();
             },
-            [&](std::size_t g, int worker) {
+            [&](std::size_t g, int worker, Stripe stripe) {
                 const auto [row, column, shape] = groups[g].patch;
-                work_->drain_object_sums(shape, object_sum_.from(row, column), illumination_.from(row, column), worker);
-                residuals_.back() += residuals[g];
+                work_->drain_object_sums(shape, object_sum_.from(row, column), illumination_.from(row, column), worker,
+                                         stripe.from(row));
             });
+        for (const double residual : residuals) residuals_.back() += residual;
     }
 
     std::vector<float> border_sums() {

@@ -32,11 +32,11 @@ public:
 
     /// Returns the group's residual. `fits` is by frame, and is added to if the update asks.
     virtual double update(const Group& group, In object, WaveUpdate update, std::span<ShiftFit> fits, int worker) = 0;
-    /// Adds to the sums, which start at the patch's corner.
-    virtual void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker) = 0;
+    /// Adds to the sums. They and the stripe start at the patch's corner.
+    virtual void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) = 0;
 
     virtual void add_probe_terms(const Group& group, In object, int worker) = 0;
-    virtual void drain_probe_sums(int worker) = 0;
+    virtual void drain_probe_sums(int worker, Stripe stripe) = 0;
     /// The two sums as a Coupling gets them. The next start from zero.
     virtual void take_probe_sums(std::span<Complex> sum, std::span<float> weight) = 0;
 

@@ -86,10 +86,10 @@ public:
         return residual;
     }
 
-    void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker) override {
+    void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) override {
         const std::size_t pitch = pitch_for(patch.columns);
-        float* from = scratch_[worker].sums.plane(0).start;
-        for (int r = 0; r < patch.rows; ++r, from += 3 * pitch) {
+        for (int r = stripe.first; r < patch.rows; r += stripe.step) {
+            float* const from = scratch_[worker].sums.plane(0).start + 3 * pitch * r;
             add_joined(from, pitch, patch.columns, sum[r]);
             std::transform(from + 2 * pitch, from + 2 * pitch + patch.columns, illumination[r], illumination[r],
                            std::plus{});
@@ -107,9 +107,9 @@ public:
         if (!layout_.model.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
     }
 
-    void drain_probe_sums(int worker) override {
+    void drain_probe_sums(int worker, Stripe stripe) override {
         drain({(2 * modes_ + 1) * frame_.rows, frame_.columns}, scratch_[worker].probe_sum.plane(0),
-              probe_sum_.plane(0));
+              probe_sum_.plane(0), stripe);
     }
 
     void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {

@@ -158,18 +158,19 @@ public:
         return std::exchange(operators_[worker].residual, 0);
     }
 
-    void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker) override {
-        drain(patch, operators_[worker].object_sum.plane(0), sum);
-        drain(patch, operators_[worker].illumination.plane(0), illumination);
+    void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) override {
+        drain(patch, operators_[worker].object_sum.plane(0), sum, stripe);
+        drain(patch, operators_[worker].illumination.plane(0), illumination, stripe);
     }
 
     void add_probe_terms(const Group& group, In object, int worker) override {
         for (const auto j : group.frames) sweep_probe(operators_on(j, group, object, worker), layout_.model);
     }
 
-    void drain_probe_sums(int worker) override {
-        for (int m = 0; m < modes_; ++m) drain(frame_, operators_[worker].probe_sum.plane(m), probe_sum_.plane(m));
-        drain(frame_, operators_[worker].probe_weight.plane(0), probe_weight_.plane(0));
+    void drain_probe_sums(int worker, Stripe stripe) override {
+        for (int m = 0; m < modes_; ++m)
+            drain(frame_, operators_[worker].probe_sum.plane(m), probe_sum_.plane(m), stripe);
+        drain(frame_, operators_[worker].probe_weight.plane(0), probe_weight_.plane(0), stripe);
     }
 
     void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace ptycho::cpu {
+namespace {
+
+/// Large groups spend less on merging their patches; small ones keep more threads busy.
+std::size_t most_frames_in_group(std::size_t frames) {
+    return std::clamp<std::size_t>(divide_up<std::size_t>(frames, 64), 16, 64);
+}
+
+}  // namespace
+
+int busy_threads(std::size_t frames, int threads) {
+    return static_cast<int>(std::clamp<std::size_t>(divide_up(frames, most_frames_in_group(frames)), 1, threads));
+}
 
 Shape largest_patch(const ProblemSize& size) {
     const ForwardModel model = size.model;
@@ -11,8 +23,7 @@ Shape largest_patch(const ProblemSize& size) {
 }
 
 std::vector<Group> make_groups(const Layout& layout) {
-    // Large groups spend less on merging their patches; small ones keep more threads busy.
-    const std::size_t most = std::clamp<std::size_t>(layout.windows.size() / 16, 16, 64);
+    const std::size_t most = most_frames_in_group(layout.windows.size());
     const Shape limit = largest_patch(layout.size());
     std::vector<Point> corners;
     corners.reserve(layout.windows.size());

@@ -4,8 +4,11 @@
 
 #include "model/stages.hpp"
 
-// One binary has to run on every node of a cluster, so the loader picks among clones.
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+// One binary has to run on every node of a cluster, so the loader picks among clones. It does so before
+// ThreadSanitizer has started, which that does not survive.
+#if defined(__SANITIZE_THREAD__)
+#define VECTORISED
+#elif defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
 #define VECTORISED [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 #elif defined(__x86_64__) && !defined(__clang__)
 #define VECTORISED [[gnu::target_clones("avx2", "default")]]

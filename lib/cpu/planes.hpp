@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/host.hpp"
+#include "core/threads.hpp"
 #include "cpu/loops.hpp"
 #include "model/ledger.hpp"
 #include "optics/fft.hpp"
@@ -36,10 +37,10 @@ private:
     AlignedVector<T> values_;
 };
 
-/// Adds `part` to `sum`, and leaves it zero for the next group.
+/// Adds a stripe of `part` to `sum`, and leaves it zero for the next group.
 template <class T>
-void drain(Shape shape, Rows<T> part, Rows<T> sum) {
-    for (int r = 0; r < shape.rows; ++r) {
+void drain(Shape shape, Rows<T> part, Rows<T> sum, Stripe stripe) {
+    for (int r = stripe.first; r < shape.rows; r += stripe.step) {
         std::transform(part[r], part[r] + shape.columns, sum[r], sum[r], std::plus{});
         std::fill_n(part[r], shape.columns, T{});
     }

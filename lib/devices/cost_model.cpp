@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/groups.hpp"
 #include "partition/coupled_plan.hpp"
 
 namespace ptycho {
@@ -74,7 +75,10 @@ struct Forecaster {
 
     /// Of one iteration.
     [[nodiscard]] double compute_s(const Subset& subset) const {
-        return static_cast<double>(subset.frames.size() * model.wave_size()) / speeds[subset.rank];
+        const int threads = ranks[subset.rank].budget.threads;
+        const int busy =
+            ranks[subset.rank].backend == "cpu" ? cpu::busy_threads(subset.frames.size(), threads) : threads;
+        return static_cast<double>(subset.frames.size() * model.wave_size()) / speeds[subset.rank] * threads / busy;
     }
 
     [[nodiscard]] ModeForecast stitched(const Plan& plan) const {
@@ -140,7 +144,8 @@ std::pair<bool, std::string> weigh_modes(const ModeForecast& stitch, const ModeF
 Workload workload_of(const Config& config, std::size_t frames, ForwardModel model) {
     int stated = 0;
     for (const Step& step : config.solver.steps) stated += step.iterations;
-    return {static_cast<double>(frames * model.frame.size()), model.modes, stated > 0 ? stated : usual_iterations};
+    return {static_cast<double>(frames * model.frame.size()), model.modes, stated > 0 ? stated : usual_iterations,
+            frames};
 }
 
 double start_up_s(const std::string& backend) { return backend == "opencl" ? 3 : 1; }  // OpenCL compiles at run time

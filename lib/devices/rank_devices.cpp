@@ -6,9 +6,10 @@
 #include <map>
 #include <set>
 
-#include "core/host.hpp"
+#include "cpu/groups.hpp"
 #include "devices/cost_model.hpp"
 #include "log/log.hpp"
+#include "parallel/cores.hpp"
 
 namespace ptycho {
 namespace {
@@ -20,14 +21,6 @@ const T& for_rank(const std::vector<T>& values, int rank, int ranks, const char*
         throw InputError(key, " lists ", values.size(), " entries, but the job has ", ranks,
                          " ranks; give one value, or one per rank");
     return values[rank];
-}
-
-int share_of_cores(const Communicator& node) {
-    const std::vector<int> mine = allowed_cores();
-    const auto sharing = std::ranges::count_if(node.all_gather(mine), [&](const std::vector<int>& other) {
-        return std::ranges::find_first_of(mine, other) != mine.end();
-    });
-    return static_cast<int>(std::max<std::ptrdiff_t>(1, std::ssize(mine) / sharing));
 }
 
 double share_of_speed(double pixels_per_s, bool on_host, int threads, std::ptrdiff_t sharers) {
@@ -43,14 +36,16 @@ Placement place_on_node(const Communicator& world, const Communicator& node, con
     return placement;
 }
 
-RankOffer offer_of(const std::string& name, bool automatic, int threads, const Placement& placement, int place) {
-    const double cpu = backends::open("cpu")->info().pixels_per_s * threads;
+RankOffer offer_of(const std::string& name, bool automatic, int threads, std::optional<std::size_t> frames,
+                   const Placement& placement, int place) {
+    const double on_cpu =
+        backends::open("cpu")->info().pixels_per_s * (frames ? cpu::busy_threads(*frames, threads) : threads);
     const auto& device = placement.devices[place];
-    if (!device) return {.cpu_pixels_per_s = cpu, .pixels_per_s = cpu, .automatic = automatic};
+    if (!device) return {.cpu_pixels_per_s = on_cpu, .pixels_per_s = on_cpu, .automatic = automatic};
     const auto sharers = std::ranges::count_if(
         placement.devices, [&](const auto& other) { return other && other->identity == device->identity; });
-    return {cpu, share_of_speed(device->pixels_per_s, device->identity == "host", threads, sharers), start_up_s(name),
-            automatic};
+    return {on_cpu, share_of_speed(device->pixels_per_s, device->identity == "host", threads, sharers),
+            start_up_s(name), automatic};
 }
 
 struct ChosenDevice {
@@ -74,8 +69,9 @@ ChosenDevice choose_device(const Communicator& world, const Communicator& node, 
     });
     Placement placement = place_on_node(world, node, wanted, view);
     if (std::ranges::count(wanted.backend, "auto") > 0) {
+        const auto frames = work ? std::optional(divide_up<std::size_t>(work->frames, world.size())) : std::nullopt;
         const GpuChoice choice =
-            weigh_gpus(world.all_gather(offer_of(name, automatic, threads, placement, node.rank())), work);
+            weigh_gpus(world.all_gather(offer_of(name, automatic, threads, frames, placement, node.rank())), work);
         if (world.is_root()) log::info("device.backend=auto " + choice.reason);
         if (!choice.use_gpus) {
             if (automatic) name = "cpu";
@@ -153,7 +149,7 @@ std::size_t rounded_down_coarsely(std::size_t bytes) {
 }
 
 int rank_threads(const Communicator& world, const Config::Device& wanted) {
-    return wanted.threads ? *wanted.threads : share_of_cores(world.node());
+    return wanted.threads ? *wanted.threads : automatic_threads(world);
 }
 
 void transfer(Archive& archive, RankDevice& rank) {
@@ -176,7 +172,10 @@ std::vector<RankDevice> imagined_ranks(const Communicator& world, Config::Device
     wanted.memory_limit = {std::nullopt};
     wanted.speed = {std::nullopt};
     wanted.fuse = {std::nullopt};
-    if (work) work->pixels *= static_cast<double>(world.size()) / ranks;
+    if (work) {
+        work->pixels *= static_cast<double>(world.size()) / ranks;
+        work->frames = divide_up<std::size_t>(work->frames * world.size(), ranks);
+    }
     const RankDevice here = open_ranks(world, wanted, work, false).ranks.front();
     std::vector<RankDevice> all(ranks, here);
     world.together([&] {

@@ -17,6 +17,7 @@ struct Workload {
     double pixels = 0;  ///< of all frames
     int modes = 1;
     int iterations = 0;
+    std::size_t frames = 0;
 };
 
 struct RankDevice {
@@ -44,7 +45,7 @@ struct Devices {
     }
 };
 
-/// device.threads, or this rank's share of the cores. Collective.
+/// device.threads, or else automatic_threads. Collective.
 int rank_threads(const Communicator& world, const Config::Device& wanted);
 
 /// Chooses and opens each rank's device, and queries its memory. Ranks that share memory or cores share them evenly.

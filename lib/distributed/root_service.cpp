@@ -6,13 +6,12 @@
 namespace ptycho {
 
 template <class Value>
-Switchboard::Bytes RootService::ask(Topic topic, std::uint32_t subset, Value value) {
-    return switchboard_.ask(Archive()("topic", topic)("subset", subset)("value", value).take_bytes());
+Switchboard::Bytes RootService::message(Topic topic, std::uint32_t subset, Value value) {
+    return Archive()("topic", topic)("subset", subset)("value", value).take_bytes();
 }
 
 RootService::RootService(const Job& job, const Round& round)
     : job_(job),
-
       round_(round),
       switchboard_(job.world, [this](int rank, auto question) { return answer(rank, question); }),
       progress_(job.world.size()) {
@@ -22,27 +21,28 @@ RootService::RootService(const Job& job, const Round& round)
 
 SubsetStart RootService::start(std::uint32_t subset) {
     if (job_.world.is_root()) return round_.start(round_.frames_of(job_.choices.plan.subsets[subset]));
-    return unpacked<SubsetStart>(ask(Topic::start, subset, 0));
+    return unpacked<SubsetStart>(switchboard_.ask(message(Topic::start, subset, 0)));
 }
 
 std::vector<float> RootService::read(std::span<const std::uint32_t> frames, int threads) {
     if (job_.frames.can_read()) return job_.frames.read(frames, threads);
-    return unpacked<std::vector<float>>(ask(Topic::frames, 0, FrameList(frames.begin(), frames.end())));
+    return unpacked<std::vector<float>>(
+        switchboard_.ask(message(Topic::frames, 0, FrameList(frames.begin(), frames.end()))));
 }
 
 void RootService::deliver(std::uint32_t subset, SubsetResult result) {
     if (job_.world.is_root()) return round_.keep(subset, std::move(result));
-    ask(Topic::result, subset, std::move(result));
+    switchboard_.ask(message(Topic::result, subset, std::move(result)));
 }
 
 void RootService::show(std::uint32_t subset, Thumbnail thumbnail) {
     if (job_.world.is_root()) return round_.preview.put(subset, std::move(thumbnail));
-    ask(Topic::thumbnail, subset, std::move(thumbnail));
+    switchboard_.tell(message(Topic::thumbnail, subset, std::move(thumbnail)));
 }
 
 void RootService::report(double progress) {
     if (job_.world.is_root()) return note_progress(0, progress);
-    ask(Topic::progress, 0, progress);
+    switchboard_.tell(message(Topic::progress, 0, progress));
 }
 
 Switchboard::Bytes RootService::answer(int rank, std::span<const std::byte> question) {

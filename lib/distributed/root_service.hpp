@@ -20,6 +20,7 @@ public:
     /// As FrameSource::read, but through rank 0 if it reads for all.
     std::vector<float> read(std::span<const std::uint32_t> frames, int threads);
     void deliver(std::uint32_t subset, SubsetResult result);
+    /// Neither this nor the next waits for rank 0.
     void show(std::uint32_t subset, Thumbnail thumbnail);
     /// The subsets that this rank has solved, with a fraction for the one in hand.
     void report(double progress);
@@ -28,12 +29,11 @@ private:
     enum class Topic { start, frames, result, thumbnail, progress };
 
     template <class Value>
-    Switchboard::Bytes ask(Topic topic, std::uint32_t subset, Value value);
+    static Switchboard::Bytes message(Topic topic, std::uint32_t subset, Value value);
     Switchboard::Bytes answer(int rank, std::span<const std::byte> question);
     void note_progress(int rank, double progress);
 
     const Job& job_;
-
     const Round& round_;
     Switchboard switchboard_;
     std::vector<double> progress_;  ///< by rank

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
+#include "core/assert.hpp"
 #include "parallel/mpi_calls.hpp"
 #include "parallel/stop.hpp"
 
@@ -75,6 +78,10 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     int provided = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+    if (provided < MPI_THREAD_FUNNELED) {
+        MPI_Finalize();
+        throw RunError("this MPI library allows no threads (MPI_THREAD_FUNNELED); load or build one that does");
+    }
     check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
 
@@ -129,6 +136,57 @@ void Communicator::broadcast_bytes(std::span<std::byte> bytes, int from) const {
     in_pieces(bytes, [&](std::byte* start, int count) {
         check(MPI_Bcast(start, count, MPI_BYTE, from, handle_->id), "MPI_Bcast");
     });
+}
+
+void Communicator::all_gather_in_place(std::span<std::byte> parts) const {
+    check(MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, parts.data(), static_cast<int>(parts.size() / size_), MPI_BYTE,
+                        handle_->id),
+          "MPI_Allgather");
+}
+
+void Communicator::all_gather_bytes(std::span<const std::byte> mine,
+                                    const std::function<void(int, std::span<const std::byte>)>& take) const {
+    // MPI counts in int, so these count words, which reach 16 GiB.
+    using Word = std::uint64_t;
+    const std::vector<std::size_t> sizes = all_gather(mine.size());
+    std::vector<int> counts;
+    std::vector<int> starts;
+    std::size_t total = 0;
+    for (const std::size_t bytes : sizes) {
+        starts.push_back(static_cast<int>(total));
+        counts.push_back(static_cast<int>(divide_up(bytes, sizeof(Word))));
+        total += divide_up(bytes, sizeof(Word));
+    }
+    PTYCHO_ASSERT(std::in_range<int>(total));
+    std::vector<Word> words(total);
+    const auto part = [&](int rank) { return reinterpret_cast<std::byte*>(words.data() + starts[rank]); };
+    std::ranges::copy(mine, part(rank_));
+    if (total > 0)
+        check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_UINT64_T, words.data(), counts.data(), starts.data(), MPI_UINT64_T,
+                             handle_->id),
+              "MPI_Allgatherv");
+    for (int rank = 0; rank < size_; ++rank) take(rank, {part(rank), sizes[rank]});
+}
+
+std::function<bool()> Communicator::post(std::vector<std::byte> bytes, int to) const {
+    struct Message {
+        std::size_t count;
+        std::vector<std::byte> bytes;
+        std::vector<MPI_Request> requests;
+    };
+    const auto message = std::make_shared<Message>(Message{bytes.size(), std::move(bytes), {}});
+    const auto begin = [&](const std::byte* start, int count) {
+        check(MPI_Issend(start, count, MPI_BYTE, to, 0, handle_->id, &message->requests.emplace_back()), "MPI_Issend");
+    };
+    in_pieces(std::as_bytes(std::span(&message->count, 1)), begin);
+    in_pieces(std::span(message->bytes), begin);
+    return [message] {
+        int complete = 0;
+        check(MPI_Testall(static_cast<int>(message->requests.size()), message->requests.data(), &complete,
+                          MPI_STATUSES_IGNORE),
+              "MPI_Testall");
+        return complete != 0;
+    };
 }
 
 void Communicator::send_bytes(std::span<const std::byte> bytes, int to) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -37,6 +38,11 @@ public:
 /// Called now and then during long work with this rank's progress. It throws if another rank has failed.
 using Pulse = std::function<void(double progress)>;
 
+/// A vector or string that can be sent as it lies in memory.
+template <class Data>
+concept PlainArray =
+    requires(Data data) { requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(data.data())>>; };
+
 class Communicator {
 public:
     /// All ranks of the job.
@@ -62,9 +68,7 @@ public:
     void broadcast(Data& data, int from = 0) const {
         if constexpr (std::is_trivially_copyable_v<Data>) {
             broadcast_bytes(std::as_writable_bytes(std::span(&data, 1)), from);
-        } else if constexpr (requires {
-                                 requires std::is_trivially_copyable_v<std::remove_pointer_t<decltype(data.data())>>;
-                             }) {
+        } else if constexpr (PlainArray<Data>) {
             std::size_t count = data.size();
             broadcast(count, from);
             data.resize(count);
@@ -91,6 +95,10 @@ public:
         receive_bytes(std::as_writable_bytes(std::span(values)), from);
     }
 
+    /// A `send` that does not wait. What it returns tells whether `to` has received the bytes, and must be called until
+    /// it has.
+    [[nodiscard]] std::function<bool()> post(std::vector<std::byte> bytes, int to) const;
+
     /// Replaces each value with the largest that any rank has in its place. Spins while it waits.
     void largest(std::span<int> values) const;
 
@@ -101,7 +109,17 @@ public:
     template <class Data>
     [[nodiscard]] std::vector<Data> all_gather(const Data& mine) const {
         std::vector<Data> all(size_, mine);
-        for (int from = 0; from < size_; ++from) broadcast(all[from], from);
+        if constexpr (std::is_trivially_copyable_v<Data>) {
+            all_gather_in_place(std::as_writable_bytes(std::span(all)));
+        } else if constexpr (PlainArray<Data>) {
+            all_gather_bytes(std::as_bytes(std::span(mine)), [&](int rank, std::span<const std::byte> bytes) {
+                all[rank].resize(bytes.size() / sizeof(mine[0]));
+                std::ranges::copy(bytes, reinterpret_cast<std::byte*>(all[rank].data()));
+            });
+        } else {
+            all_gather_bytes(packed(mine),
+                             [&](int rank, std::span<const std::byte> bytes) { all[rank] = unpacked<Data>(bytes); });
+        }
         return all;
     }
 
@@ -114,6 +132,10 @@ private:
     explicit Communicator(std::shared_ptr<Handle> handle);
 
     void broadcast_bytes(std::span<std::byte> bytes, int from) const;
+    /// Each rank has filled its own of the equal parts.
+    void all_gather_in_place(std::span<std::byte> parts) const;
+    void all_gather_bytes(std::span<const std::byte> mine,
+                          const std::function<void(int rank, std::span<const std::byte>)>& take) const;
     void send_bytes(std::span<const std::byte> bytes, int to) const;
     void receive_bytes(std::span<std::byte> bytes, int from) const;
 

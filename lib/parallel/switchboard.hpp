@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <span>
@@ -25,12 +26,18 @@ public:
 
     /// On any other rank than 0. Waits for the answer without spinning.
     Bytes ask(const Bytes& question);
-    /// Spreads any request to stop. Rank 0 then answers a question, if one is waiting, and returns whether one was.
+    /// Likewise, but it does not wait, and the answer is discarded. While rank 0 is several notes behind, more are
+    /// dropped. Notes and questions keep their order.
+    void tell(Bytes note);
+    /// Spreads any failure or request to stop. Rank 0 then takes the calls that are waiting, about one for each rank,
+    /// and returns whether there was any.
     bool serve();
 
 private:
     void beat();
+    void await(const std::function<bool()>& ready);
     void await_sender();
+    std::size_t notes_in_flight();
     bool take_call();
     void attempt(const std::function<void()>& work);
 
@@ -38,6 +45,7 @@ private:
     Answer answer_;
     Pulse pulse_;
     Stopwatch since_beat_;
+    std::deque<std::function<bool()>> notes_;  ///< as Communicator::post returns them
     std::exception_ptr error_;
     bool stopping_ = false;
     int ended_ = 0;

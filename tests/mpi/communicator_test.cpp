@@ -20,6 +20,17 @@ TEST_CASE("data takes the sender's size") {
     }
 }
 
+TEST_CASE("plain values and archives are gathered by rank") {
+    const Communicator world;
+    const auto words_of = [](int rank) { return std::vector(rank + 1, std::string(5UL * rank, 'y')); };
+    const auto points = world.all_gather(Point{1.0 * world.rank(), 7});
+    const auto words = world.all_gather(words_of(world.rank()));
+    for (int rank = 0; rank < world.size(); ++rank) {
+        CHECK((points.at(rank).row == rank && points.at(rank).column == 7));
+        CHECK(words.at(rank) == words_of(rank));
+    }
+}
+
 TEST_CASE("a failure on one rank ends endless work on the others, with its message and status") {
     const Communicator world;
     for (int failing = 0; failing < world.size(); ++failing) {
@@ -60,6 +71,37 @@ TEST_CASE("a failed answer, or a failure on any rank, ends endless asking") {
         });
         const auto work = [&] {
             while (world.rank() != failing) world.is_root() ? void(board.serve()) : void(board.ask({}));
+            throw InputError("broke");
+        };
+        CHECK(error_of([&] { board.run(work); }).mistakes() == std::vector<std::string>{"broke"});
+    }
+}
+
+TEST_CASE("notes do not wait for rank 0, do not pile up, and arrive before a later question") {
+    const Communicator world;
+    const Communicator aside = world.node();
+    std::vector<std::vector<std::size_t>> heard(world.size());
+    Switchboard board(world, [&](int rank, auto call) {
+        heard[rank].push_back(call.size());
+        return Switchboard::Bytes{};
+    });
+    board.run([&] {
+        for (std::size_t note = 1; note < 20 && !world.is_root(); ++note)
+            board.tell(Switchboard::Bytes(100'000 * note));
+        aside.together([] {});  // rank 0 serves nobody until all have told
+        if (!world.is_root()) board.ask({});
+    });
+    for (int rank = 1; rank < world.size() && world.is_root(); ++rank)
+        CHECK(heard[rank] == std::vector<std::size_t>{100'000, 200'000, 300'000, 400'000, 0});
+}
+
+TEST_CASE("a failure on any rank ends endless work that only tells") {
+    const Communicator world;
+    for (int failing = 0; failing < world.size(); ++failing) {
+        Switchboard board(world, [](auto...) { return Switchboard::Bytes{}; });
+        const auto work = [&] {
+            for (; world.rank() != failing; board.serve())
+                if (!world.is_root()) board.tell(Switchboard::Bytes(100'000));
             throw InputError("broke");
         };
         CHECK(error_of([&] { board.run(work); }).mistakes() == std::vector<std::string>{"broke"});

@@ -21,6 +21,11 @@ def test_both_modes_are_estimated_alike_whichever_the_job_names(program, small):
     assert stated["stitch"]["solve_s"] == pytest.approx(found["stitch"]["solve_s"])
 
 
+def test_threads_without_work_are_not_counted_on(program, small):
+    one, nine, many = (estimates(program, small, 1, {"device.threads": n})["stitch"]["solve_s"] for n in (1, 9, 64))
+    assert one / 9 == pytest.approx(nine) == many  # 144 frames make nine groups
+
+
 def test_the_estimated_bytes_are_those_that_a_run_counts(program, small):
     settings = {**small.start, **steps(dm=3), "partition.mode": "coupled", "device.threads": 1}
     counted = program.reconstruct(small.path, settings, ranks=3).summary["bytes_per_iteration"]

@@ -6,9 +6,9 @@
 
 #include "catch.hpp"
 #include "core/text_file.hpp"
-#include "core/threads.hpp"
 #include "devices/rank_devices.hpp"
 #include "io/pending_file.hpp"
+#include "parallel/cores.hpp"
 
 namespace ptycho {
 namespace {
@@ -49,6 +49,33 @@ TEST_CASE("the memory is the least that the node and each cgroup above the proce
     CHECK(available_memory_bytes(root.path) == 700'000);
 }
 
+TEST_CASE("ranks share each CPU quota above them, and the least share counts") {
+    const Folder root;
+    const auto quotas_in = [&](const std::string& cgroups) {
+        root.put("proc/self/cgroup", cgroups);
+        return cpu_quotas(root.path);
+    };
+    const auto share_of_first = [](const std::vector<std::vector<CpuQuota>>& ranks) {
+        return share_of_quotas(ranks.front(), ranks);
+    };
+    root.put("sys/fs/cgroup/job/cpu.max", "800000 100000\n");
+    root.put("sys/fs/cgroup/job/free/cpu.max", "max 100000\n");
+    root.put("sys/fs/cgroup/job/tight/cpu.max", "75000 50000\n");
+    const auto free = quotas_in("0::/job/free\n");
+    const auto tight = quotas_in("0::/job/tight\n");
+    CHECK(share_of_first({free}) == 8);
+    CHECK(share_of_first({free, tight, {}}) == 4);
+    CHECK(share_of_first({tight, free}) == 2);
+    CHECK(share_of_first({tight, tight, tight}) == 1);
+
+    for (const auto& [folder, quota_us] : {std::pair{"sys/fs/cgroup/cpu", "-1"}, {"sys/fs/cgroup/cpu/old", "300000"}}) {
+        root.put(fs::path(folder) / "cpu.cfs_quota_us", quota_us);
+        root.put(fs::path(folder) / "cpu.cfs_period_us", "100000");
+    }
+    CHECK(share_of_first({quotas_in("4:cpu,cpuacct:/old\n")}) == 3);
+    CHECK(quotas_in("5:cpuset:/old\n4:cpu,cpuacct:/\n").empty());
+}
+
 TEST_CASE("small changes in free memory do not change the figure that is planned with") {
     constexpr std::size_t gib = 1U << 30U;
     CHECK(rounded_down_coarsely(78 * gib) == 72 * gib);
@@ -73,13 +100,6 @@ TEST_CASE("a file that is never committed leaves nothing") {
     const Folder folder;
     std::ofstream(PendingFile(folder.path / "result").path()) << "half";
     CHECK(fs::is_empty(folder.path));
-}
-
-TEST_CASE("of the failures in a parallel loop, the first item's is passed on") {
-    const auto fail_late = [](std::size_t item, int /*worker*/) {
-        if (item >= 17) throw InputError("item ", item);
-    };
-    CHECK(mentions(error_of([&] { parallel_for(100, 4, fail_late); }), "item 17"));
 }
 
 }  // namespace
