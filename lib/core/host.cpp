@@ -1,5 +1,6 @@
 #include "core/host.hpp"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -82,6 +83,13 @@ std::size_t available_memory_bytes(const fs::path& root) {
 }
 
 std::size_t peak_resident_bytes() { return number_after("/proc/self/status", "VmHWM:").value_or(0) * 1024; }
+
+void return_freed_memory(std::size_t from_bytes) {
+    // These are the bounds between which glibc moves the threshold by itself.
+    const auto threshold = static_cast<int>(std::clamp<std::size_t>(from_bytes, 128U << 10U, 32U << 20U));
+    mallopt(M_MMAP_THRESHOLD, threshold);      // NOLINT(concurrency-mt-unsafe)
+    mallopt(M_TRIM_THRESHOLD, 2 * threshold);  // NOLINT(concurrency-mt-unsafe)
+}
 
 void prefer_huge_pages(void* start, std::size_t bytes) {
     constexpr std::size_t huge_page = std::size_t{2} << 20U;

@@ -15,6 +15,9 @@ std::size_t available_memory_bytes(const std::filesystem::path& root = "/");
 /// The most memory that this process has had resident.
 std::size_t peak_resident_bytes();
 
+/// Arrays of that size and more go back to the system when freed. Otherwise each thread's heap keeps tens of MiB.
+void return_freed_memory(std::size_t from_bytes);
+
 /// For memory not yet touched. It spares page faults, and the address translation of arrays that are streamed.
 void prefer_huge_pages(void* start, std::size_t bytes);
 

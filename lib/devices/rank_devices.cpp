@@ -115,7 +115,8 @@ Devices open_ranks(const Communicator& world, const Config::Device& wanted, cons
                    static_cast<int>(sharing)};
     world.together([&] {
         const auto limit = for_rank(wanted.memory_limit, world.rank(), world.size(), "device.memory_limit");
-        own.budget.memory_bytes = limit ? *limit : rounded_down_coarsely(devices.backend->free_bytes() / sharing);
+        own.budget.memory_bytes = limit ? *limit : automatic_limit(devices.backend->free_bytes() / sharing, on_host);
+        if (own.backend == "cpu") return_freed_memory(own.budget.memory_bytes / 100);
         own.budget.fuse = for_rank(wanted.fuse, world.rank(), world.size(), "device.fft").value_or(true);
     });
     devices.ranks = world.all_gather(own);
@@ -146,6 +147,11 @@ std::size_t planned_footprint(const RankDevice& rank, const ProblemSize& size) {
 std::size_t rounded_down_coarsely(std::size_t bytes) {
     const std::size_t step = std::max<std::size_t>(std::bit_floor(bytes) / 8, 1);
     return bytes / step * step;
+}
+
+std::size_t automatic_limit(std::size_t free_bytes, bool on_host) {
+    constexpr std::size_t baseline_bytes = std::size_t{64} << 20U;
+    return rounded_down_coarsely(free_bytes - (on_host ? std::min(baseline_bytes, free_bytes / 2) : 0));
 }
 
 int rank_threads(const Communicator& world, const Config::Device& wanted) {
@@ -199,7 +205,7 @@ std::vector<RankCapacity> capacities(const std::vector<RankDevice>& ranks) {
     for (const RankDevice& rank : ranks)
         all.push_back({rank.budget.memory_bytes,
                        [rank](const ProblemSize& size) { return planned_footprint(rank, size); }, rank.pixels_per_s,
-                       rank.backend != "cpu"});
+                       rank.backend != "cpu", rank.backend == "cpu"});
     return all;
 }
 

@@ -66,5 +66,7 @@ std::vector<std::string> describe(const std::vector<RankDevice>& ranks);
 
 /// Keeps the four leading bits, so that small changes in free memory do not change a job's plan.
 std::size_t rounded_down_coarsely(std::size_t bytes);
+/// For a rank with that much free. On the host it leaves room for what even a tiny job comes to take.
+std::size_t automatic_limit(std::size_t free_bytes, bool on_host);
 
 }  // namespace ptycho

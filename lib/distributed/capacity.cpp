@@ -11,6 +11,8 @@
 #include "checkpoint/saved_work.hpp"
 #include "core/host.hpp"
 #include "log/log.hpp"
+#include "partition/islands.hpp"
+#include "stitch/mosaic.hpp"
 
 namespace ptycho {
 namespace {
@@ -22,6 +24,17 @@ void require_memory_for(Shape tile, std::size_t probe_values) {
         throw DeviceError("rank 0 needs ", bytes_text(bytes), " of host memory to join a subset's object of ", tile,
                           ", but has ", bytes_text(available),
                           "; give the job more, crop the frames, or raise partition.subsets in stitch mode");
+}
+
+/// The default plan is cut at the gaps, but a coupled one, or one of too few stated subsets, may span them.
+void warn_of_empty_field(const Job& job) {
+    if (!job.config.partition.coupled && !job.config.partition.subsets) return;
+    for (const Subset& subset : job.choices.plan.subsets) {
+        if (!Islands(job.model(), picked(job.scan.positions_px, subset.frames)).far_apart(1)) continue;
+        return log::warning(cat("rank ", subset.rank, " solves an object of ", job.region(subset.frames).shape,
+                                " that spans a gap in the scan, whose empty field costs time, memory and disk; "
+                                "partition.mode=stitch with partition.subsets=auto cuts the scan at its gaps"));
+    }
 }
 
 /// Unbounded if the file system does not tell.
@@ -78,18 +91,24 @@ bool require_capacity(const Job& job) {
     const Plan& plan = job.choices.plan;
     Shape largest;
     std::size_t bytes = 0;
+    std::size_t in_blocks = 0;
     for (const Subset& subset : plan.subsets) {
-        const Shape tile = job.region(subset.frames).shape;
+        const Region region = job.region(subset.frames);
+        const Shape tile = region.shape;
+        in_blocks += stored_bytes(region.grown(Mosaic::block_side).shape, 0);
         if (tile.size() > largest.size()) largest = tile;
         bytes += stored_bytes(tile, job.model().wave_size());
     }
+    warn_of_empty_field(job);
     require_memory_for(largest, job.model().wave_size());
 
     const TileCapacity room = tile_capacity(job);
     const bool coupled = job.config.partition.coupled;
     const int joint = !coupled && plan.subsets.size() > 1 ? job.choices.joint_rounds : 0;
     const Shape object = Bounds(job.scan.positions_px).covered(job.scan.geometry.frame).shape;
-    const std::size_t result = stored_bytes(object, 0) + (bytes > room.memory_bytes ? bytes * (joint > 0 ? 2 : 1) : 0);
+    // An object is stored whole unless the tiles cover under half of it.
+    const std::size_t result = std::min(stored_bytes(object, 0), 2 * in_blocks) +
+                               (bytes > room.memory_bytes ? bytes * (joint > 0 ? 2 : 1) : 0);
     if (const std::size_t available = free_on_disk(room.folder); result > available)
         throw RunError("an object of ", object, " needs ", bytes_text(result), " on disk, scratch included, but ",
                        room.folder.string(), " has ", bytes_text(available),

@@ -199,7 +199,8 @@ void require_host_memory(const Job& job) {
         if (const std::size_t available = available_memory_bytes(); bytes > available)
             throw DeviceError("the node of rank ", mine.rank, " needs ", bytes_text(bytes),
                               " of host memory for its frames of a coupled solve, but has ", bytes_text(available),
-                              "; use more nodes, or set partition.mode=stitch, which will fit");
+                              "; use more nodes, or set partition.mode=stitch and leave partition.subsets and "
+                              "device.memory_limit at auto");
     });
 }
 

@@ -185,11 +185,15 @@ Layout DeviceThread::layout_of(std::size_t subset) const {
 bool DeviceThread::room_for_next(std::size_t subset) const {
     if (subset + 1 == tasks_.size()) return false;
     const RankDevice& device = job_.devices.own();
-    const auto bytes = [&](std::size_t k) {
-        return backends::footprint(device.backend, layout_of(k).size(), device.budget);
+    RankCapacity capacity = capacities({device}).front();
+    // The FFT path is chosen by now.
+    capacity.footprint = [&](const ProblemSize& size) {
+        return backends::footprint(device.backend, size, device.budget);
     };
-    return bytes(subset) + staged_bytes(job_.model(), tasks_[subset + 1].frames->size(), bytes(subset + 1)) <=
-           device.budget.memory_bytes;
+    const ProblemSize next = layout_of(subset + 1).size();
+    return capacity.needs(layout_of(subset).size()) +
+               staged_bytes(job_.model(), next.frames, capacity.footprint(next)) <=
+           capacity.room();
 }
 
 }  // namespace ptycho

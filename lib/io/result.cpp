@@ -39,11 +39,16 @@ void describe_image(h5::Writer& file, const std::string& group, Shape shape, Poi
 
 void write_object(h5::Writer& file, const Result& result) {
     const h5::Extent shape{1UL * result.object_shape.rows, 1UL * result.object_shape.columns};
-    file.create<Complex>(result_path::object, shape);
-    file.create<float>(result_path::illumination, shape);
-    result.give_object([&](int row, const Image<Complex>& object, const Image<float>& illumination) {
-        file.write_slice(result_path::object, row, object.values.data(), object.shape.rows);
-        file.write_slice(result_path::illumination, row, illumination.values.data(), illumination.shape.rows);
+    if (const auto& sparse = result.sparse) {
+        file.create_sparse(result_path::object, result.object_shape, sparse->chunk_side, sparse->unlit);
+        file.create_sparse(result_path::illumination, result.object_shape, sparse->chunk_side, 0.0F);
+    } else {
+        file.create<Complex>(result_path::object, shape);
+        file.create<float>(result_path::illumination, shape);
+    }
+    result.give_object([&](int row, int column, const Image<Complex>& object, const Image<float>& illumination) {
+        file.write_part(result_path::object, row, column, object);
+        file.write_part(result_path::illumination, row, column, illumination);
     });
 }
 

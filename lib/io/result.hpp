@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,20 @@ struct SubsetRecord {
     std::vector<double> error;  ///< per iteration
 };
 
-/// Takes whole rows of the object and of its illumination, from `row` on.
-using BandSink = std::function<void(int row, const Image<Complex>& object, const Image<float>& illumination)>;
+/// Takes a part of the object and of its illumination, whose corner is at `row` and `column`.
+using PartSink =
+    std::function<void(int row, int column, const Image<Complex>& object, const Image<float>& illumination)>;
+
+/// How an object that is mostly empty is stored: in square chunks, of which only those that are given take room.
+struct SparseObject {
+    int chunk_side = 0;
+    Complex unlit;
+};
 
 struct Result {
     Shape object_shape;
-    std::function<void(const BandSink&)> give_object;  ///< hands each row to the sink once
+    std::function<void(const PartSink&)> give_object;  ///< hands each pixel to the sink once, or less if sparse
+    std::optional<SparseObject> sparse;
     Probe probe;
     std::vector<double> mode_powers;
     std::vector<Point> positions_px;    ///< in input order; NaN for a dropped frame

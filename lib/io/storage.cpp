@@ -138,6 +138,12 @@ Extent chunk_shape(const Dataset& dataset) {
     return {sizes.begin(), sizes.begin() + std::ssize(dataset.shape())};
 }
 
+bool is_sparse(const Dataset& dataset) {
+    H5D_fill_value_t fill{};
+    return !chunk_shape(dataset).empty() && H5Pfill_value_defined(creation_of(dataset).get(), &fill) >= 0 &&
+           fill == H5D_FILL_VALUE_USER_DEFINED;
+}
+
 void require_written(const Dataset& dataset, bool gaps_allowed) { require_written_below(dataset, gaps_allowed, 0); }
 
 }  // namespace ptycho::h5

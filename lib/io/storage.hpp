@@ -30,6 +30,9 @@ void for_each_mapping(const Dataset& dataset, const std::function<void(const Map
 /// Empty if the dataset is not chunked.
 Extent chunk_shape(const Dataset& dataset);
 
+/// Whether it is chunked, and its writer has stated what the chunks that it left out hold.
+bool is_sparse(const Dataset& dataset);
+
 /// Throws an InputError unless all of the dataset was written and, if it is virtual, all of its sources.
 /// With `gaps_allowed`, a virtual dataset may have places that no source is mapped to.
 void require_written(const Dataset& dataset, bool gaps_allowed = false);

@@ -96,8 +96,8 @@ StoredResult::StoredResult(const std::filesystem::path& path) : file_(open_resul
     const h5::Dataset light = result_part(file_, result_path::illumination);
     if (light.shape() != data.shape() || !light.is_numeric())
         throw InputError(light.where(), " must hold real numbers for the object's ", shape, " pixels", use_a_result);
-    h5::require_written(data);
-    h5::require_written(light);
+    if (!h5::is_sparse(data)) h5::require_written(data);
+    if (!h5::is_sparse(light)) h5::require_written(light);
 }
 
 Point StoredResult::pixel_m() const {

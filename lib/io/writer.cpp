@@ -2,6 +2,9 @@
 
 #include <hdf5.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.hpp"
 
 namespace ptycho::h5 {
@@ -66,18 +69,41 @@ void Writer::create(const std::string& path, const Extent& shape) {
 }
 
 template <class T>
-void Writer::write_slice(const std::string& path, std::size_t index, const T* values, std::size_t slices) {
+void Writer::create_sparse(const std::string& path, Shape shape, int chunk_side, T fill) {
+    const Handle type = type_of<T>();
+    const Handle space = space_of({1UL * shape.rows, 1UL * shape.columns});
+    const Handle creation(checked(H5Pcreate(H5P_DATASET_CREATE)));
+    const std::array<hsize_t, 2> chunk{1UL * std::min(chunk_side, shape.rows),
+                                       1UL * std::min(chunk_side, shape.columns)};
+    checked(H5Pset_chunk(creation.get(), 2, chunk.data()));
+    checked(H5Pset_fill_value(creation.get(), type.get(), &fill));
+    const Handle dataset(checked(H5Dcreate2(file_.get(), path.c_str(), type.get(), space.get(), with_groups_.get(),
+                                            creation.get(), H5P_DEFAULT)));
+}
+
+template <class T>
+void Writer::write_slice(const std::string& path, std::size_t index, const T* values) {
+    write_box(path, type_of<T>().get(), {index}, {1}, values);
+}
+
+template <class T>
+void Writer::write_part(const std::string& path, int row, int column, const Image<T>& part) {
+    write_box(path, type_of<T>().get(), {1UL * row, 1UL * column}, {1UL * part.shape.rows, 1UL * part.shape.columns},
+              part.values.data());
+}
+
+void Writer::write_box(const std::string& path, Id type, const Extent& corner, const Extent& shape,
+                       const void* values) {
     Handle dataset(checked(H5Dopen2(file_.get(), path.c_str(), H5P_DEFAULT)));
     const Handle space(H5Dget_space(dataset.get()));
     std::vector<hsize_t> count(checked(H5Sget_simple_extent_ndims(space.get())));
     std::vector<hsize_t> start(count.size());
     checked(H5Sget_simple_extent_dims(space.get(), count.data(), nullptr));
-    start.at(0) = index;
-    count.at(0) = slices;
+    std::ranges::copy(corner, start.begin());
+    std::ranges::copy(shape, count.begin());
     checked(H5Sselect_hyperslab(space.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
     const Handle slice = space_of({count.begin(), count.end()});
-    const Handle type = type_of<T>();
-    checked(H5Dwrite(dataset.get(), type.get(), slice.get(), space.get(), H5P_DEFAULT, values));
+    checked(H5Dwrite(dataset.get(), type, slice.get(), space.get(), H5P_DEFAULT, values));
     checked(H5Dclose(dataset.release()));
 }
 
@@ -89,9 +115,13 @@ template void Writer::write(const std::string&, const std::int64_t*, const Exten
 template void Writer::create<std::uint32_t>(const std::string&, const Extent&);
 template void Writer::create<float>(const std::string&, const Extent&);
 template void Writer::create<Complex>(const std::string&, const Extent&);
-template void Writer::write_slice(const std::string&, std::size_t, const std::uint32_t*, std::size_t);
-template void Writer::write_slice(const std::string&, std::size_t, const float*, std::size_t);
-template void Writer::write_slice(const std::string&, std::size_t, const Complex*, std::size_t);
+template void Writer::create_sparse(const std::string&, Shape, int, float);
+template void Writer::create_sparse(const std::string&, Shape, int, Complex);
+template void Writer::write_slice(const std::string&, std::size_t, const std::uint32_t*);
+template void Writer::write_slice(const std::string&, std::size_t, const float*);
+template void Writer::write_slice(const std::string&, std::size_t, const Complex*);
+template void Writer::write_part(const std::string&, int, int, const Image<float>&);
+template void Writer::write_part(const std::string&, int, int, const Image<Complex>&);
 
 void Writer::probe(const std::string& path, const Probe& probe) {
     const Shape frame = probe.front().shape;

@@ -21,7 +21,12 @@ public:
     template <class T>
     void create(const std::string& path, const Extent& shape);
     template <class T>
-    void write_slice(const std::string& path, std::size_t index, const T* values, std::size_t slices = 1);
+    void write_slice(const std::string& path, std::size_t index, const T* values);
+    /// Makes an image whose chunks take no room, and read as `fill`, until they are written.
+    template <class T>
+    void create_sparse(const std::string& path, Shape shape, int chunk_side, T fill);
+    template <class T>
+    void write_part(const std::string& path, int row, int column, const Image<T>& part);
 
     void probe(const std::string& path, const Probe& probe);
     /// As (N, 2).
@@ -41,6 +46,8 @@ private:
     template <class Status>
     Status checked(Status status) const;
     Handle create_dataset(const std::string& path, Id type, const Extent& shape);
+    /// The box is whole along the axes that `corner` and `shape` lack.
+    void write_box(const std::string& path, Id type, const Extent& corner, const Extent& shape, const void* values);
     void write_attribute(const std::string& path, const char* name, Id type, const Extent& shape, const void* values);
 
     std::filesystem::path path_;

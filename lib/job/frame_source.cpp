@@ -50,9 +50,11 @@ void FrameSource::to_amplitudes(std::span<const float> counts, std::span<float> 
     });
 }
 
-std::size_t FrameSource::frames_per_block() const {
-    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
-    return std::max<std::size_t>(block_bytes / sizeof(float) / shape_.size(), threads_);
+void FrameSource::fit_within(std::size_t memory_bytes) {
+    most_block_bytes_ = memory_bytes / 144;
+    if (reader_) reader_->limit_blocks(most_block_bytes_);
 }
+
+std::size_t FrameSource::frames_per_block() const { return block_frames(shape_, threads_, most_block_bytes_); }
 
 }  // namespace ptycho

@@ -27,6 +27,8 @@ public:
 
     /// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
     void to_amplitudes(std::span<const float> counts, std::span<float> amplitudes, int threads) const;
+    /// Keeps the six blocks that can be in transit within a twenty-fourth of that memory, or to one frame each.
+    void fit_within(std::size_t memory_bytes);
     /// How many frames are in transit at a time.
     [[nodiscard]] std::size_t frames_per_block() const;
 
@@ -36,6 +38,7 @@ private:
     FrameList kept_;
     bool ignore_blank_frames_ = false;
     int threads_ = 1;
+    std::size_t most_block_bytes_ = SIZE_MAX;
 };
 
 }  // namespace ptycho

@@ -73,6 +73,11 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
             job.scan.reader = open_reader(config, job.scan.geometry.beam_px);
     });
     job.frames = {job.scan, config.input.ignore_blank_frames, threads};
+    // Rank 0 may read blocks for any other, so the smallest memory decides.
+    std::size_t memory_bytes = SIZE_MAX;
+    for (const RankDevice& rank : job.devices.ranks)
+        if (rank.backend == "cpu") memory_bytes = std::min(memory_bytes, rank.budget.memory_bytes);
+    job.frames.fit_within(memory_bytes);
     return job;
 }
 

@@ -29,13 +29,16 @@ Result assemble(const FinishedJob& finished) {
     const Point corner{1.0 * covered.row, 1.0 * covered.column};
     const Shape centre{geometry.frame.rows / 2, geometry.frame.columns / 2};
     constexpr double dropped = std::numeric_limits<double>::quiet_NaN();
-    const auto give_object = [&mosaic, covered](const BandSink& sink) {
-        mosaic.for_each_band(
-            covered, [&](const Patch& band) { sink(band.region.row - covered.row, band.object, band.illumination); });
+    const auto give_object = [&mosaic, covered](const PartSink& sink) {
+        mosaic.for_each_part(covered, [&](const Patch& part) {
+            sink(part.region.row - covered.row, part.region.column - covered.column, part.object, part.illumination);
+        });
     };
     Result result{
         .object_shape = covered.shape,
         .give_object = give_object,
+        .sparse =
+            mosaic.sparse(covered) ? std::optional(SparseObject{Mosaic::block_side, mosaic.unlit()}) : std::nullopt,
         .probe = mosaic.probe,
         .mode_powers = finished.mode_shares(),
         .positions_px = std::vector(job.scan.stored_frames, Point{dropped, dropped}),

@@ -11,9 +11,10 @@ namespace {
 /// Every rank gets a few frames, however slow it is.
 std::vector<double> coupled_shares(std::span<const RankCapacity> ranks, std::size_t frames) {
     constexpr std::size_t least_frames = 4;
+    if (ranks.size() == 1) return {1};
     if (frames < least_frames * ranks.size())
         throw InputError("partition.mode is coupled, but ", frames, " frames are too few for ", ranks.size(),
-                         " ranks; start at most ", frames / least_frames);
+                         " ranks; start at most ", std::max<std::size_t>(frames / least_frames, 1));
     double total = 0;
     for (const RankCapacity& rank : ranks) total += rank.speed;
     std::vector<double> shares;
@@ -40,10 +41,12 @@ Plan make_coupled_plan(ForwardModel model, std::span<const Point> positions_px, 
         for (const Neighbour& other : neighbours[subset.rank]) size.border_pixels += other.region.shape.size();
         subset.streamed = size.streamed = rank.can_stream && rank.footprint(size) > rank.memory_bytes;
         subset.device_bytes = rank.footprint(size);
-        if (subset.device_bytes > rank.memory_bytes)
-            throw DeviceError("rank ", subset.rank, " needs ", bytes_text(subset.device_bytes), " of memory for its ",
-                              size.frames, " frames of a coupled solve, but has ", bytes_text(rank.memory_bytes),
-                              "; start more ranks, or set partition.mode=stitch, which will fit");
+        if (rank.needs(size) > rank.room(false))
+            throw DeviceError("rank ", subset.rank, " needs ", bytes_text(rank.needs(size)), " of memory for its ",
+                              size.frames, " frames of a coupled solve, but has room for ",
+                              bytes_text(rank.room(false)),
+                              "; give it more, start more ranks with memory of their own, or set partition.mode=stitch",
+                              settings.subsets ? " and partition.subsets=auto" : "");
     }
     return plan;
 }

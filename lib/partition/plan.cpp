@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "partition/islands.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
 
@@ -10,8 +11,6 @@ namespace {
 
 /// With fewer frames of its own, a subset says too little about the probe to be worth solving.
 constexpr std::size_t least_own_frames = 8;
-/// A scan is cut into smaller subsets than this only for want of memory, and not to keep ranks busy.
-constexpr std::size_t comfortable_own_frames = 48;
 
 /// Subsets shrink no faster than their number grows, so the counts in between cannot fit.
 std::size_t more_than(std::size_t count, double excess) {
@@ -39,10 +38,11 @@ public:
         : model_(model),
           positions_(positions),
           tree_(positions),
+          islands_(model, positions),
           ranks_(ranks),
           settings_(settings),
           most_frames_(most_frames(model, ranks, settings.memory_divisor)),
-          most_subsets_(std::max<std::size_t>(1, positions.size() / least_own_frames)),
+          most_subsets_(std::max(islands_.frames().size(), positions.size() / least_own_frames)),
           // A frame that lies a given depth past the border is a little under half a step further from those inside.
           reach_(settings.overlap > 0 ? (settings.overlap + 0.4) * scan_step(positions) : 0) {}
 
@@ -51,16 +51,35 @@ public:
             throw InputError("partition.subsets is ", count, ", but ", positions_.size(), " frames make at most ",
                              most_subsets_, " subsets; lower it, or set it to \"auto\"");
         Plan plan = cut(count);
-        if (load(plan) > 1) throw DeviceError(shortfall(plan), "; raise partition.subsets, or set it to \"auto\"");
-        return plan;
+        if (load(plan) <= 1) return plan;
+        if (count == most_subsets_) refuse(plan);
+        throw DeviceError(shortfall(plan), "; raise partition.subsets, or set it to \"auto\"");
     }
 
-    [[nodiscard]] Plan fewest() const {
+    [[nodiscard]] Plan automatic() const {
+        return alike(ranks_) || islands_.far_apart(least_count()) ? fewest() : tailored();
+    }
+
+private:
+    [[nodiscard]] std::size_t least_count() const {
         const std::size_t frames = positions_.size();
         const std::size_t needed = divide_up(frames, std::max<std::size_t>(most_frames_, 1));
         const std::size_t busy = std::clamp<std::size_t>(frames / comfortable_own_frames, 1, ranks_.size());
-        for (std::size_t count = whole_waves(std::max(needed, busy));;) {
-            Plan plan = cut(count);
+        return std::max(needed, busy);
+    }
+
+    /// A few stray frames are a subset, but keep no rank busy.
+    [[nodiscard]] std::size_t with_islands(std::size_t count) const {
+        if (!islands_.far_apart(count)) return count;
+        const std::vector<FrameList>& islands = islands_.frames();
+        const std::size_t small =
+            std::ranges::count_if(islands, [](const FrameList& one) { return one.size() < comfortable_own_frames; });
+        return std::clamp(count + small, islands.size(), most_subsets_);
+    }
+
+    [[nodiscard]] Plan fewest() const {
+        for (std::size_t count = whole_waves(least_count());;) {
+            Plan plan = cut(with_islands(count));
             const double excess = load(plan);
             if (excess <= 1) return plan;
             if (count == most_subsets_ || futile(plan)) refuse(plan);
@@ -85,7 +104,6 @@ public:
         }
     }
 
-private:
     [[nodiscard]] double capacity(int rank) const {
         return std::max(static_cast<double>(most_frames(model_, ranks_.subspan(rank, 1), settings_.memory_divisor)),
                         0.5);
@@ -118,10 +136,10 @@ private:
     }
 
     [[noreturn]] void refuse(const Plan& plan) const {
-        throw DeviceError(
-            "the device memory is too small even for the smallest subsets: ", shortfall(plan),
-            "; use devices with more memory, raise device.memory_limit, lower partition.overlap, or make the frames "
-            "smaller");
+        throw DeviceError("the device memory is too small even for the smallest subsets: ", shortfall(plan),
+                          "; use devices with more memory, raise device.memory_limit, ",
+                          settings_.overlap > 0 ? "lower partition.overlap, " : "",
+                          "or make the frames smaller with input.crop");
     }
 
     /// Rounds up to a multiple of the ranks, unless the scan is too small for that.
@@ -130,18 +148,43 @@ private:
         return std::min(filled * comfortable_own_frames <= positions_.size() ? filled : count, most_subsets_);
     }
 
+    /// Equal overlapping subsets of some points.
+    [[nodiscard]] std::vector<Subset> subsets_of(std::span<const Point> points, const NearestPoint& tree,
+                                                 std::size_t count) const {
+        auto own = equal_clusters(points, count, settings_.seed);
+        auto frames = overlapping(points, tree, own, reach_);
+        std::vector<Subset> subsets;
+        subsets.reserve(count);
+        for (std::size_t k = 0; k < count; ++k) subsets.push_back({std::move(own[k]), std::move(frames[k])});
+        return subsets;
+    }
+
+    /// None spans a gap. The largest come first, so that dealing them in turn is fair.
+    [[nodiscard]] std::vector<Subset> subsets_of_islands(std::size_t count) const {
+        const std::vector<std::size_t> counts = islands_.share_out(count);
+        std::vector<Subset> subsets;
+        for (std::size_t i = 0; i < counts.size(); ++i) {
+            const FrameList& island = islands_.frames()[i];
+            std::vector<Point> points;
+            for (const auto j : island) points.push_back(positions_[j]);
+            for (const Subset& local : subsets_of(points, NearestPoint(points), counts[i]))
+                subsets.push_back({picked(island, local.own), picked(island, local.frames)});
+        }
+        std::ranges::stable_sort(subsets, std::greater{}, [](const Subset& subset) { return subset.frames.size(); });
+        return subsets;
+    }
+
     /// Each subset goes to the rank that would end it first, among those that it fits.
     [[nodiscard]] Plan cut(std::size_t count) const {
-        auto own = equal_clusters(positions_, count, settings_.seed);
-        auto frames = overlapping(positions_, tree_, own, reach_);
+        const bool at_gaps = count >= islands_.frames().size() && islands_.far_apart(count);
         const bool in_turn = alike(ranks_);
         std::vector<int> taken(ranks_.size());
-        Plan plan{{}, most_frames_};
+        Plan plan{at_gaps ? subsets_of_islands(count) : subsets_of(positions_, tree_, count), most_frames_};
         for (std::size_t k = 0; k < count; ++k) {
-            Subset& subset = plan.subsets.emplace_back(Subset{std::move(own[k]), std::move(frames[k])});
+            Subset& subset = plan.subsets[k];
             const ProblemSize size = size_of(subset);
             const auto cost = [&](std::uint32_t rank) {
-                return std::pair(std::max(load(static_cast<int>(rank), size.frames, ranks_[rank].footprint(size)), 1.0),
+                return std::pair(std::max(load(static_cast<int>(rank), size), 1.0),
                                  (taken[rank] + 1) / ranks_[rank].speed);
             };
             subset.rank =
@@ -176,13 +219,11 @@ private:
     }
 
     /// Above 1 if it breaks the memory rule or overfills the device.
-    [[nodiscard]] double load(int rank, std::size_t frames, std::size_t bytes) const {
-        return std::max(static_cast<double>(bytes) / static_cast<double>(ranks_[rank].memory_bytes),
-                        static_cast<double>(frames) / capacity(rank));
+    [[nodiscard]] double load(int rank, const ProblemSize& size) const {
+        return std::max(static_cast<double>(ranks_[rank].needs(size)) / static_cast<double>(ranks_[rank].room()),
+                        static_cast<double>(size.frames) / capacity(rank));
     }
-    [[nodiscard]] double load(const Subset& subset) const {
-        return load(subset.rank, subset.frames.size(), subset.device_bytes);
-    }
+    [[nodiscard]] double load(const Subset& subset) const { return load(subset.rank, size_of(subset)); }
     [[nodiscard]] double load(const Plan& plan) const { return load(tightest(plan)); }
 
     [[nodiscard]] const Subset& tightest(const Plan& plan, std::optional<int> rank = {}) const {
@@ -197,13 +238,14 @@ private:
         if (static_cast<double>(subset.frames.size()) > capacity(subset.rank))
             return cat(start, ", but rank ", subset.rank, "'s memory / ", settings_.memory_divisor, " holds ",
                        std::floor(capacity(subset.rank)), " of ", bytes_text(8 * model_.wave_size()));
-        return cat(start, " and with its object needs ", bytes_text(subset.device_bytes), " of memory, but rank ",
-                   subset.rank, " has ", bytes_text(ranks_[subset.rank].memory_bytes));
+        return cat(start, " and with its object needs ", bytes_text(ranks_[subset.rank].needs(size_of(subset))),
+                   " of memory, but rank ", subset.rank, " has room for ", bytes_text(ranks_[subset.rank].room()));
     }
 
     ForwardModel model_;
     std::span<const Point> positions_;
     NearestPoint tree_;
+    Islands islands_;
     std::span<const RankCapacity> ranks_;
     PlanSettings settings_;
     std::size_t most_frames_;
@@ -218,11 +260,26 @@ std::size_t most_frames(ForwardModel model, std::span<const RankCapacity> ranks,
     return static_cast<std::size_t>(static_cast<double>(memory) / memory_divisor) / (8 * model.wave_size());
 }
 
+// The tiles take an eighth, and six blocks of frames a twenty-fourth. Pictures have a greatest size.
+std::size_t RankCapacity::room(bool beside_tiles) const {
+    if (!is_host) return memory_bytes;
+    const std::size_t pictures = std::min(memory_bytes / 12, std::size_t{16} << 20U);
+    return memory_bytes - memory_bytes / (beside_tiles ? 6 : 24) - pictures;
+}
+
+// A tile is held as it arrives, unpacked, and packed for the checkpoint. Stitching holds five, but no solve.
+std::size_t RankCapacity::needs(const ProblemSize& size) const {
+    constexpr std::size_t tile_copies = 3;
+    constexpr std::size_t probe_copies = 10;
+    const std::size_t copies = tile_copies * (sizeof(Complex) + sizeof(float)) * size.object.size() +
+                               probe_copies * sizeof(Complex) * size.model.wave_size();
+    return footprint(size) + (is_host ? copies : 0);
+}
+
 Plan make_plan(ForwardModel model, std::span<const Point> positions_px, std::span<const RankCapacity> ranks,
                const PlanSettings& settings) {
     const Planner planner(model, positions_px, ranks, settings);
-    if (settings.subsets) return planner.with_count(*settings.subsets);
-    return alike(ranks) ? planner.fewest() : planner.tailored();
+    return settings.subsets ? planner.with_count(*settings.subsets) : planner.automatic();
 }
 
 void deal_again(Plan& plan, ForwardModel model, std::span<const Point> positions_px,
@@ -232,8 +289,8 @@ void deal_again(Plan& plan, ForwardModel model, std::span<const Point> positions
     for (Subset& subset : plan.subsets) {
         const ProblemSize size{model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape};
         const auto cost = [&](std::uint32_t rank) {
-            const std::size_t bytes = ranks[rank].footprint(size);
-            return std::pair(bytes - std::min(bytes, ranks[rank].memory_bytes),
+            const std::size_t bytes = ranks[rank].needs(size);
+            return std::pair(bytes - std::min(bytes, ranks[rank].room()),
                              static_cast<double>(frames[rank] + size.frames) / ranks[rank].speed);
         };
         subset.rank = static_cast<int>(std::ranges::min(first_frames(ranks.size()), {}, cost));
@@ -259,8 +316,8 @@ std::string describe(const Plan& plan) {
     const auto [least, most] =
         std::ranges::minmax_element(plan.subsets, {}, [](const Subset& s) { return s.frames.size(); });
     return cat(count, count == 1 ? " subset of " : " subsets of ",
-               plan.tailored ? cat(least->frames.size(), " to ") : "", most->frames.size(), " frames in ", plan.waves(),
-               plan.waves() == 1 ? " wave" : " waves", ", at up to ",
+               least->frames.size() < most->frames.size() ? cat(least->frames.size(), " to ") : "", most->frames.size(),
+               " frames in ", plan.waves(), plan.waves() == 1 ? " wave" : " waves", ", at up to ",
                bytes_text(std::ranges::max_element(plan.subsets, {}, &Subset::device_bytes)->device_bytes),
                " per device; the ", plan.tailored ? "least " : "", "memory allows ", plan.most_frames, " frames");
 }

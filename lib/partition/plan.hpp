@@ -18,6 +18,12 @@ struct RankCapacity {
     std::function<std::size_t(const ProblemSize&)> footprint;
     double speed = 1;  ///< relative to the other ranks'
     bool can_stream = false;
+    bool is_host = false;  ///< whether all else that the rank holds counts against the same memory
+
+    /// What is left for solves by the frames in transit, the pictures and the finished tiles.
+    [[nodiscard]] std::size_t room(bool beside_tiles = true) const;
+    /// A solve's footprint, and the copies of its object and probe that count against that room.
+    [[nodiscard]] std::size_t needs(const ProblemSize& size) const;
 };
 
 struct PlanSettings {
@@ -58,8 +64,8 @@ inline void transfer(Archive& archive, Plan& plan) {
 std::size_t most_frames(ForwardModel model, std::span<const RankCapacity> ranks, double memory_divisor);
 
 /// Cuts the scan into overlapping subsets that obey the memory rule and whose true footprints fit their ranks, and
-/// deals them so that the ranks end together. They are equal unless the ranks differ in memory or speed. For a stated
-/// number they always are, and the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
+/// deals them so that the ranks end together. They are equal unless the ranks differ in memory or speed, or the scan is
+/// cut at its gaps. For a stated number the cut does not depend on the ranks. Throws a DeviceError if nothing fits.
 Plan make_plan(ForwardModel model, std::span<const Point> positions_px, std::span<const RankCapacity> ranks,
                const PlanSettings& settings);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/text.hpp"
@@ -23,16 +24,23 @@ ReducedObject reduced(const Mosaic& whole, Region region) {
     const Shape bins = bins_over(region);
     ReducedObject means{Image<float>(bins), Image<float>(bins)};
     Image<float> counts(bins);
-    whole.for_each_band(region, [&](const Patch& band) {
-        for_each_pixel(band.region.shape, [&](int r, int c) {
-            const long row = band.region.row - region.row + r;
+    const bool sparse = whole.sparse(region);
+    whole.for_each_part(region, [&](const Patch& part) {
+        for_each_pixel(part.region.shape, [&](int r, int c) {
+            const long row = part.region.row - region.row + r;
+            const long column = part.region.column - region.column + c;
             const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows),
-                                             static_cast<int>(1L * c * bins.columns / region.shape.columns));
+                                             static_cast<int>(column * bins.columns / region.shape.columns));
+            if (sparse && part.illumination(r, c) == 0) return;
             const float share = 1 / ++counts.values[i];
-            means.amplitude.values[i] += share * (std::abs(band.object(r, c)) - means.amplitude.values[i]);
-            means.phase.values[i] += share * (std::arg(band.object(r, c)) - means.phase.values[i]);
+            means.amplitude.values[i] += share * (std::abs(part.object(r, c)) - means.amplitude.values[i]);
+            means.phase.values[i] += share * (std::arg(part.object(r, c)) - means.phase.values[i]);
         });
     });
+    // The empty field would otherwise set the range of the greys.
+    for (std::size_t i = 0; i < bins.size(); ++i)
+        if (counts.values[i] == 0)
+            means.amplitude.values[i] = means.phase.values[i] = std::numeric_limits<float>::quiet_NaN();
     return means;
 }
 

@@ -33,6 +33,12 @@ std::vector<int> source_pixels(const Framing& framing, Region region) {
 
 }  // namespace
 
+std::size_t block_frames(Shape frame, int threads, std::size_t most_bytes) {
+    const std::size_t bytes = sizeof(float) * frame.size();
+    const std::size_t wanted = std::max(std::size_t{16} << 20U, threads * bytes);
+    return std::max<std::size_t>(std::min(wanted, most_bytes) / bytes, 1);
+}
+
 Shape Framing::prepared() const {
     const Shape binned{crop.shape.rows / bin, crop.shape.columns / bin};
     return turn.transpose ? Shape{binned.columns, binned.rows} : binned;
@@ -62,9 +68,8 @@ void FrameReader::prepare(std::span<float> stored, float factor, std::span<float
 }
 
 void FrameReader::read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads) {
-    constexpr std::size_t block_bytes = std::size_t{16} << 20U;
     const std::size_t pixels = region_.shape.size();
-    const std::size_t block = std::max<std::size_t>(block_bytes / sizeof(float) / pixels, threads);
+    const std::size_t block = block_frames(region_.shape, threads, most_block_bytes_);
     for (std::size_t first = 0; first < frames.size(); first += block) {
         const auto some = block_of(frames, first, block);
         stored_.resize(some.size() * pixels);

@@ -18,6 +18,9 @@ struct Framing {
     [[nodiscard]] Region within(Shape stored) const { return intersection(crop, {0, 0, stored}); }
 };
 
+/// How many frames to handle at a time: enough for the threads, if that many fit, and one at least.
+std::size_t block_frames(Shape frame, int threads, std::size_t most_bytes);
+
 /// Reads a scan's frames as corrected counts, with the beam at [rows / 2, columns / 2].
 class FrameReader {
 public:
@@ -26,6 +29,12 @@ public:
 
     /// Fills [frame][row][column]. A negative value marks an invalid pixel.
     void read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads);
+
+    /// Bounds the stored frames that it holds at a time.
+    void limit_blocks(std::size_t bytes) {
+        most_block_bytes_ = bytes;
+        stored_ = std::vector<float>();
+    }
 
     [[nodiscard]] Shape shape() const { return shape_; }
     [[nodiscard]] Region stored_region() const { return region_; }
@@ -41,6 +50,7 @@ private:
     Corrections corrections_;
     std::vector<int> sources_;  ///< [prepared pixel][part of its bin]: a pixel of the region, or -1 beyond the detector
     std::vector<float> stored_;
+    std::size_t most_block_bytes_ = SIZE_MAX;
 };
 
 }  // namespace ptycho

@@ -108,9 +108,9 @@ private:
                              "; make it smaller");
         if (crop.rows % input_.bin != 0 || crop.columns % input_.bin != 0 ||
             std::min(crop.rows, crop.columns) < 4 * input_.bin)
-            throw InputError(
-                file_.file.name(), ": frames of ", crop, " with input.bin=", input_.bin,
-                " do not make whole frames of at least 4 x 4; set input.crop to a larger multiple of the bin");
+            throw InputError(file_.file.name(), ": frames of ", crop, " with input.bin=", input_.bin,
+                             " do not make whole frames of at least 4 x 4; set input.crop to a larger multiple of the "
+                             "bin, or lower input.bin");
         const auto [at, source] = beam();
         const auto row = std::min(static_cast<int>(std::lround(at.row)), stored.rows - 1);
         const auto column = std::min(static_cast<int>(std::lround(at.column)), stored.columns - 1);

@@ -82,7 +82,7 @@ void add_series(const ScanFile& scan, const Config::Input& input, h5::FrameStack
 FrameList half_of(const FrameList& frames, const Config::Input& input) {
     if (frames.size() < 2)
         throw InputError("input.half is set, but only one frame of ", input.file.string(),
-                         " is left to halve; widen input.range and input.exclude");
+                         " is left to halve; widen input.range, or shorten input.exclude");
     FrameList half;
     for (std::size_t j = input.half == Half::even ? 0 : 1; j < frames.size(); j += 2) half.push_back(frames[j]);
     return half;
@@ -122,7 +122,7 @@ FrameList kept_frames(std::size_t stored, const Config::Input& input, Notes& not
         if (!excluded[frame]) kept.push_back(static_cast<std::uint32_t>(frame));
     if (kept.empty())
         throw InputError("input.range and input.exclude leave none of the ", stored, " frames of ", input.file.string(),
-                         "; widen them");
+                         "; widen the range, or exclude fewer");
     if (input.half) kept = half_of(kept, input);
     if (kept.size() < stored)
         notes.fact("frames kept", cat(kept.size()),

@@ -8,6 +8,7 @@
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"
+#include "partition/islands.hpp"
 #include "partition/nearest.hpp"
 #include "scan/mean_frame.hpp"
 #include "solver/iterate.hpp"
@@ -41,10 +42,15 @@ std::size_t most_credible(const std::vector<Fit>& fits) {
 /// Whole pixels and one mode tell the guesses apart, at a fraction of the cost.
 ForwardModel trial_model(const Job& job) { return {job.scan.geometry.frame}; }
 
-/// Frames around a place, nearest first. Those of a dense scan are thinned, so that the patch spans a few probes.
+/// Frames around a place on its island, nearest first. Those of a dense scan are thinned, so that the patch spans a few
+/// probes.
 FrameList frames_around(const Job& job, Point place) {
     const auto& positions = job.scan.positions_px;
-    FrameList near = nearest_frames(positions, place, 200 * patch_frames);
+    const Islands islands(job.model(), positions);
+    const std::uint32_t nearest = nearest_frames(positions, place, 1).front();
+    const FrameList& island = *std::ranges::find_if(
+        islands.frames(), [&](const FrameList& one) { return std::ranges::binary_search(one, nearest); });
+    FrameList near = picked(island, nearest_frames(picked(positions, island), place, 200 * patch_frames));
     std::ranges::stable_sort(near, {}, [&](std::uint32_t j) { return (positions[j] - place).squared(); });
     FrameList patch;
     for (double apart = job.scan.geometry.frame.rows / 20.0; patch.size() < std::min(patch_frames, near.size());
@@ -89,8 +95,9 @@ public:
         std::ranges::sort(patch_);
         job.world.together([&] {
             if (patch_.size() < std::min<std::size_t>(8, job.scan.kept.size()))
-                throw DeviceError(
-                    "the device memory is too small for trial solves; raise device.memory_limit, or crop the frames");
+                throw DeviceError("the device memory is too small for trial solves; raise device.memory_limit, ",
+                                  searches == 1 ? "set probe.defocus_m, " : "",
+                                  "or make the frames smaller with input.crop");
         });
     }
 
@@ -152,7 +159,7 @@ private:
         if (patch_.size() > most_frames(trial_model(job_), ranks, job_.config.partition.memory_divisor)) return false;
         return std::ranges::all_of(
             ranks, [plain = layout({}).size(), transposed = layout({true}).size()](const RankCapacity& rank) {
-                return std::max(rank.footprint(plain), rank.footprint(transposed)) <= rank.memory_bytes;
+                return std::max(rank.needs(plain), rank.needs(transposed)) <= rank.room(false);
             });
     }
 

@@ -1,9 +1,12 @@
 #include "start/frame_sample.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/random.hpp"
 #include "log/log.hpp"
+#include "partition/islands.hpp"
 #include "partition/nearest.hpp"
 #include "scan/mean_frame.hpp"
 
@@ -18,13 +21,22 @@ double contrast(std::span<const float> counts, const Image<float>& mean) {
     return sum;
 }
 
+constexpr std::size_t sampled_frames = 128;
+
+std::vector<Point> some_places(const Job& job, const FrameList& frames) {
+    return picked(job.scan.positions_px, picked(frames, evenly_spaced(frames.size(), sampled_frames)));
+}
+
 /// Frames of bare membrane say nothing of the defocus, and are much like each other. If the scan's middle is like
 /// that, trials move to a place whose frames differ more.
-Point lively_position(const Job& job, const FrameList& sample) {
-    std::vector<Point> places;
-    for (const auto j : sample) places.push_back(job.scan.positions_px[j]);
+Point lively_position(const Job& job) {
+    const Islands islands(job.model(), job.scan.positions_px);
+    std::vector<Point> places = some_places(job, islands.frames().front());
     const Bounds bounds(places);
     const Point middle = places[nearest_frames(places, bounds.low + bounds.extent() * 0.5, 1).front()];
+    for (const FrameList& island : std::span(islands.frames()).subspan(1))
+        if (island.size() >= comfortable_own_frames)
+            std::ranges::copy(some_places(job, island), std::back_inserter(places));
 
     // Neighbours are compared among themselves, as a uniform region may differ from the scan's mean.
     const auto liveliness = [&](Point place) {
@@ -55,7 +67,7 @@ Point lively_position(const Job& job, const FrameList& sample) {
 FrameSample sample_frames(const Job& job, bool for_trials) {
     FrameSample found{Image<float>(job.scan.geometry.frame), {}};
     job.world.on_root([&] {
-        const FrameList sample = evenly_spaced(job.scan.kept.size(), 128);
+        const FrameList sample = evenly_spaced(job.scan.kept.size(), sampled_frames);
         MeanFrame mean(job.scan.geometry.frame);
         for (std::size_t first = 0; first < sample.size(); first += 8)
             mean.add(job.frames.read(block_of(std::span(sample), first, 8)));
@@ -65,7 +77,7 @@ FrameSample sample_frames(const Job& job, bool for_trials) {
                              ": the frames have no valid counts; check the mask and the crop");
         for (const std::string& warning : frame_warnings(found.mean_frame)) log::warning(warning);
         fill_holes(found.mean_frame);
-        if (for_trials) found.lively_px = lively_position(job, sample);
+        if (for_trials) found.lively_px = lively_position(job);
     });
     job.world.broadcast(found.mean_frame.values);
     job.world.broadcast(found.lively_px);

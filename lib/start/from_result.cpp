@@ -8,6 +8,7 @@
 #include "model/layout.hpp"
 #include "optics/modes.hpp"
 #include "optics/resample.hpp"
+#include "partition/islands.hpp"
 #include "start/initial_probe.hpp"
 
 namespace ptycho {
@@ -50,7 +51,7 @@ Probe regridded_probe(const std::string& source, Probe probe, Point pixel_m, con
 
 /// The region in bands of whole rows, so that a large object is never in memory at once.
 std::vector<Region> row_bands(Region region) {
-    const int rows = std::max(64, (1 << 20) / std::max(region.shape.columns, 1));
+    const int rows = std::max(64, (1 << 16) / std::max(region.shape.columns, 1));
     std::vector<Region> bands;
     for (int row = region.row; row < region.end_row() && region.shape.columns > 0; row += rows)
         bands.push_back({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}});
@@ -99,17 +100,18 @@ Image<Complex> regridded_object(const StoredResult& result, const Regridding& gr
 }
 
 /// The number of windows whose centre is on a lit pixel. All that the scan needs is read, so that damage shows now.
-std::size_t covered_frames(const StoredResult& result, const Regridding& grid, const Scan& scan) {
+std::size_t covered_frames(const StoredResult& result, const Regridding& grid, const std::vector<Point>& corners_px,
+                           Shape frame) {
     std::vector<Point> centres;
-    centres.reserve(scan.positions_px.size());
-    for (const Point corner : scan.positions_px) centres.push_back(grid.at(corner + centre_px(scan.geometry.frame)));
+    centres.reserve(corners_px.size());
+    for (const Point corner : corners_px) centres.push_back(grid.at(corner + centre_px(frame)));
     // The pixel numbers of a scan that is far away may not fit an int.
     Bounds stored(Point{});
     stored.include({1.0 * result.object_shape().rows, 1.0 * result.object_shape().columns});
     if (std::ranges::none_of(centres, [&](Point at) { return stored.squared_distance(at) < 1; })) return 0;
 
     std::size_t covered = 0;
-    for (const Region band : row_bands(footprint(grid, Bounds(scan.positions_px).covered(scan.geometry.frame)))) {
+    for (const Region band : row_bands(footprint(grid, Bounds(corners_px).covered(frame)))) {
         const StoredPiece piece(result, band);
         covered += std::ranges::count_if(centres, [&](Point at) { return piece.is_lit(at); });
     }
@@ -151,7 +153,10 @@ std::function<Image<Complex>(Region)> stored_object(const std::filesystem::path&
     const Regridding grid =
         regridding(pixel_m, geometry.pixel_m, {offset_m.row / pixel_m.row, offset_m.column / pixel_m.column},
                    centre_px(geometry.frame));
-    const std::size_t covered = covered_frames(result, grid, scan);
+    const Islands islands({geometry.frame}, scan.positions_px);
+    std::size_t covered = 0;
+    for (const FrameList& island : islands.frames())
+        covered += covered_frames(result, grid, picked(scan.positions_px, island), geometry.frame);
     if (covered == 0)
         throw InputError(source, " covers none of this scan's positions: its corner is at (y, x) = (",
                          result.origin_m().row, ", ", result.origin_m().column, ") m, and the scan's at (",

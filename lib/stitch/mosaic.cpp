@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "optics/modes.hpp"
@@ -26,8 +27,43 @@ Patch Mosaic::patch(Region region) const {
     return made;
 }
 
-void Mosaic::for_each_band(Region region, const std::function<void(const Patch&)>& visit) const {
+bool Mosaic::sparse(Region region) const {
+    std::size_t pixels = 0;
+    for (const Region tile : tiles_.regions()) pixels += intersection(tile, region).shape.size();
+    return 2 * pixels < region.shape.size();
+}
+
+Complex Mosaic::unlit() const {
+    return finish_ && finish_->constraints.bounds_object() ? finish_->constraints.bounded(1) : 1;
+}
+
+std::vector<Region> Mosaic::runs_of_blocks(Region region, std::size_t most_pixels) const {
+    std::set<std::pair<int, int>> corners;
+    for (const auto k : index_.meeting(region)) {
+        const Region part = intersection(tiles_[k].region, region);
+        for (int r = part.row - (part.row - region.row) % block_side; r < part.end_row(); r += block_side)
+            for (int c = part.column - (part.column - region.column) % block_side; c < part.end_column();
+                 c += block_side)
+                corners.emplace(r, c);
+    }
+    std::vector<Region> runs;
+    for (const auto& [row, column] : corners) {
+        const Region block = intersection({row, column, {block_side, block_side}}, region);
+        if (!runs.empty() && runs.back().row == row && runs.back().end_column() == column &&
+            runs.back().shape.size() < most_pixels)
+            runs.back().shape.columns += block.shape.columns;
+        else
+            runs.push_back(block);
+    }
+    return runs;
+}
+
+void Mosaic::for_each_part(Region region, const std::function<void(const Patch&)>& visit) const {
     const std::size_t pixels = std::clamp<std::size_t>(tiles_[0].region.shape.size(), 1 << 15, 1 << 24);
+    if (sparse(region)) {
+        for (const Region run : runs_of_blocks(region, pixels)) visit(patch(run));
+        return;
+    }
     const auto rows = static_cast<int>(divide_up<std::size_t>(pixels, region.shape.columns));
     for (int row = region.row; row < region.end_row(); row += rows)
         visit(patch({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}}));
@@ -37,11 +73,11 @@ void Mosaic::normalise(Region region, bool rescale, const Constraints& constrain
     std::complex<double> sum = 0;
     double squares = 0;
     double total = 0;
-    for_each_band(region, [&](const Patch& band) {
-        for (std::size_t i = 0; i < band.object.values.size(); ++i) {
-            const double light = band.illumination.values[i];
-            sum += light * std::complex<double>(band.object.values[i]);
-            squares += light * std::norm(band.object.values[i]);
+    for_each_part(region, [&](const Patch& part) {
+        for (std::size_t i = 0; i < part.object.values.size(); ++i) {
+            const double light = part.illumination.values[i];
+            sum += light * std::complex<double>(part.object.values[i]);
+            squares += light * std::norm(part.object.values[i]);
             total += light;
         }
     });

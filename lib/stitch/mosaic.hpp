@@ -13,6 +13,8 @@ namespace ptycho {
 /// pixel has the same bits in every part.
 class Mosaic {
 public:
+    static constexpr int block_side = 64;
+
     Probe probe;
     std::vector<Point> positions_px;  ///< of every frame; empty unless they were refined
 
@@ -21,8 +23,14 @@ public:
 
     /// Where no tile lies, the object is 1.
     [[nodiscard]] Patch patch(Region region) const;
-    /// Goes down the region in bands of whole rows, each about as large as a tile.
-    void for_each_band(Region region, const std::function<void(const Patch&)>& visit) const;
+    /// Whether most of the region lies under no tile.
+    [[nodiscard]] bool sparse(Region region) const;
+    /// Goes down the region in parts that are at most about as large as a tile. They are bands of whole rows, unless
+    /// the region is sparse: then they are runs of blocks, counted from its corner, and those under no tile are left
+    /// out.
+    void for_each_part(Region region, const std::function<void(const Patch&)>& visit) const;
+    /// The object under no tile.
+    [[nodiscard]] Complex unlit() const;
 
     /// Gives the region's lit part a mean phase of 0 and, with `rescale`, an RMS amplitude of 1, which the probe makes
     /// up for. Unlit pixels become 1, and then all are bounded. To be called once.
@@ -38,6 +46,7 @@ private:
     };
 
     [[nodiscard]] Patch blend(Region region) const;
+    [[nodiscard]] std::vector<Region> runs_of_blocks(Region region, std::size_t most_pixels) const;
     void blend_positions();
 
     TileStore tiles_;

@@ -146,7 +146,7 @@ TEST_CASE("the whole has the same bits whatever the memory, the order of arrival
     CHECK((tight.probe == roomy.probe));
     std::vector<Complex> object;
     std::vector<float> illumination;
-    tight.for_each_band(region, [&](const Patch& band) {
+    tight.for_each_part(region, [&](const Patch& band) {
         CHECK(band.region.shape.rows < region.shape.rows);
         object.insert(object.end(), band.object.values.begin(), band.object.values.end());
         illumination.insert(illumination.end(), band.illumination.values.begin(), band.illumination.values.end());
