@@ -326,7 +326,7 @@ const std::vector<Key>& schema() {
 
         path_key("output.file", "The result. NAME.png is written beside it. Required to reconstruct.",
          [](Config& c) -> Path { return c.output.file; }),
-        {"output.overwrite", "false", flag(), "With false, an existing result is refused before the solve.",
+        {"output.overwrite", "false", flag(), "Whether an earlier result is replaced. Any other file, and any input, is refused before the solve.",
          [](Value v, Config& c) { put(v, c.output.overwrite); }},
         {"output.picture_every_s", "60", number(1e-3, 1e9), "How often NAME.png shows the work in progress.",
          [](Value v, Config& c) { put(v, c.output.picture_every_s); }},

@@ -72,7 +72,7 @@ bool require_disk_for_checkpoint(const Job& job, const Plan& plan, std::size_t s
     const std::string shortfall =
         cat("the checkpoint needs up to ", bytes_text(all), ", but ", folder.path().string(), " has room for ",
             bytes_text(room), "; make room, choose another checkpoint.folder");
-    if (subset_results > room || !job.config.checkpoint.folder.empty())
+    if (!folder.has_work() && (subset_results > room || !job.config.checkpoint.folder.empty()))
         throw RunError(shortfall, ", or set checkpoint.enabled=false");
     log::warning(cat(shortfall, ", or work in progress is saved only at a stop, which may then fail with status 1"));
     return false;

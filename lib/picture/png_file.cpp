@@ -19,7 +19,7 @@ constexpr std::size_t header_bytes = 33;
 constexpr std::string_view our_mark{"tEXtSoftware\0ptycho-dm", 22};
 
 std::uint32_t crc_of(std::string_view bytes) {
-    return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    return static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
 std::string big_endian(std::uint32_t number) {
@@ -32,7 +32,7 @@ std::string big_endian(std::uint32_t number) {
 std::string mark_chunk(const fs::path& result) {
     const std::string content =
         cat(our_mark, result.empty() ? "" : cat(", for the result ", std::hex, crc_of(result.filename().string())));
-    return big_endian(content.size() - 4) + content + big_endian(crc_of(content));
+    return big_endian(static_cast<std::uint32_t>(content.size() - 4)) + content + big_endian(crc_of(content));
 }
 
 bool holds_at(const fs::path& file, std::size_t offset, std::string_view bytes) {

@@ -16,6 +16,7 @@
 #include "optics/geometry.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
+#include "core/error.hpp"
 
 namespace ptycho {
 namespace {
@@ -170,10 +171,12 @@ void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, do
     file.link(detector + "/translation", translation);
 }
 
-bool is_simulated(const std::filesystem::path& path) try {
-    return h5::File(path).has("/entry_1/truth/defocus_m");
-} catch (const InputError&) {
-    return false;
+bool is_simulated(const std::filesystem::path& path) {
+    try {
+        return h5::File(path).has("/entry_1/truth/defocus_m");
+    } catch (const InputError&) {
+        return false;
+    }
 }
 
 }  // namespace

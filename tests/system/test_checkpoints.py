@@ -191,7 +191,7 @@ def test_a_whole_result_that_found_its_name_taken_outlasts_a_refused_run(job, un
         job.output.write_text("another's")
     assert process.returncode == 1
     assert "already exists" in job.run(status=2)
-    (kept,) = job.output.parent.glob("*.part")
+    (kept,) = job.output.parent.glob("*.new")
     assert same_result(Result(kept), unbroken)
 
 
@@ -210,19 +210,48 @@ def test_a_run_that_carries_on_frees_the_room_of_half_written_files(job):
 
 
 @pytest.mark.parametrize("mend", ["frames", "device"])
-def test_a_mended_mistake_needs_no_tidying_up(program, small, unbroken, mend):
-    frames = small.frames.copy()
-    unsurveyed = set(range(8, len(frames), 9))
-    blank = min(unsurveyed - {*unbroken.subsets[0], *unbroken.subsets[1]})
-    frames[blank] = 0
-    job = Job(program, small.edited(program, {f"{DETECTOR}/data": frames}), {**small.brief, "partition.subsets": 4})
-    assert "no valid counts" in job.run(status=2)
+def test_a_mended_mistake_needs_no_tidying_up(program, small, mend):
+    job = Job(program, small.edited(program, {}), lasting(small))
+    with job.running() as process:
+        job.wait_for(job.has("*.answer"))
+        os.truncate(job.source, 1000)
+    assert process.returncode == 2
+    assert "cut short" in job.log.read_text()
     assert job.has("*.answer")()
-    if mend == "device":
-        assert "starting afresh" in job.run({"device.fft": "library", "device.memory_limit": "1GiB"}, status=2)
-    else:
-        assert "resuming" in job.run(status=2)
-        assert not job.finish({"input.exclude": [int(blank)]})[0].summary["resumed"]
+    shutil.copy(small.path, job.source)
+    changes = {"device.fft": "library"} if mend == "device" else {"input.exclude": [0]}
+    result, log = job.finish(changes)
+    assert "starting afresh" in log
+    assert not result.summary["resumed"]
+
+
+def test_a_read_error_is_no_damage_and_deletes_nothing(job, unbroken):
+    (state,) = job.folder.glob("*.state")
+    whole = state.rename(job.program.path())
+    state.mkdir()  # opens, but cannot be read
+    kept = set(job.folder.iterdir())
+    assert "could not be read" in job.run(status=1)
+    assert set(job.folder.iterdir()) == kept
+    state.rmdir()
+    whole.rename(state)
+    assert same_result(job.finish()[0], unbroken)
+
+
+def test_a_checkpoint_folder_that_vanishes_costs_no_result(job, unbroken):
+    with job.running() as process:
+        job.wait_for(job.says("resumes after iteration"))
+        job.folder.rename(job.program.path())
+    assert process.returncode == 0
+    assert same_result(Result(job.output), unbroken)
+
+
+def test_what_a_kill_leaves_after_the_result_is_cleared_by_the_same_command(job, unbroken):
+    for plan in job.folder.glob("plan*"):
+        plan.unlink()
+    shutil.copy(unbroken.path, job.output)
+    job.output.with_suffix(".png.writing.part").write_bytes(bytes(10))
+    assert "already exists" in job.run(status=2)
+    assert list(job.program.folder.iterdir()) == [job.output]
 
 
 def test_with_checkpoints_off_there_is_none_and_a_signal_ends_the_run(program, small):

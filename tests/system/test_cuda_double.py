@@ -46,6 +46,25 @@ def test_a_refused_allocation_leads_to_a_plan_with_smaller_subsets(program, smal
     assert any("ran out of memory" in warning for warning in result.summary["warnings"])
 
 
+def test_planning_again_keeps_the_solved_subsets(program, small):
+    job = Job(program, small.path, {**small.brief, "device.backend": "cuda", "partition.subsets": 3})
+    needed = program.inspect(small.path, job.settings)["plan"]["subsets"][0]["device_bytes"]
+    env = {"CUDA_DOUBLE_REFUSE_KIB": str(needed // 1800), "CUDA_DOUBLE_REFUSE_ONCE": str(job.folder / "first-0.answer")}
+    result, log = job.finish(env=env)
+    assert "keeping the solved subsets" in log
+    assert "solving: the checkpoint has" in log
+    assert result.summary["subsets"] > 3
+    assert set().union(*result.subsets) == set(range(len(small.frames)))
+
+
+def test_only_the_rank_of_a_coupled_solve_that_lacked_memory_gets_less(program, small):
+    settings = {**small.brief, "device.backend": ["cpu", "cuda"], "device.speed": 1, "partition.mode": "coupled"}
+    job = Job(program, small.path, settings)
+    log = job.run(ranks=2, status=3, env={"CUDA_DOUBLE_REFUSE_KIB": "1"})
+    assert "rank 1 ran out of memory" in log
+    assert "rank 0 ran out of memory" not in log
+
+
 @pytest.mark.parametrize("mode", ["stitch", "coupled"])
 def test_a_stopped_job_carries_on_to_the_same_bits(program, small, mode):
     settings = {**small.start, **steps(dm=9, ml=3), "solver.refine_positions": True, "partition.mode": mode}

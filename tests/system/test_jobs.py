@@ -64,8 +64,8 @@ def test_the_result_has_its_picture_and_its_version(program, small):
 
 
 def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(program, small):
-    output = program.folder / "result.cxi"
-    output.write_text("earlier")
+    output = program.reconstruct(small.path, {**small.start, **steps(dm=2)}).path
+    earlier, files = output.read_bytes(), set(program.folder.iterdir())
     words = ["reconstruct", "-i", small.path, "-o", output]
     assert "output.overwrite" in program.run(*words, settings=small.brief, status=2).stderr
     settings = {**small.brief, "output.overwrite": True}
@@ -78,8 +78,8 @@ def test_an_earlier_result_is_replaced_only_on_request_and_only_by_a_whole_one(p
     full = subprocess.run(command, preexec_fn=fill_disk, capture_output=True, text=True, check=False)
     assert full.returncode == 1
     assert "could not be written" in full.stderr
-    assert list(program.folder.iterdir()) == [output]
-    assert output.read_text() == "earlier"
+    assert set(program.folder.iterdir()) == files
+    assert output.read_bytes() == earlier
 
     program.run(*words, settings=settings)
     assert Result(output).summary["iterations"] == 6

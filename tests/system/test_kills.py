@@ -57,5 +57,5 @@ def test_after_20_kills_every_run_that_ends_has_the_unbroken_bits(program, scan,
         if not job.output.exists() or (job.folder / "plan").exists():
             job.finish(ranks=ranks())
         assert same_result(Result(job.output), unbroken)
-        assert not list(program.folder.glob("*.cxi.*.part"))
+        assert not list(program.folder.glob("*.part"))
     assert carried_on > 0

@@ -106,7 +106,7 @@ def test_a_page_replaces_nothing_but_an_earlier_page(program, small):
 
 def test_a_page_that_cannot_be_written_is_only_a_warning(program, small):
     # The scan has the page's usual name, and the next one is too long while it is written aside.
-    stem = "n" * (os.pathconf(program.folder, "PC_NAME_MAX") - len(".cxi.1234567.part"))
+    stem = "n" * (os.pathconf(program.folder, "PC_NAME_MAX") - len(".cxi.writing.part"))
     source = small.edited(program, {}).rename(program.folder / f"{stem}.html")
     settings = {**small.brief, "checkpoint.enabled": False}
     done = program.run("reconstruct", "-i", source, "-o", f"{stem}.cxi", settings=settings)

@@ -84,16 +84,15 @@ TEST_CASE("small changes in free memory do not change the figure that is planned
 
 TEST_CASE("a result that appears during the run is kept, and so is the new one") {
     const Folder folder;
-    fs::path temporary;
+    const fs::path kept = folder.path / "result.new";
     {
         PendingFile pending(folder.path / "result");
-        temporary = pending.path();
-        std::ofstream(temporary) << "new";
+        std::ofstream(pending.path()) << "new";
         folder.put("result", "old");
-        CHECK(mentions(error_of([&] { pending.commit(false); }), temporary.string()));
+        CHECK(mentions(error_of([&] { pending.commit(false); }), kept.string()));
     }
     CHECK(read_text_file(folder.path / "result", 9) == "old");
-    CHECK(read_text_file(temporary, 9) == "new");
+    CHECK(read_text_file(kept, 9) == "new");
 }
 
 TEST_CASE("a file that is never committed leaves nothing") {
