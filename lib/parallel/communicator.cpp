@@ -76,6 +76,9 @@ MpiSession::MpiSession() {
     // hwloc would load every OpenCL driver, and a rank without a launcher would start a daemon that it never uses.
     setenv("HWLOC_COMPONENTS", "-opencl", 0);
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // All such ranks of a user would share one temporary folder, which one that ends removes as another starts.
+    if (std::getenv("PMIX_RANK") == nullptr && std::getenv("PMI_RANK") == nullptr)
+        setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     int provided = 0;
     check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
     if (provided < MPI_THREAD_FUNNELED) {

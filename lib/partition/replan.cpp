@@ -31,9 +31,9 @@ FrameList split_to_fit(Plan& plan, ForwardModel model, std::span<const Point> po
     for (std::size_t k = 0; k < plan.subsets.size();) {
         Subset& subset = plan.subsets[k];
         const RankCapacity& rank = ranks[subset.rank];
-        subset.device_bytes =
-            rank.footprint({model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape});
-        if (subset.device_bytes <= rank.memory_bytes) {
+        const ProblemSize size{model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape};
+        subset.device_bytes = rank.footprint(size);
+        if (rank.needs(size) <= rank.room()) {
             subset.wave = waves[subset.rank]++;
             ++k;
             continue;

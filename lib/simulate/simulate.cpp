@@ -5,6 +5,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "core/error.hpp"
 #include "core/random.hpp"
 #include "core/text.hpp"
 #include "io/file.hpp"
@@ -16,7 +17,6 @@
 #include "optics/geometry.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
-#include "core/error.hpp"
 
 namespace ptycho {
 namespace {

@@ -20,10 +20,10 @@ def test_no_command_flag_key_result_path_or_json_member_of_a_release_has_gone(pr
 @pytest.mark.parametrize(
     ("sample", "ranks", "subset", "saved", "tolerance"),
     [
-        # Another processor rounds differently, which the Difference Map amplifies over its hundreds of iterations.
-        ("checkpoint-1", 1, 1, 151, 0.1),
+        # Hundreds of iterations amplify rounding: on another processor, the release itself ends 0.11 and 0.08 away.
+        ("checkpoint-1", 1, 1, 151, 0.2),
         ("checkpoint-1-coupled", 2, 0, 27, 1e-3),
-        ("checkpoint-1-default", 1, 1, 143, 1e-2),
+        ("checkpoint-1-default", 1, 1, 143, 0.2),
     ],
 )
 def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(program, sample, ranks, subset, saved, tolerance):

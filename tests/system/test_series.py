@@ -52,7 +52,7 @@ def test_a_series_goes_on_past_bad_scans_and_skips_finished_ones(program, small,
 def test_a_restarted_series_carries_the_same_probe(program, small, scans):
     scans("a1.cxi", "a3.cxi")
     lens = {"probe.aperture": {"size_m": 1e-4, "focal_length_m": 0.15}}
-    words, settings = ["series", "--carry-probe", "a1.cxi", "gone.cxi", "a3.cxi", "-o", "out"], small.brief | lens
+    words, settings = ["series", "--carry-probe", "a1.cxi", "gone.cxi", "a3.cxi", "-o", "out"], small.start | lens
     program.run(*words, settings=settings, status=2)
     unbroken = Result(program.folder / "out/a3.cxi")
     assert unbroken.config["probe"]["file"] == str(program.folder / "out/a1.cxi")

@@ -37,7 +37,8 @@ def test_the_next_subset_is_staged_only_where_there_is_room_and_changes_no_bit(p
     settings = {**scan.start, **steps(dm=100), "partition.subsets": 4, "device.threads": 1}
     one = max(subset["device_bytes"] for subset in program.inspect(scan.path, settings)["plan"]["subsets"])
     roomy = program.reconstruct(scan.path, settings)
-    tight = program.reconstruct(scan.path, {**settings, "device.memory_limit": one, "partition.memory_divisor": 1})
+    limit = 3 * one // 2  # a CPU rank keeps a quarter of it for tiles and pictures
+    tight = program.reconstruct(scan.path, {**settings, "device.memory_limit": limit, "partition.memory_divisor": 1})
     assert tight.summary["devices"][0]["peak_bytes"] <= one < roomy.summary["devices"][0]["peak_bytes"]
     assert tight.same_bits(roomy)
 

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <iterator>
 #include <utility>
-#include <filesystem>
 
 #include "gpu/cuda/kernel_table.hpp"
 #include "settings.hpp"
@@ -107,7 +107,8 @@ Stream* State::stream_here(const void* handle) {
 
 bool State::has_room(std::size_t bytes) const {
     const std::string trigger = setting("CUDA_DOUBLE_REFUSE_ONCE");
-    const std::string limit = trigger.empty() || std::filesystem::exists(trigger) ? setting("CUDA_DOUBLE_REFUSE_KIB") : "";
+    const std::string limit =
+        trigger.empty() || std::filesystem::exists(trigger) ? setting("CUDA_DOUBLE_REFUSE_KIB") : "";
     return bytes <= free_here() && (limit.empty() || held_bytes(current_device) + bytes <= std::stoull(limit) << 10U);
 }
 

@@ -4,6 +4,7 @@
 #include "catch.hpp"
 #include "core/random.hpp"
 #include "partition/coupled_plan.hpp"
+#include "partition/islands.hpp"
 #include "partition/kmeans.hpp"
 #include "partition/nearest.hpp"
 #include "partition/plan.hpp"
@@ -50,7 +51,7 @@ TEST_CASE("subsets are dealt again by speed, and only to ranks that they fit") {
     CHECK(plan.waves() == 8);
 }
 
-TEST_CASE("subsets are equal, hold their own frames, and own each frame once") {
+TEST_CASE("subsets are equal or end at a gap, hold their own frames, and own each frame once") {
     Random random(1);
     for (int trial = 0; trial < 40; ++trial) {
         INFO("trial " << trial);
@@ -59,10 +60,17 @@ TEST_CASE("subsets are equal, hold their own frames, and own each frame once") {
                                     random.below(99)};
         const Plan plan = make_plan(model, points, ranks_for(1 + random.below(4), 2000), settings);
         REQUIRE(std::ssize(plan.subsets) == settings.subsets);
+        const auto width = [&](const FrameList& frames) { return Bounds(points, frames).extent().column; };
+        const bool at_gap = plan.subsets.size() > 1 && width(first_frames(points.size())) > 1000 &&
+                            Islands(model, points).frames().size() > 1;
         FrameList owned;
         for (const Subset& subset : plan.subsets) {
-            CHECK(subset.frames.size() == plan.subsets[0].frames.size());
-            CHECK(subset.own.size() - points.size() / plan.subsets.size() <= 1);
+            if (at_gap) {
+                CHECK(width(subset.frames) <= 120);
+            } else {
+                CHECK(subset.frames.size() == plan.subsets[0].frames.size());
+                CHECK(subset.own.size() - points.size() / plan.subsets.size() <= 1);
+            }
             CHECK(std::ranges::includes(subset.frames, subset.own));
             CHECK(std::ranges::adjacent_find(subset.frames) == subset.frames.end());
             owned.insert(owned.end(), subset.own.begin(), subset.own.end());
