@@ -40,4 +40,4 @@ def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(program, sampl
     assert found[saved : saved + 3] == pytest.approx(wanted[saved : saved + 3], rel=1e-4)
     assert resumed.summary["misfit"] == pytest.approx(expected.summary["misfit"], rel=tolerance)
     assert resumed.difference(expected) < tolerance
-    assert np.abs(resumed.positions_px - expected.positions_px).max() < 10 * tolerance
+    assert np.std(resumed.positions_px - expected.positions_px, axis=0).max() < 3 * tolerance

@@ -45,12 +45,12 @@ def test_the_next_subset_is_staged_only_where_there_is_room_and_changes_no_bit(p
 
 def test_a_rank_that_runs_out_of_memory_gets_smaller_subsets(program):
     scan = Scan.simulated(program, "--frames", 900, "--size", 64)
-    settings = {**scan.start, **steps(dm=1), "probe.modes": 16, "device.threads": 1}  # 450 MiB of exit waves
+    settings = {**scan.start, **steps(dm=1), "probe.modes": 32, "device.threads": 1}  # 900 MiB of exit waves
 
     def run(*words, **options):
         return subprocess.run(
             program.command(*words, **options),
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (440 << 20, 440 << 20)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (880 << 20, 880 << 20)),
             capture_output=True,
             text=True,
             check=False,
