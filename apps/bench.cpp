@@ -8,17 +8,21 @@ namespace {
 void print_bench_table(const Json& device) {
     std::cout << device["device"].get<std::string>() << "; copies at "
               << rounded(device["copy_bytes_per_s"].get<double>() / 1e9) << " GB/s\n\n"
-              << " size  modes  frames  positions     path   frames/s  iteration, us  FFT pair, us  iteration / pair"
-                 "  bytes/pixel  of bandwidth\n";
-    for (const Json& row : device["results"]) {
+              << " size  modes  frames  step  positions     path  batch   frames/s  iteration, us  FFT pair, us"
+                 "  iteration / pair  bytes/pixel  of bandwidth\n";
+    Json rows = device.value("real_case", Json::array());
+    rows.insert(rows.end(), device["results"].begin(), device["results"].end());
+    for (const Json& row : rows) {
         const auto figure = [&](const char* key, int width, int digits, double factor = 1) {
             std::cout << std::fixed << std::setprecision(digits) << std::setw(width) << factor * row[key].get<double>();
         };
         figure("size", 5, 0);
         figure("modes", 7, 0);
         figure("frames", 8, 0);
-        std::cout << std::setw(11) << (row["subpixel"].get<bool>() ? "sub-pixel" : "whole") << std::setw(9)
-                  << row["fft"].get<std::string>();
+        const char* const fixed = row["subpixel"].get<bool>() ? "sub-pixel" : "whole";
+        std::cout << std::setw(6) << text_of(row["algorithm"]) << std::setw(11)
+                  << (row["refine"].get<bool>() ? "refined" : fixed) << std::setw(9) << text_of(row["fft"])
+                  << std::setw(7) << (row["batch"] == 0 ? "auto" : row["batch"].dump());
         figure("frames_per_s", 11, 0);
         figure("iteration_s", 15, 2, 1e6);
         figure("fft_pair_s", 14, 2, 1e6);

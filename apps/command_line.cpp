@@ -159,6 +159,15 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options, JobArguments& job) {
     command->add_option("--modes", options.modes, "Counts of probe modes; probe.modes by default")
         ->check(CLI::Range(1, 32));
     command->add_option("--frames", options.frames, "Frames to solve")->check(CLI::Range(1, 10'000'000));
+    command->add_option("--algorithm", options.algorithms, "The steps to time")
+        ->check(CLI::IsMember({"dm", "ml"}))
+        ->capture_default_str();
+    command->add_flag("--refine", options.refine, "Fit the positions too");
+    command->add_option("--batch", options.batches, "Frames in a GPU's batch; 0 for its own choice")
+        ->check(CLI::Range(0, 4096));
+    command->callback([&options, command] {
+        options.real_case = command->count("--modes") + command->count("--algorithm") + command->count("--refine") == 0;
+    });
     command->add_flag("--json", job.json, "Print JSON");
     command->add_option("-i,--input", job.input, "Time the reading of this scan instead, beside a plain H5Dread loop")
         ->type_name("FILE");
@@ -243,6 +252,11 @@ Command parse_command_line(int argc, const char* const* argv) {
     placing->add_flag("--json", json, "Print JSON");
     CLI::App* const verifying = app.add_subcommand("verify", "Check every device here against the reference");
     job.add_set(*verifying);
+    commands::VerifyOptions verify;
+    verifying->add_flag("--full", verify.full, "Also check frames of up to 512 pixels, against the CPU");
+    verifying->add_option("--results", verify.results, "Print instead how far two results of one job are apart")
+        ->type_name("FILE")
+        ->expected(2);
     verifying->add_flag("--json", json, "Print JSON");
     const CLI::App* const listing = app.add_subcommand("keys", "Print the job file's keys as a Markdown table");
     const CLI::App* const describing = app.add_subcommand("schema", "Print the job file's JSON Schema");
@@ -271,7 +285,7 @@ Command parse_command_line(int argc, const char* const* argv) {
         return reporting([=](const auto& world, const auto& config) { return bench_devices(world, config, bench); },
                          commands::print_bench);
     if (*placing) return reporting(list_devices, commands::print_devices);
-    if (*verifying) return [=](const Communicator& world) { commands::verify(world, job.config(world), json); };
+    if (*verifying) return [=](const Communicator& world) { commands::verify(world, job.config(world), verify, json); };
     if (*correlating) return frc.command(job);
     if (*listing) return print(reference_table());
     if (*describing) return print(json_schema());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iostream>
+#include <vector>
 
 #include "workflow/hardware.hpp"
 #include "workflow/series.hpp"
@@ -34,10 +35,15 @@ struct InspectOptions {
     std::filesystem::path picture;
 };
 
+struct VerifyOptions {
+    bool full = false;
+    std::vector<std::filesystem::path> results;
+};
+
 void inspect(const Communicator& world, const Config& config, const InspectOptions& options);
 void orient(const Communicator& world, const Config& config, bool json);
 /// These throw, after the table, if a scan or a device fails.
 void series(const Communicator& world, const ConfigSources& sources, const SeriesOptions& options, bool json);
-void verify(const Communicator& world, const Config& config, bool json);
+void verify(const Communicator& world, const Config& config, const VerifyOptions& options, bool json);
 
 }  // namespace ptycho::commands

@@ -40,8 +40,15 @@ void print_devices(const Json& report) {
                   << text_of(its["name"]) << '\n';
 }
 
-void verify(const Communicator& world, const Config& config, bool json) {
-    const Json report = verify_devices(world, config);
+void verify(const Communicator& world, const Config& config, const VerifyOptions& options, bool json) {
+    if (!options.results.empty()) {
+        Json apart;
+        world.on_root([&] { apart["difference"] = results_apart(options.results[0], options.results[1]); });
+        return print_report(world, apart, json, [](const Json& report) {
+            std::cout << rounded(report["difference"].get<double>(), 2) << '\n';
+        });
+    }
+    const Json report = verify_devices(world, config, options.full);
     const Json& all = report["devices"];
     const auto failed =
         std::count_if(all.begin(), all.end(), [](const Json& device) { return device["passed"] == false; });

@@ -3,15 +3,25 @@
 if(PTYCHO_CUDA)
     include(CheckLanguage)
     check_language(CUDA)
+    find_program(PTYCHO_NVCC NAMES $ENV{CUDACXX} nvcc)
     if(CMAKE_CUDA_COMPILER)
         if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
             # A100 and H100, and PTX that the driver compiles for any other card from Turing on.
-            set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
+            set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real)
+            execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known ERROR_QUIET)
+            if(known MATCHES sm_90)  # from CUDA 11.8 on
+                list(APPEND CMAKE_CUDA_ARCHITECTURES 90-real)
+            endif()
         endif()
         set(CMAKE_CUDA_STANDARD 17)
         enable_language(CUDA)
         find_package(CUDAToolkit REQUIRED)
         set(ptycho_has_cuda TRUE)
+    elseif(PTYCHO_NVCC)
+        unset(CMAKE_CUDA_COMPILER CACHE)  # so that the next run tries again
+        message(FATAL_ERROR "${PTYCHO_NVCC} cannot compile a test program. Most often it refuses the host's compiler, "
+                            "as CUDA 11.8 does GCC 12: name an older one, as in CUDAHOSTCXX=g++-11, "
+                            "or pass -DPTYCHO_CUDA=OFF")
     elseif(NOT PTYCHO_CUDA STREQUAL "AUTO")
         message(FATAL_ERROR "nvcc was not found: put it on PATH, or pass -DPTYCHO_CUDA=OFF")
     endif()
@@ -62,10 +72,15 @@ message(STATUS "GPU back ends: cuda=${ptycho_has_cuda} hip=${ptycho_has_hip} ope
 # Writes the kernels' text into a source file, for OpenCL to compile at run time.
 function(ptycho_embed_kernels output)
     set(KERNEL_TEXT "")
-    foreach(part contract.h dialect.h difference_map.h line_fft.h fused_waves.h)
-        set(path ${PROJECT_SOURCE_DIR}/kernels/${part})
-        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
-        file(READ ${path} text)
+    # With SIDE defined, the program has that side's fused kernels, and otherwise the general ones.
+    foreach(part contract.h dialect.h frame_math.h "#ifdef SIDE" line_fft.h line_steps.h fused_waves.h "#else"
+                 general_waves.h frame_sums.h estimate.h "#endif")
+        set(text "${part}\n")
+        if(NOT part MATCHES "^#")
+            set(path ${PROJECT_SOURCE_DIR}/kernels/${part})
+            set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+            file(READ ${path} text)
+        endif()
         string(APPEND KERNEL_TEXT "${text}")
     endforeach()
     configure_file(${PROJECT_SOURCE_DIR}/cmake/kernel_source.cpp.in ${output} @ONLY)

@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS ptycho-dm)
-install(PROGRAMS scripts/ptycho-dm-requeue TYPE BIN)
+install(PROGRAMS scripts/ptycho-dm-accept scripts/ptycho-dm-requeue TYPE BIN)
 # In the source's layout, so that the manual's links work.
 install(FILES README.md LICENSE CITATION.cff CONTRIBUTING.md environment.yml TYPE DOC)
 foreach(folder docs configs)

@@ -8,8 +8,8 @@ enum { GROUP_WAVEFRONTS = 4, LEAST_GROUP_SIZE = 32 * GROUP_WAVEFRONTS, MOST_GROU
 // A tile of the object has a thread per pixel, and so takes one or two groups.
 enum { TILE_SIZE = MOST_GROUP_SIZE, TILE_COLUMNS = 32, TILE_ROWS = TILE_SIZE / TILE_COLUMNS };
 
-// A frame's shift is fitted by FIT_GROUPS groups, each of which leaves the FIT_TERMS sums of a ptycho::ShiftFit.
-enum { FIT_GROUPS = 8, FIT_TERMS = 5 };
+// The sums over a frame's pixels: a ptycho::FrameFit, a ptycho::ShiftFit, and two for each shape's weight.
+enum { FRAME_TERMS = 3, SHIFT_TERMS = 5, FIRST_WEIGHT_TERM = FRAME_TERMS + SHIFT_TERMS };
 
 // The fused kernels take frames whose sides are powers of two in this range. Each thread holds THREAD_VALUES pixels.
 enum { LEAST_FUSED_SIDE = 64, MOST_FUSED_SIDE = 512, THREAD_VALUES = 16 };
@@ -23,12 +23,31 @@ typedef struct {  // NOLINT(modernize-use-using): this is C too
     int columns;
     int pixels;
     int modes;
+    int shapes;
     int object_rows;
     int object_columns;
     int first;
     int count;
-    int subpixel;  // if so, the probes are [slot][mode][pixel]; otherwise all slots share one [mode][pixel]
+    int subpixel;    // if so, the probes are [slot][mode][pixel]; otherwise all slots share one [mode][pixel]
+    int background;  // whether the model has one
 } Batch;
+
+// What the kernels need of a ptycho::WaveUpdate.
+typedef struct {  // NOLINT(modernize-use-using)
+    float reflection;
+    float relaxation;
+    float poisson_floor;
+    float background_floor;
+    int fit_shifts;
+    int stores;
+    int corrects_probe;
+} Update;
+
+// Laid out as ptycho::Exposure.
+typedef struct {  // NOLINT(modernize-use-using)
+    float flux;
+    float say;
+} FrameExposure;
 
 // Laid out as ptycho::Window.
 typedef struct {  // NOLINT(modernize-use-using)
@@ -59,27 +78,43 @@ typedef struct {  // NOLINT(modernize-use-using)
 // The floats that a pixel has in the border's sums: the object's sum and the illumination.
 enum { BORDER_TERMS = 3 };
 
-#define PTYCHO_KERNELS(X) \
-    X(clear_values)       \
-    X(copy_scaled)        \
-    X(extrapolate_values) \
-    X(ramp_probe)         \
-    X(reflect_waves)      \
-    X(project_modulus)    \
-    X(finish_waves)       \
-    X(reflect_rows)       \
-    X(project_columns)    \
-    X(finish_rows)        \
-    X(fit_shifts)         \
-    X(sum_residual)       \
-    X(gather_object)      \
-    X(pack_border)        \
-    X(add_border)         \
-    X(peak_illumination)  \
-    X(divide_object)      \
-    X(probe_gradient)     \
-    X(gather_probe)       \
-    X(merge_probe_slices) \
+#define PTYCHO_KERNELS(X)  \
+    X(clear_values)        \
+    X(copy_scaled)         \
+    X(extrapolate_values)  \
+    X(ramp_probe)          \
+    X(reflect_waves)       \
+    X(project_modulus)     \
+    X(store_waves)         \
+    X(fit_shifts)          \
+    X(probe_gradient)      \
+    X(weigh_shapes)        \
+    X(gather_object)       \
+    X(gather_patches)      \
+    X(gather_probe)        \
+    X(gather_background)   \
+    X(gather_windows)      \
+    X(add_slices)          \
+    X(add_frame_terms)     \
+    X(sum_residual)        \
+    X(pack_border)         \
+    X(add_border)          \
+    X(find_peaks)          \
+    X(divide_object)       \
+    X(discount_probe_sums) \
     X(correct_probe)
+
+// Each of these is compiled for each side, as name_64 and so on.
+#define PTYCHO_FUSED_KERNELS(X, side) \
+    X(shift_columns, side)            \
+    X(transmit_rows, side)            \
+    X(project_columns, side)          \
+    X(finish_rows, side)              \
+    X(finish_shifted_rows, side)      \
+    X(probe_gradient_rows, side)      \
+    X(gather_probe_columns, side)
+
+#define PTYCHO_FUSED_KERNELS_OF_ALL_SIDES(X) \
+    PTYCHO_FUSED_KERNELS(X, 64) PTYCHO_FUSED_KERNELS(X, 128) PTYCHO_FUSED_KERNELS(X, 256) PTYCHO_FUSED_KERNELS(X, 512)
 
 #endif

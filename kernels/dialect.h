@@ -20,6 +20,8 @@
 #define COMPLEX(re, im) ((float2)((re), (im)))
 #define COSPI(x) cospi(x)
 #define SINPI(x) sinpi(x)
+#define INVERSE_ROOT(x) rsqrt(x)
+#define RECIPROCAL(x) (1.0f / (x))
 #elif defined(__CUDACC__) || defined(__HIP__)
 #ifdef __HIP__
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE)  // the host finds them by name
@@ -39,9 +41,21 @@
 #define COMPLEX(re, im) make_float2((re), (im))
 #define COSPI(x) cospif(x)
 #define SINPI(x) sinpif(x)
+#define INVERSE_ROOT(x) rsqrtf(x)
+#define RECIPROCAL(x) __fdividef(1.0f, x)
+#endif
+
+// Keeps what follows from an int from being worked out ahead of a loop, where it would hold dozens of registers.
+#ifdef __AMDGCN__
+#define FORGET(x) __asm__ volatile("" : "+v"(x))
+#elif defined(__CUDA_ARCH__)
+#define FORGET(x) asm volatile("" : "+r"(x))
+#else
+#define FORGET(x)
 #endif
 
 #define THREAD_X (GROUP_X * GROUP_SIZE + LOCAL_X)
+#define GROUP_VALUES (GROUP_SIZE * THREAD_VALUES)
 
 FUNCTION float2 plus(float2 a, float2 b) { return COMPLEX(a.x + b.x, a.y + b.y); }
 FUNCTION float2 minus(float2 a, float2 b) { return COMPLEX(a.x - b.x, a.y - b.y); }
@@ -54,21 +68,25 @@ FUNCTION float2 conj_times(float2 a, float2 b) { return COMPLEX(a.x * b.x + a.y 
 FUNCTION float inner(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
 FUNCTION float abs2(float2 a) { return inner(a, a); }
 
-// The sum or the largest of the group's values, for all its threads, formed in a fixed order. Every step ends at
-// a barrier, so nothing depends on which threads run in lockstep.
-FUNCTION float reduce_group(SHARED_POINTER float* values, float mine, int largest) {
-    values[LOCAL_X] = mine;
+// Puts the group's sum of term k, or its largest, at to[k * stride]. There are at most SHIFT_TERMS, and `room` has
+// GROUP_SIZE floats for each. The order is fixed, and nothing depends on which threads run in lockstep.
+FUNCTION void store_totals(SHARED_POINTER float* room, const float* terms, int count, int largest, GLOBAL float* to,
+                           int stride) {
+    for (int k = 0; k < count; ++k) room[k * GROUP_SIZE + LOCAL_X] = terms[k];
     BARRIER();
-    for (int reach = GROUP_SIZE / 2; reach > 0; reach /= 2) {
-        if (LOCAL_X < reach) {
-            const float a = values[LOCAL_X], b = values[LOCAL_X + reach];
-            values[LOCAL_X] = largest ? fmax(a, b) : a + b;
-        }
-        BARRIER();
+    if (LOCAL_X < 16 * count) {
+        SHARED_POINTER float* part = room + LOCAL_X / 16 * GROUP_SIZE + LOCAL_X % 16;
+        float total = part[0];
+        for (int i = 16; i < GROUP_SIZE; i += 16) total = largest ? fmax(total, part[i]) : total + part[i];
+        part[0] = total;
     }
-    const float total = values[0];
-    BARRIER();  // so that the caller may use the values again
-    return total;
+    BARRIER();
+    if (LOCAL_X < count) {
+        SHARED_POINTER const float* parts = room + LOCAL_X * GROUP_SIZE;
+        float total = parts[0];
+        for (int i = 1; i < 16; ++i) total = largest ? fmax(total, parts[i]) : total + parts[i];
+        to[LOCAL_X * stride] = total;
+    }
 }
 
 #endif

@@ -1,97 +1,192 @@
-// The update of the exit waves in three kernels, with the FFT passes inside them. It is
-//     psi = P O + relaxation (Pi(w) - w), where w = P O - reflection (psi - P O).
-// That needs the old psi only to form w, so all three work in psi's own memory, where each thread writes just the
-// places that it has read. An inverse FFT is the conjugate of the forward FFT of the conjugate. All three run over a
-// frame's groups of GROUP_VALUES pixels, and over the used slots.
+// The fused path: the operators with the FFT passes inside them. This text is compiled once for each SIDE, which is
+// the length of the lines that a kernel transforms. All run over a frame's groups of GROUP_VALUES pixels and, unless
+// stated, over the used slots and the modes. Each thread writes just the places that it has read, so an update that
+// stores the exit waves works in their own memory. An inverse FFT is the conjugate of the forward FFT of the conjugate.
 
-FUNCTION void load_line(float2* values, Line line, GLOBAL const float2* from) {
-    EACH_VALUE(k) values[k] = from[k * line.pixel_step];
-}
-
-FUNCTION void store_line(const float2* values, Line line, GLOBAL float2* to) {
-    EACH_VALUE(k) to[k * line.pixel_step] = values[k];
-}
-
-FUNCTION size_t row_in_object(Batch b, FrameWindow window, Line line) {
-    return (size_t)(window.row + line.row) * b.object_columns + window.column + line.column;
-}
-
-// Forms w, and transforms its rows.
-KERNEL void reflect_rows(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
-                         GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
-                         float reflection) {
+// Begins the frames' probes: transforms the columns of the conjugates of their spectra.
+KERNEL void OF_SIDE(shift_columns)(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* spectrum,
+                                   GLOBAL const float2* shape_weights, GLOBAL const float2* twiddles,
+                                   GLOBAL float2* probes) {
     SHARED float2 shared[GROUP_VALUES];
-    const Line line = row_line(b);
-    const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;
-    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
-    for (int m = 0; m < b.modes; ++m) {
-        GLOBAL const float2* light = probes + probe_index(b, slot, m, pixel);
-        GLOBAL float2* wave = psi + wave_index(b, slot, m, pixel);
-        float2 values[THREAD_VALUES];
-        EACH_VALUE(k) values[k] = times(light[k * line.pixel_step], sample[k * line.pixel_step]);
-        if (reflection != 0.0f) {
-            EACH_VALUE(k) values[k] = minus(values[k], reflected(wave + k * line.pixel_step, values[k], reflection));
-        }
-        transform_line(values, line, shared, twiddles);
-        store_line(values, line, wave);
-    }
-}
-
-// Transforms the columns, takes the conjugate of Pi(w) - w, and transforms them again. The last mode stays in registers
-// meanwhile. The counts of a frame are [strip][row][column], and residuals are as in project_modulus.
-KERNEL void project_columns(Batch b, GLOBAL const float* counts, int count_bytes, GLOBAL float2* psi,
-                            GLOBAL const float2* twiddles, GLOBAL float* residuals, float poisson_floor) {
-    SHARED float2 shared[GROUP_VALUES];
-    const Line line = column_line(b);
-    const int slot = GROUP_Y, pixel = line.row * b.columns + line.column, last = b.modes - 1;
+    const Line line = column_line(SIDE, b.columns);
+    const int slot = GROUP_Y / b.modes, m = GROUP_Y % b.modes;
     float2 values[THREAD_VALUES];
-    float powers[THREAD_VALUES];
-    EACH_VALUE(k) powers[k] = 0.0f;
-    for (int m = 0; m <= last; ++m) {
-        load_line(values, line, psi + wave_index(b, slot, m, pixel));
+    load_line(values, line, spectrum + wave_index(b, 0, m, 0));
+    for (int s = 0; m == 0 && s < b.shapes; ++s) {
+        const float2 weight = shape_weights[(b.first + slot) * b.shapes + s];
+        GLOBAL const float2* shape = spectrum + wave_index(b, 0, b.modes + s, 0);
+        EACH_VALUE(k) values[k] = plus(values[k], times(weight, shape[PIXEL(k)]));
+    }
+    EACH_VALUE(k) values[k] = conjugate(values[k]);
+    unramp_column(values, line, b, windows[b.first + slot]);
+    transform_line(values, line, shared, twiddles);
+    store_line(values, line, probes + wave_index(b, slot, m, 0));
+}
+
+// Ends the frames' probes, if they are shifted; forms w; and transforms its rows.
+KERNEL void OF_SIDE(transmit_rows)(Batch b, Update update, GLOBAL const FrameWindow* windows, GLOBAL float2* probes,
+                                   GLOBAL const float2* object, GLOBAL const float2* twiddles, GLOBAL float2* waves) {
+    SHARED float2 shared[GROUP_VALUES];
+    const Line line = row_line(SIDE);
+    const int slot = GROUP_Y / b.modes, m = GROUP_Y % b.modes;
+    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
+    GLOBAL float2* probe = probes + probe_index(b, slot, m, 0);
+    GLOBAL float2* wave = waves + wave_index(b, slot, m, 0);
+    float2 values[THREAD_VALUES];
+    load_line(values, line, probe);
+    if (b.subpixel) {
         transform_line(values, line, shared, twiddles);
-        EACH_VALUE(k) powers[k] += abs2(values[k]);
-        if (m < last) store_line(values, line, psi + wave_index(b, slot, m, pixel));
+        EACH_VALUE(k) values[k] = conjugate(values[k]);
+        store_line(values, line, probe);
+    }
+    EACH_VALUE(k) values[k] = times(values[k], sample[k * line.pixel_step]);
+    if (update.reflection != 0.0f) {
+        EACH_VALUE(k)
+        values[k] = minus(values[k], scaled(minus(wave[PIXEL(k)], values[k]), update.reflection));
+    }
+    transform_line(values, line, shared, twiddles);
+    store_line(values, line, wave);
+}
+
+// Over slots alone. Transforms the columns, takes the conjugate of the correction, and transforms them again. The last
+// mode stays in registers meanwhile. The counts of a frame are [strip][row][column]; the rest is as in project_modulus.
+KERNEL void OF_SIDE(project_columns)(Batch b, Update update, GLOBAL const float* counts, int count_bytes,
+                                     GLOBAL const FrameExposure* exposures, GLOBAL const float* background,
+                                     GLOBAL const float2* twiddles, GLOBAL float2* waves, GLOBAL float* intensities,
+                                     GLOBAL float* shares) {
+    SHARED float2 shared[GROUP_VALUES];
+    const Line line = column_line(SIDE, b.columns);
+    const int slot = GROUP_Y, last = b.modes - 1;
+    float2 values[THREAD_VALUES];
+    float factors[THREAD_VALUES];  // the powers at first
+    EACH_VALUE(k) factors[k] = 0.0f;
+    for (int m = 0; m <= last; ++m) {
+        load_line(values, line, waves + wave_index(b, slot, m, 0));
+        transform_line(values, line, shared, twiddles);
+        EACH_VALUE(k) factors[k] += abs2(values[k]);
+        if (m < last) store_line(values, line, waves + wave_index(b, slot, m, 0));
     }
 
-    const float per_pixel = 1.0f / (float)b.pixels;
+    const float per_pixel = 1.0f / (float)b.pixels, flux = exposures[b.first + slot].flux;
     const int first_count = slot * b.pixels + GROUP_X * GROUP_VALUES + LOCAL_X;
-    float factors[THREAD_VALUES];
-    float error = 0.0f;
-    EACH_VALUE(k) factors[k] = stored_count(counts, count_bytes, first_count + k * GROUP_SIZE);
+    float terms[FRAME_TERMS] = {0.0f, 0.0f, 0.0f};
     EACH_VALUE(k) {
-        const float measured = amplitude_of(factors[k], count_bytes);
-        factors[k] = (projection_factor(powers[k] * per_pixel, measured, poisson_floor, &error) - 1.0f) * per_pixel;
+        const int at = PIXEL(k);
+        const float power = factors[k] * per_pixel;
+        const float intensity = intensity_of(power, flux, b.background ? background[at] : 0.0f);
+        if (update.background_floor > 0.0f) intensities[slot * b.pixels + at] = intensity;
+        const float stored = stored_count(counts, count_bytes, first_count + k * GROUP_SIZE);
+        factors[k] =
+            update.relaxation * per_pixel *
+            projection_excess(power, intensity, amplitude_of(stored, count_bytes), update.poisson_floor, terms);
     }
 
     for (int m = last; m >= 0; --m) {
-        if (m < last) load_line(values, line, psi + wave_index(b, slot, m, pixel));
+        if (m < last) load_line(values, line, waves + wave_index(b, slot, m, 0));
         EACH_VALUE(k) values[k] = scaled(conjugate(values[k]), factors[k]);
         transform_line(values, line, shared, twiddles);
-        store_line(values, line, psi + wave_index(b, slot, m, pixel));
+        store_line(values, line, waves + wave_index(b, slot, m, 0));
     }
-    const float total = reduce_group((SHARED_POINTER float*)shared, error, 0);
-    if (LOCAL_X == 0) residuals[slot * GROUPS_X + GROUP_X] += total;
+    store_totals((SHARED_POINTER float*)shared, terms, FRAME_TERMS, 0, shares + share_index(b, slot, 0), GROUPS_X);
 }
 
-// Transforms the rows back, and forms the new psi.
-KERNEL void finish_rows(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
-                        GLOBAL const float2* object, GLOBAL float2* psi, GLOBAL const float2* twiddles,
-                        float relaxation) {
+// With whole pixels: transforms the rows back, and leaves e or the new psi.
+KERNEL void OF_SIDE(finish_rows)(Batch b, Update update, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
+                                 GLOBAL const float2* object, GLOBAL const float2* twiddles, GLOBAL float2* waves) {
     SHARED float2 shared[GROUP_VALUES];
-    const Line line = row_line(b);
-    const int slot = GROUP_Y, pixel = line.row * b.columns + line.column;
+    const Line line = row_line(SIDE);
+    const int slot = GROUP_Y / b.modes, m = GROUP_Y % b.modes;
     GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
+    GLOBAL const float2* probe = probes + probe_index(b, slot, m, 0);
+    GLOBAL float2* wave = waves + wave_index(b, slot, m, 0);
+    float2 values[THREAD_VALUES];
+    load_line(values, line, wave);
+    transform_line(values, line, shared, twiddles);
+    EACH_VALUE(k) values[k] = conjugate(values[k]);
+    if (update.stores) {
+        EACH_VALUE(k) values[k] = plus(values[k], times(probe[PIXEL(k)], sample[k * line.pixel_step]));
+    }
+    store_line(values, line, wave);
+}
+
+// Over slots alone. With sub-pixel shifts: transforms the rows back, sums the object's terms over the modes, and fits
+// the shift. It leaves the new psi or, for the probe, conj(O) e with its rows transformed.
+KERNEL void OF_SIDE(finish_shifted_rows)(Batch b, Update update, GLOBAL const FrameWindow* windows,
+                                         GLOBAL const float2* probes, GLOBAL const float2* object,
+                                         GLOBAL const float2* twiddles, GLOBAL float2* waves, GLOBAL float2* pulls,
+                                         GLOBAL float* lights, GLOBAL float* shares) {
+    SHARED float2 shared[GROUP_VALUES];
+    const Line line = row_line(SIDE);
+    const int slot = GROUP_Y;
+    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
+    GLOBAL float2* pull = pulls + slot * b.pixels + line.pixel;
+    GLOBAL float* light = lights + slot * b.pixels + line.pixel;
     for (int m = 0; m < b.modes; ++m) {
-        GLOBAL const float2* light = probes + probe_index(b, slot, m, pixel);
-        GLOBAL float2* wave = psi + wave_index(b, slot, m, pixel);
+        GLOBAL const float2* probe = probes + wave_index(b, slot, m, 0);
+        GLOBAL float2* wave = waves + wave_index(b, slot, m, 0);
         float2 values[THREAD_VALUES];
         load_line(values, line, wave);
         transform_line(values, line, shared, twiddles);
-        EACH_VALUE(k) {
-            const float2 model = times(light[k * line.pixel_step], sample[k * line.pixel_step]);
-            values[k] = plus(model, scaled(conjugate(values[k]), relaxation));
+        EACH_VALUE(k) values[k] = conjugate(values[k]);
+        add_object_terms(values, line, probe + line.pixel, m == 0, pull, light);
+        if (update.stores) {
+            EACH_VALUE(k) values[k] = plus(values[k], times(probe[PIXEL(k)], sample[k * line.pixel_step]));
+        } else if (update.corrects_probe) {
+            EACH_VALUE(k) values[k] = conj_times(sample[k * line.pixel_step], values[k]);
+            transform_line(values, line, shared, twiddles);
         }
         store_line(values, line, wave);
     }
+
+    if (!update.fit_shifts) return;
+    float terms[SHIFT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
+    EACH_VALUE(k) {
+        const int across = k * line.pixel_step;
+        add_shift_terms(b, line.row, line.column + across, sample + across, pull[across], light[across], terms);
+    }
+    store_totals((SHARED_POINTER float*)shared, terms, SHIFT_TERMS, 0, shares + share_index(b, slot, FRAME_TERMS),
+                 GROUPS_X);
+}
+
+// Ends the frames' probes, turns each into conj(O) (psi - P O), and transforms its rows.
+KERNEL void OF_SIDE(probe_gradient_rows)(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* object,
+                                         GLOBAL const float2* psi, GLOBAL const float2* twiddles,
+                                         GLOBAL float2* probes) {
+    SHARED float2 shared[GROUP_VALUES];
+    const Line line = row_line(SIDE);
+    const int slot = GROUP_Y / b.modes;
+    const size_t at = wave_index(b, slot, GROUP_Y % b.modes, 0);
+    GLOBAL const float2* sample = object + row_in_object(b, windows[b.first + slot], line);
+    float2 values[THREAD_VALUES];
+    load_line(values, line, probes + at);
+    transform_line(values, line, shared, twiddles);
+    EACH_VALUE(k) {
+        const float2 o = sample[k * line.pixel_step];
+        values[k] = conj_times(o, minus(psi[at + PIXEL(k)], times(conjugate(values[k]), o)));
+    }
+    transform_line(values, line, shared, twiddles);
+    store_line(values, line, probes + at);
+}
+
+// Over slices and modes: transforms the columns of the terms, shifts them back, and adds to sums as gather_probe does.
+// With `keep`, the first mode's spectra take the place of its terms.
+KERNEL void OF_SIDE(gather_probe_columns)(Batch b, GLOBAL const FrameWindow* windows,
+                                          GLOBAL const FrameExposure* exposures, GLOBAL const float2* twiddles,
+                                          GLOBAL float2* terms, int keep, int slices, GLOBAL float2* sums) {
+    SHARED float2 shared[GROUP_VALUES];
+    const Line line = column_line(SIDE, b.columns);
+    const int slice = GROUP_Y / b.modes, m = GROUP_Y % b.modes;
+    if (first_slot_of_slice(b, slice, slices) >= b.count) return;
+    GLOBAL float2* to = sums + (size_t)(slice * (b.modes + b.shapes) + m) * b.pixels;
+    float2 sum[THREAD_VALUES];
+    load_line(sum, line, to);
+    for (int slot = first_slot_of_slice(b, slice, slices); slot < b.count; slot += slices) {
+        float2 values[THREAD_VALUES];
+        load_line(values, line, terms + wave_index(b, slot, m, 0));
+        transform_line(values, line, shared, twiddles);
+        if (keep && m == 0) store_line(values, line, terms + wave_index(b, slot, m, 0));
+        unramp_column(values, line, b, windows[b.first + slot]);
+        EACH_VALUE(k) sum[k] = plus(sum[k], scaled(values[k], exposures[b.first + slot].say));
+    }
+    store_line(sum, line, to);
 }

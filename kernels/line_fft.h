@@ -2,33 +2,37 @@
 // group transforms several lines at once. Each thread holds THREAD_VALUES values of one line in registers, evenly
 // spaced, and ends with the same places of the spectrum. The passes are Stockham's, of radix 16 after the first.
 
-#define GROUP_VALUES (GROUP_SIZE * THREAD_VALUES)
 #define EACH_VALUE(k) UNROLL for (int k = 0; k < THREAD_VALUES; ++k)
 
 // A thread's part in a line. Its value k is the line's number thread + k threads.
 typedef struct {  // NOLINT(modernize-use-using): this is C too
-    int length;
     int threads;
     int thread;
     int row;  // of value 0, within the frame
     int column;
+    int pixel;
     int pixel_step;    // from one value to the next
     int shared_first;  // where the line starts in the group's shared values
     int shared_step;
 } Line;
 
+// Of value k of `line`, within a plane.
+#define PIXEL(k) (line.pixel + (k)*line.pixel_step)
+
 // Neighbouring threads hold neighbouring pixels of a row.
-FUNCTION Line row_line(Batch b) {
-    const int threads = b.columns / THREAD_VALUES, thread = LOCAL_X % threads, within = LOCAL_X / threads;
-    const Line line = {b.columns, threads, thread, THREAD_X / threads, thread, threads, within * b.columns, 1};
+FUNCTION Line row_line(int columns) {
+    const int threads = columns / THREAD_VALUES, thread = LOCAL_X % threads, within = LOCAL_X / threads;
+    const Line line = {
+        threads,          thread, THREAD_X / threads, thread, THREAD_X / threads * columns + thread, threads,
+        within * columns, 1};
     return line;
 }
 
 // Neighbouring threads hold neighbouring columns, of which the group has a strip.
-FUNCTION Line column_line(Batch b) {
-    const int threads = b.rows / THREAD_VALUES, strip = GROUP_SIZE / threads;
-    const int thread = LOCAL_X / strip, within = LOCAL_X % strip;
-    const Line line = {b.rows, threads, thread, thread, GROUP_X * strip + within, threads * b.columns, within, strip};
+FUNCTION Line column_line(int rows, int columns) {
+    const int threads = rows / THREAD_VALUES, strip = GROUP_SIZE / threads;
+    const int thread = LOCAL_X / strip, within = LOCAL_X % strip, column = GROUP_X * strip + within;
+    const Line line = {threads, thread, thread, column, thread * columns + column, threads * columns, within, strip};
     return line;
 }
 
@@ -69,6 +73,7 @@ FUNCTION void transform_registers(float2* values, int radix) {
 
 // Forward and unscaled. All the group's threads call it, and `shared` is free again on return.
 FUNCTION void transform_line(float2* values, Line line, SHARED_POINTER float2* shared, GLOBAL const float2* twiddles) {
+    FORGET(line.thread);
     int radix = line.threads > THREAD_VALUES ? line.threads / THREAD_VALUES : line.threads;
     transform_registers(values, radix);
     int span = 1;  // the length of the spectra that the last pass joined

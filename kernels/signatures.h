@@ -40,13 +40,10 @@ inline int local_x, group_x, group_y, groups_x;
 #define COMPLEX(re, im) (float2{(re), (im)})
 #define COSPI(x) (x)
 #define SINPI(x) (x)
+#define INVERSE_ROOT(x) (x)
+#define RECIPROCAL(x) (x)
 
-// clang-format off
-#include "dialect.h"
-#include "difference_map.h"
-#include "line_fft.h"
-#include "fused_waves.h"
-// clang-format on
+#include "all.h"
 
 // These words are common enough for other headers to have them.
 #undef KERNEL
@@ -68,10 +65,12 @@ template <template <class> class Array, class... Parameters>
 struct OnHost<Array, void(Parameters...)> : std::type_identity<void (*)(typename OnHost<Array, Parameters>::type...)> {
 };
 
-// In the order of PTYCHO_KERNELS. The last element only follows the last comma.
+// In the order of gpu::Kernel. The last element only follows the last comma.
 #define PTYCHO_SIGNATURE(name) typename OnHost<Array, decltype(name)>::type,
+#define PTYCHO_FUSED_SIGNATURE(name, side) PTYCHO_SIGNATURE(name##_##side)
 template <template <class> class Array>
-using Signatures = std::tuple<PTYCHO_KERNELS(PTYCHO_SIGNATURE) void*>;
+using Signatures = std::tuple<PTYCHO_KERNELS(PTYCHO_SIGNATURE) PTYCHO_FUSED_KERNELS(PTYCHO_FUSED_SIGNATURE, 64) void*>;
+#undef PTYCHO_FUSED_SIGNATURE
 #undef PTYCHO_SIGNATURE
 
 }  // namespace ptycho::gpu::kernels

@@ -14,7 +14,7 @@ namespace {
 
 bool in_state(Field field, const ProblemSize& size, bool with_exit_waves) {
     const FieldInfo info = describe(field, size);
-    return info.saved && info.floats > 0 && (field != Field::exit_waves || with_exit_waves);
+    return info.role == FieldRole::saved && info.floats > 0 && (field != Field::exit_waves || with_exit_waves);
 }
 
 /// Calls move(first, floats) for each piece of a field. A frame's exit waves are a piece, as all may exceed the host's

@@ -126,6 +126,12 @@ Image<T> cropped(const Image<T>& image, Region region) {
 /// The signed frequency, in cycles per pixel, of bin k of an n-point FFT.
 inline double frequency(int k, int n) { return static_cast<double>(2 * k < n ? k : k - n) / n; }
 
+inline bool has_only_factors(int n, std::initializer_list<int> primes) {
+    for (const int prime : primes)
+        while (n % prime == 0) n /= prime;
+    return n == 1;
+}
+
 template <class T>
 constexpr T divide_up(T amount, T portion) {
     return (amount + portion - 1) / portion;

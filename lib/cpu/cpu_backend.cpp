@@ -52,9 +52,9 @@ public:
                });
     }
 
-    /// The exit waves three times and the amplitudes once. All else is taken to stay in some cache.
-    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget /*budget*/) const override {
-        return 24.0 * size.model.modes + 4;
+    /// Any exit waves three times, and the amplitudes once. All else is taken to stay in some cache.
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget /*budget*/, bool stores) const override {
+        return (stores ? 24.0 * size.model.modes : 0) + 4;
     }
 
 private:

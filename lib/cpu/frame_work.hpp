@@ -10,52 +10,91 @@
 
 namespace ptycho::cpu {
 
+/// The fields that have an entry per frame.
+struct FrameTables {
+    FrameTables(Ledger& ledger, const ProblemSize& size)
+        : exposures(ledger, {1, 1}, size.frames),
+          fits(ledger, {1, 1}, size.frames),
+          shift_fits(ledger, {1, 1}, size.model.margin_px > 0 ? size.frames : 0),
+          shape_weights(ledger, {1, size.model.shapes}, size.frames),
+          weight_sums(ledger, {1, size.model.shapes}, size.frames) {}
+
+    Planes<Exposure> exposures;
+    Planes<FrameFit> fits;
+    Planes<ShiftFit> shift_fits;
+    Planes<Complex> shape_weights;
+    Planes<Complex> weight_sums;
+};
+
 /// The part of the Stages that goes frame by frame, and so holds the amplitudes and exit waves. Each worker, a thread,
 /// takes a group into sums of its own, which are then drained in the groups' order.
 class FrameWork {
 public:
     /// It borrows the layout, whose windows may move.
-    FrameWork(const Layout& layout, Ledger& ledger) : ledger_(ledger), layout_(layout) {}
+    FrameWork(const Layout& layout, int workers, Ledger& ledger)
+        : tables(ledger, layout.size()), ledger_(ledger), layout_(layout), workers_(workers) {}
     virtual ~FrameWork() = default;
 
-    virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
+    FrameTables tables;
+
+    void set_amplitudes(std::size_t first, std::span<const float> amplitudes);
+    void set_background(std::span<const float> background);
     /// Allocates them the first time.
-    void zero_exit_waves() {
-        exit_waves_.clear();
-        if (exit_waves_.values().empty()) exit_waves_ = {ledger_, frame_, layout_.windows.size() * modes_};
-    }
+    void zero_exit_waves();
     /// One plane, counted by frame and mode, as [row][column].
     virtual void write_exit_wave(std::size_t plane, const Complex* from) = 0;
     virtual void read_exit_wave(std::size_t plane, Complex* to) = 0;
-    /// As [mode][row][column].
+    /// The modes and then the shapes, as [plane][row][column].
     virtual void set_probe(std::span<const Complex> probe) = 0;
 
-    /// Returns the group's residual. `fits` is by frame, and is added to if the update asks.
-    virtual double update(const Group& group, In object, WaveUpdate update, std::span<ShiftFit> fits, int worker) = 0;
+    /// Fills in the tables for the group's frames, and adds to the sums that the update asks for.
+    virtual void update(const Group& group, In object, WaveUpdate update, int worker) = 0;
     /// Adds to the sums. They and the stripe start at the patch's corner.
     virtual void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) = 0;
 
+    /// From the stored exit waves. With whole pixels, H is of conj(O_j) psi_j.
     virtual void add_probe_terms(const Group& group, In object, int worker) = 0;
     virtual void drain_probe_sums(int worker, Stripe stripe) = 0;
-    /// The two sums as a Coupling gets them. The next start from zero.
-    virtual void take_probe_sums(std::span<Complex> sum, std::span<float> weight) = 0;
+    /// H, and the shapes' sums if `sum` has room for them. The next start from zero.
+    virtual void take_probe_sums(std::span<Complex> sum) = 0;
+
+    void drain_background_sums(int worker, Stripe stripe);
+    /// As the field has them. The next start from zero.
+    void take_background_sums(std::span<float> sums);
 
 protected:
+    /// Between a frame's [row][column] and the order in which the path keeps a spectrum.
+    virtual void arrange(const float* pixels, float* own) const = 0;
+    virtual void restore(const float* own, float* pixels) const = 0;
+
+    /// Null without a background.
+    const float* background() { return layout_.model.background ? background_.plane(0).start : nullptr; }
+    /// Two planes; null unless the frame is to add to them.
+    float* background_sums(WaveUpdate update, std::size_t frame, int worker);
+
     Ledger& ledger_;
     const Layout& layout_;
+    std::size_t workers_;
     Shape frame_ = layout_.model.frame;
     int modes_ = layout_.model.modes;
+    int planes_ = layout_.model.probe_planes();
     Planes<float> amplitudes_{ledger_, frame_, layout_.windows.size()};  ///< within a plane, in the path's own order
     Planes<Complex> exit_waves_{ledger_, frame_, 0};                     ///< [frame][mode], likewise
+
+private:
+    Planes<float> background_{ledger_, frame_, layout_.model.background ? 1UL : 0};
+    Planes<float> background_sums_{ledger_, frame_,
+                                   layout_.model.background ? 2 * (workers_ + 1) : 0};  ///< the total last
 };
 
-/// The `_bytes` functions bound what each holds beside the amplitudes and exit waves.
+/// The `_bytes` functions bound what each holds beside the members of FrameWork.
 
 /// The general path, around FFTW, for any size and model.
 std::unique_ptr<FrameWork> general_work(const Layout& layout, int workers, Ledger& ledger);
 std::size_t general_work_bytes(const ProblemSize& size, int workers);
 
-/// The same with FFT passes of its own, `lanes` floats wide, for sides that are powers of two from 32 to 1024.
+/// The same with FFT passes of its own, `lanes` floats wide, for sides from 32 to 1024 that are 16 times a product of
+/// 2, 3 and 5.
 std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger& ledger, int lanes);
 std::size_t fused_work_bytes(const ProblemSize& size, int workers);
 bool fusable(Shape frame);

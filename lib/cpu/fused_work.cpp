@@ -1,5 +1,3 @@
-#include <array>
-#include <bit>
 #include <vector>
 
 #include "cpu/frame_work.hpp"
@@ -28,10 +26,10 @@ struct FusedScratch {
     Ledger& ledger;
     ForwardModel model;
     Shape patch;
-    Planes<float> strip{ledger, {model.frame.rows, 32}};
+    Planes<float> strip{ledger, {std::max(model.frame.rows, model.frame.columns), 32}, 3};
     Planes<float> spectra{ledger, model.frame, 2UL * model.modes};
     Planes<float> shifted{ledger, model.frame, model.subpixel ? 2UL * model.modes : 0};
-    Planes<float> probe_sum{ledger, model.frame, 2UL * model.modes + 1};
+    Planes<float> probe_sum{ledger, model.frame, 2UL * model.probe_planes()};
     Planes<float> object{ledger, patch, 2};
     Planes<float> sums{ledger, patch, 3};
     Planes<float> ramps{ledger, {2, model.frame.rows + model.frame.columns}};
@@ -41,17 +39,10 @@ struct FusedScratch {
 /// Brings data into and out of the forms that fused/passes.hpp describes.
 class FusedWork final : public FrameWork {
 public:
-    FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes) : FrameWork(layout, ledger), lanes_(lanes) {
+    FusedWork(const Layout& layout, int workers, Ledger& ledger, int lanes)
+        : FrameWork(layout, workers, ledger), lanes_(lanes) {
         scratch_.reserve(workers);
         for (int i = 0; i < workers; ++i) scratch_.push_back({ledger, layout.model, padded_patch(layout.size())});
-    }
-
-    void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
-        float* to = amplitudes_.plane(first).start;
-        for (; !amplitudes.empty(); amplitudes = amplitudes.subspan(frame_.size()))
-            for (int t = 0; t < frame_.rows; t += lanes_)
-                for (const int column : across_.bins())
-                    for (const int row : down_.bins().subspan(t, lanes_)) *to++ = amplitudes[frame_.index(row, column)];
     }
 
     void write_exit_wave(std::size_t plane, const Complex* from) override { to_strips(from, 1, exit_wave(plane)); }
@@ -66,24 +57,22 @@ public:
     void set_probe(std::span<const Complex> probe) override {
         const bool subpixel = layout_.model.subpixel;
         const float scale = subpixel ? 1 / static_cast<float>(frame_.size()) : 1;
-        for (std::size_t m = 0; m < 1UL * modes_; ++m) {
+        for (std::size_t m = 0; m < 1UL * planes_; ++m) {
             float* const plane = subpixel ? scratch_.front().spectra.plane(0).start : probe_.plane(2 * m).start;
             to_strips(&probe[m * frame_.size()], scale, plane);
             if (subpixel) passes_.forward(setting(0), plane, probe_.plane(2 * m).start);
         }
     }
 
-    double update(const Group& group, In object, WaveUpdate update, std::span<ShiftFit> fits, int worker) override {
+    void update(const Group& group, In object, WaveUpdate update, int worker) override {
         take_patch(group.patch, object, worker);
-        double residual = 0;
-        for (const auto j : group.frames) {
-            std::array<float, 5> fit{};
-            residual += passes_.update(
-                setting(worker), frame_of(j, group, worker),
-                {update.reflection, update.relaxation, update.poisson_floor, update.fit_shifts ? fit.data() : nullptr});
-            if (update.fit_shifts) fits[j] += std::bit_cast<ShiftFit>(fit);
-        }
-        return residual;
+        const auto floats = [](auto* values) { return reinterpret_cast<float*>(values); };
+        for (const auto j : group.frames)
+            passes_.update(setting(worker), frame_of(j, group, worker, update.stores),
+                           {update.reflection, update.relaxation, update.poisson_floor, update.background_floor,
+                            update.stores, update.corrects_probe, floats(tables.fits.plane(j).start),
+                            update.fit_shifts ? floats(tables.shift_fits.plane(j).start) : nullptr,
+                            floats(tables.weight_sums.plane(j).start), background_sums(update, j, worker)});
     }
 
     void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) override {
@@ -101,20 +90,20 @@ public:
         take_patch(group.patch, object, worker);
         std::vector<fused::Frame> frames;
         for (const auto j : group.frames) {
-            frames.push_back(frame_of(j, group, worker));
+            frames.push_back(frame_of(j, group, worker, true));
             if (layout_.model.subpixel) passes_.add_correction(setting(worker), frames.back());
         }
         if (!layout_.model.subpixel) passes_.correlate(setting(worker), frames.data(), frames.size());
     }
 
     void drain_probe_sums(int worker, Stripe stripe) override {
-        drain({(2 * modes_ + 1) * frame_.rows, frame_.columns}, scratch_[worker].probe_sum.plane(0),
-              probe_sum_.plane(0), stripe);
+        drain({2 * planes_ * frame_.rows, frame_.columns}, scratch_[worker].probe_sum.plane(0), probe_sum_.plane(0),
+              stripe);
     }
 
-    void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {
+    void take_probe_sums(std::span<Complex> sum) override {
         std::ranges::fill(sum, 0);
-        for (std::size_t m = 0; m < 1UL * modes_; ++m) {
+        for (std::size_t m = 0; m < sum.size() / frame_.size(); ++m) {
             float* const summed = probe_sum_.plane(2 * m).start;
             float* const plane = layout_.model.subpixel ? scratch_.front().spectra.plane(0).start : summed;
             if (layout_.model.subpixel) passes_.inverse(setting(0), summed, plane);
@@ -122,13 +111,25 @@ public:
                 add_joined(plane + 2 * place, lanes_, lanes_, &sum[m * frame_.size() + pixel]);
             });
         }
-        const float* const weights = probe_sum_.plane(2UL * modes_).start;
-        for_each_run(
-            [&](std::size_t pixel, std::size_t place) { std::copy_n(weights + place, lanes_, &weight[pixel]); });
+        for (Complex& value : sum) value *= layout_.model.subpixel ? 1 / static_cast<float>(frame_.size()) : 1;
         probe_sum_.clear();
     }
 
 private:
+    /// Calls visit(pixel) in the order of a spectrum's strips.
+    template <class Visit>
+    void for_each_bin(const Visit& visit) const {
+        for (int t = 0; t < frame_.rows; t += lanes_)
+            for (const int column : across_.bins())
+                for (const int row : down_.bins().subspan(t, lanes_)) visit(frame_.index(row, column));
+    }
+    void arrange(const float* pixels, float* own) const override {
+        for_each_bin([&](std::size_t pixel) { *own++ = pixels[pixel]; });
+    }
+    void restore(const float* own, float* pixels) const override {
+        for_each_bin([&](std::size_t pixel) { pixels[pixel] = *own++; });
+    }
+
     float* exit_wave(std::size_t plane) { return reinterpret_cast<float*>(exit_waves_.plane(plane).start); }
 
     static void split(const Complex* from, int count, float scale, float* to, std::size_t pitch) {
@@ -167,8 +168,10 @@ private:
         return {down_.view(),
                 across_.view(),
                 modes_,
+                layout_.model.shapes,
                 layout_.model.subpixel,
                 probe_.values().data(),
+                background(),
                 mine.strip.values().data(),
                 mine.spectra.values().data(),
                 mine.shifted.values().data(),
@@ -183,7 +186,7 @@ private:
     }
 
     /// Its ramps hold until the worker's next call.
-    fused::Frame frame_of(std::uint32_t j, const Group& group, int worker) {
+    fused::Frame frame_of(std::uint32_t j, const Group& group, int worker, bool stored) {
         const Region patch = group.patch;
         const std::size_t next = j == group.frames.back() ? j : *std::ranges::upper_bound(group.frames, j);
         FusedScratch& mine = scratch_[worker];
@@ -196,13 +199,17 @@ private:
         const std::size_t pitch = pitch_for(patch.shape.columns);
         const std::size_t down = (window.row - patch.row) * pitch;
         const std::size_t across = window.column - patch.column;
-        return {exit_wave(1UL * j * modes_),
+        const Exposure exposure = tables.exposures.values()[j];
+        return {stored ? exit_wave(1UL * j * modes_) : nullptr,
                 amplitudes_.plane(j).start,
                 pitch,
                 mine.object.plane(0).start + 2 * down + across,
                 mine.sums.plane(0).start + 3 * down + across,
                 ramps,
-                exit_wave(next * modes_),
+                exposure.flux,
+                exposure.say,
+                reinterpret_cast<const float*>(tables.shape_weights.plane(j).start),
+                stored ? exit_wave(next * modes_) : nullptr,
                 amplitudes_.plane(next).start};
     }
 
@@ -219,8 +226,8 @@ private:
     fused::Passes passes_ = passes_for(lanes_);
     StripAxis down_{frame_.rows};
     StripAxis across_{frame_.columns};
-    Planes<float> probe_{ledger_, frame_, 2UL * modes_};  ///< a complex plane counts as two, here and below
-    Planes<float> probe_sum_{ledger_, frame_, 2UL * modes_ + 1};
+    Planes<float> probe_{ledger_, frame_, 2UL * planes_};  ///< a complex plane counts as two, here and below
+    Planes<float> probe_sum_{ledger_, frame_, 2UL * planes_};
     std::vector<FusedScratch> scratch_;
 };
 
@@ -232,14 +239,15 @@ std::unique_ptr<FrameWork> fused_work(const Layout& layout, int workers, Ledger&
 
 std::size_t fused_work_bytes(const ProblemSize& size, int workers) {
     const Shape frame = size.model.frame;
-    const std::size_t per_worker = 8 * size.model.wave_size() * (size.model.subpixel ? 3 : 2) + 4 * frame.size() +
-                                   20 * padded_patch(size).size() + 144UL * frame.rows + 16UL * frame.columns;
-    return 16 * size.model.wave_size() + 4 * frame.size() + workers * per_worker;
+    const std::size_t probe = 8 * frame.size() * size.model.probe_planes();
+    const std::size_t per_worker = probe + 8 * size.model.wave_size() * (size.model.subpixel ? 2 : 1) +
+                                   20 * padded_patch(size).size() + 416UL * std::max(frame.rows, frame.columns);
+    return 2 * probe + workers * per_worker;
 }
 
 bool fusable(Shape frame) {
     const auto fits = [](int side) {
-        return side >= 32 && side <= 1024 && std::has_single_bit(static_cast<unsigned>(side));
+        return side >= 32 && side <= 1024 && side % 16 == 0 && has_only_factors(side, {2, 3, 5});
     };
     return fits(frame.rows) && fits(frame.columns);
 }

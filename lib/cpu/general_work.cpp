@@ -20,65 +20,93 @@ struct FrameOperators final : WaveOperators {
                        [in = probe.plane(m), out = shifted.plane(m)](int r, int c, Pair ramp) {
                            store(out[r], c, load(in[r], c) * ramp);
                        });
+            for (int k = 0; m == 0 && k < model.shapes; ++k)
+                each_pixel(frame, down.plane(0).start, across.plane(0).start,
+                           [in = probe.plane(model.modes + k), out = shifted.plane(0), weight = load(shape_weights, k)](
+                               int r, int c, Pair ramp) {
+                               store(out[r], c, load(out[r], c) + load(in[r], c) * ramp * weight);
+                           });
             fft.inverse(shifted.plane(m).start);
         }
     }
 
     /// The sum stays a spectrum until all frames are in it.
-    void add_probe_sums() override {
-        add_weights();
+    void add_probe_sums(bool of_shapes) override {
         for (int m = 0; m < model.modes; ++m) {
-            fft.forward(shifted.plane(m).start);
+            fft.forward(waves.plane(m).start);
             each_pixel(frame, down.plane(0).start, across.plane(0).start,
-                       [in = shifted.plane(m), sum = probe_sum.plane(m)](int r, int c, Pair ramp) {
-                           store(sum[r], c, load(sum[r], c) + conj_times(ramp, load(in[r], c)));
+                       [wave = waves.plane(m), sum = probe_sum.plane(m), by = say](int r, int c, Pair ramp) {
+                           const Pair term = conj_times(ramp, load(wave[r], c));
+                           store(wave[r], c, term);
+                           store(sum[r], c, load(sum[r], c) + term * by);
                        });
+        }
+        for (int k = 0; of_shapes && k < model.shapes; ++k) {
+            weight_sums[k] = inner_product(frame, probe.plane(model.modes + k), waves.plane(0));
+            each_pixel(frame, [term = waves.plane(0), sum = probe_sum.plane(model.modes + k),
+                               weight = load(shape_weights, k) * say](int r, int c) {
+                store(sum[r], c, load(sum[r], c) + conj_times(weight, load(term[r], c)));
+            });
         }
     }
 
-    /// It leaves relaxation d + (1 - relaxation) P O in psi, and `project` puts the relaxation into the waves.
     void transmit(WaveUpdate update) override {
-        for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame,
-                       [update, p = probes(m), o = object, psi = exit_wave(m), out = waves.plane(m)](int r, int c) {
-                           const Pair modelled = load(p[r], c) * load(o[r], c);
-                           const Pair d = (load(psi[r], c) - modelled) * update.reflection;
-                           store(psi[r], c, d * update.relaxation + modelled * (1 - update.relaxation));
-                           store(out[r], c, modelled - d);
-                       });
+        for (int m = 0; m < model.modes; ++m) {
+            const Out out = waves.plane(m);
+            if (update.reflection == 0)
+                each_pixel(frame, [out, p = probes(m), o = object](int r, int c) {
+                    store(out[r], c, load(p[r], c) * load(o[r], c));
+                });
+            else
+                each_pixel(frame, [out, update, p = probes(m), o = object, psi = exit_wave(m)](int r, int c) {
+                    const Pair modelled = load(p[r], c) * load(o[r], c);
+                    store(out[r], c, modelled - (load(psi[r], c) - modelled) * update.reflection);
+                });
+        }
     }
 
-    void finish(WaveUpdate /*update*/) override {
+    void finish(WaveUpdate update) override {
         const Out sum = object_sum.from(window.row, window.column);
         const Rows<float> weight = illumination.from(window.row, window.column);
-        for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame, [=, p = probes(m), psi = exit_wave(m), in = waves.plane(m)](int r, int c) {
-                const Pair updated = load(psi[r], c) + load(in[r], c);
+        for (int m = 0; m < model.modes; ++m) {
+            each_pixel(frame, [sum, weight, p = probes(m), in = waves.plane(m), by = say](int r, int c) {
                 const Pair light = load(p[r], c);
-                store(psi[r], c, updated);
-                store(sum[r], c, load(sum[r], c) + conj_times(light, updated));
-                weight[r][c] += abs2(light);
+                store(sum[r], c, load(sum[r], c) + conj_times(light, load(in[r], c)) * by);
+                weight[r][c] += abs2(light) * by;
             });
+            if (update.stores)
+                each_pixel(frame, [p = probes(m), o = object, psi = exit_wave(m), in = waves.plane(m)](int r, int c) {
+                    store(psi[r], c, load(p[r], c) * load(o[r], c) + load(in[r], c));
+                });
+        }
     }
 
-    void transmit_back() override {
-        for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame, [p = shifted.plane(m), o = object, psi = exit_wave(m)](int r, int c) {
-                const Pair sample = load(o[r], c);
-                store(p[r], c, conj_times(sample, load(psi[r], c)) - load(p[r], c) * abs2(sample));
-            });
+    void transmit_back(bool stored) override {
+        for (int m = 0; m < model.modes; ++m) {
+            const Out wave = waves.plane(m);
+            if (stored)
+                each_pixel(frame, [wave, p = probes(m), o = object, psi = exit_wave(m)](int r, int c) {
+                    const Pair sample = load(o[r], c);
+                    store(wave[r], c, conj_times(sample, load(psi[r], c)) - load(p[r], c) * abs2(sample));
+                });
+            else
+                each_pixel(frame, [wave, o = object](int r, int c) {
+                    store(wave[r], c, conj_times(load(o[r], c), load(wave[r], c)));
+                });
+        }
     }
 
-    void correlate() override {
-        add_weights();
+    void correlate(bool stored) override {
         for (int m = 0; m < model.modes; ++m)
-            each_pixel(frame, [sum = probe_sum.plane(m), o = object, psi = exit_wave(m)](int r, int c) {
-                store(sum[r], c, load(sum[r], c) + conj_times(load(o[r], c), load(psi[r], c)));
+            each_pixel(frame, [sum = probe_sum.plane(m), o = object, in = stored ? exit_wave(m) : waves.plane(m),
+                               by = say](int r, int c) {
+                store(sum[r], c, load(sum[r], c) + conj_times(load(o[r], c), load(in[r], c)) * by);
             });
     }
 
     void add_shift_sums() override {
-        for (int m = 0; m < model.modes; ++m) *fit += fit_shift(frame, probes(m), object, exit_wave(m));
+        *shift_fit = {};
+        for (int m = 0; m < model.modes; ++m) *shift_fit += fit_shift(frame, probes(m), object, waves.plane(m));
     }
 
     void propagate(Direction direction) override {
@@ -87,14 +115,10 @@ struct FrameOperators final : WaveOperators {
     }
 
     void project(WaveUpdate update) override {
-        residual += project_spectra(frame, amplitudes, update, waves.plane(0), model.modes, padded.size(),
-                                    row_power.values().data());
+        *fit = project_spectra(frame, measured, update, waves.plane(0), model.modes, padded.size(),
+                               row_power.values().data());
     }
 
-    void add_weights() {
-        each_pixel(frame,
-                   [o = object, weight = probe_weight.plane(0)](int r, int c) { weight[r][c] += abs2(load(o[r], c)); });
-    }
     Out probes(int mode) { return (model.subpixel ? shifted : probe).plane(mode); }
     [[nodiscard]] Out exit_wave(int mode) const { return {exit_waves + mode * frame.size(), 1UL * frame.columns}; }
 
@@ -106,32 +130,30 @@ struct FrameOperators final : WaveOperators {
     const Fft& fft;
     Planes<Complex>& probe;
 
-    Window window;  ///< of the frame in hand, as are the next four; within the group's patch
+    Window window;  ///< of the frame in hand, as is all up to the next blank line; within the group's patch
     In object{};
     Complex* exit_waves = nullptr;
-    const float* amplitudes = nullptr;
-    ShiftFit* fit = nullptr;
+    Measured measured{};
+    float say = 1;
+    const Complex* shape_weights = nullptr;
+    FrameFit* fit = nullptr;
+    ShiftFit* shift_fit = nullptr;
+    Complex* weight_sums = nullptr;
 
     Planes<Complex> waves{ledger, padded, 1UL * model.modes};
     Planes<Complex> shifted{ledger, padded, model.subpixel ? model.modes : 0UL};
     Planes<Complex> down{ledger, {1, frame.rows}};  ///< this and the next are the ramps that shift
     Planes<Complex> across{ledger, {1, frame.columns}};
-    Planes<float> row_power{ledger, {1, frame.columns}};
+    Planes<float> row_power{ledger, {2, frame.columns}};
     Planes<Complex> object_sum{ledger, patch};
     Planes<float> illumination{ledger, patch};
-    Planes<Complex> probe_sum{ledger, padded, 1UL * model.modes};
-    Planes<float> probe_weight{ledger, frame};
-    double residual = 0;
+    Planes<Complex> probe_sum{ledger, padded, 1UL * model.probe_planes()};
 };
 
 class GeneralWork final : public FrameWork {
 public:
-    GeneralWork(const Layout& layout, int workers, Ledger& ledger) : FrameWork(layout, ledger) {
+    GeneralWork(const Layout& layout, int workers, Ledger& ledger) : FrameWork(layout, workers, ledger) {
         for (int i = 0; i < workers; ++i) operators_.emplace_back(ledger, layout.size(), fft_, probe_);
-    }
-
-    void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
-        std::ranges::copy(amplitudes, amplitudes_.plane(first).start);
     }
 
     void write_exit_wave(std::size_t plane, const Complex* from) override {
@@ -143,19 +165,19 @@ public:
     }
 
     void set_probe(std::span<const Complex> probe) override {
-        for (int m = 0; m < modes_; ++m)
+        for (int m = 0; m < planes_; ++m)
             copy<Complex>(frame_, {&probe[m * frame_.size()], 1UL * frame_.columns}, probe_.plane(m));
         if (!layout_.model.subpixel) return;
         for (Complex& value : probe_.values()) value *= 1 / static_cast<float>(frame_.size());
-        for (int m = 0; m < modes_; ++m) fft_.forward(probe_.plane(m).start);
+        for (int m = 0; m < planes_; ++m) fft_.forward(probe_.plane(m).start);
     }
 
-    double update(const Group& group, In object, WaveUpdate update, std::span<ShiftFit> fits, int worker) override {
+    void update(const Group& group, In object, WaveUpdate update, int worker) override {
         for (const auto j : group.frames) {
-            operators_[worker].fit = update.fit_shifts ? &fits[j] : nullptr;
+            operators_[worker].measured = {amplitudes_.plane(j).start, tables.exposures.values()[j].flux, background(),
+                                           background_sums(update, j, worker)};
             sweep_exit_waves(operators_on(j, group, object, worker), layout_.model, update);
         }
-        return std::exchange(operators_[worker].residual, 0);
     }
 
     void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) override {
@@ -168,37 +190,42 @@ public:
     }
 
     void drain_probe_sums(int worker, Stripe stripe) override {
-        for (int m = 0; m < modes_; ++m)
+        for (int m = 0; m < planes_; ++m)
             drain(frame_, operators_[worker].probe_sum.plane(m), probe_sum_.plane(m), stripe);
-        drain(frame_, operators_[worker].probe_weight.plane(0), probe_weight_.plane(0), stripe);
     }
 
-    void take_probe_sums(std::span<Complex> sum, std::span<float> weight) override {
-        for (int m = 0; m < modes_; ++m) {
-            if (layout_.model.subpixel) fft_.inverse(probe_sum_.plane(m).start);
+    void take_probe_sums(std::span<Complex> sum) override {
+        const bool spectra = layout_.model.subpixel;
+        for (std::size_t m = 0; m < sum.size() / frame_.size(); ++m) {
+            if (spectra) fft_.inverse(probe_sum_.plane(m).start);
             copy<Complex>(frame_, probe_sum_.plane(m), {&sum[m * frame_.size()], 1UL * frame_.columns});
         }
-        std::ranges::copy(probe_weight_.values(), weight.begin());
+        for (Complex& value : sum) value *= spectra ? 1 / static_cast<float>(frame_.size()) : 1;
         probe_sum_.clear();
-        probe_weight_.clear();
     }
 
 private:
+    void arrange(const float* pixels, float* own) const override { std::copy_n(pixels, frame_.size(), own); }
+    void restore(const float* own, float* pixels) const override { std::copy_n(own, frame_.size(), pixels); }
+
     WaveOperators& operators_on(std::size_t j, const Group& group, In object, int worker) {
         FrameOperators& mine = operators_[worker];
         const Window& at = layout_.windows[j];
         mine.window = {at.row - group.patch.row, at.column - group.patch.column, at.shift_row, at.shift_column};
         mine.object = {object[at.row] + at.column, object.stride};
-        mine.exit_waves = exit_waves_.plane(j * modes_).start;
-        mine.amplitudes = amplitudes_.plane(j).start;
+        if (!exit_waves_.values().empty()) mine.exit_waves = exit_waves_.plane(j * modes_).start;
+        mine.say = tables.exposures.values()[j].say;
+        mine.shape_weights = tables.shape_weights.plane(j).start;
+        mine.fit = tables.fits.plane(j).start;
+        if (layout_.model.margin_px > 0) mine.shift_fit = tables.shift_fits.plane(j).start;
+        mine.weight_sums = tables.weight_sums.plane(j).start;
         return mine;
     }
 
     Fft fft_{frame_};
-    /// [mode]; with sub-pixel shifts, the spectrum whose bare inverse transform is the probe.
-    Planes<Complex> probe_{ledger_, Fft::padded(frame_), 1UL * modes_};
-    Planes<Complex> probe_sum_{ledger_, Fft::padded(frame_), 1UL * modes_};
-    Planes<float> probe_weight_{ledger_, frame_};
+    /// The modes and shapes; with sub-pixel shifts, the spectrum whose bare inverse transform is the probe.
+    Planes<Complex> probe_{ledger_, Fft::padded(frame_), 1UL * planes_};
+    Planes<Complex> probe_sum_{ledger_, Fft::padded(frame_), 1UL * planes_};
     std::deque<FrameOperators> operators_;
 };
 
@@ -210,10 +237,11 @@ std::unique_ptr<FrameWork> general_work(const Layout& layout, int workers, Ledge
 
 std::size_t general_work_bytes(const ProblemSize& size, int workers) {
     const Shape frame = size.model.frame;
-    const std::size_t modes = 8 * Fft::padded(frame).size() * size.model.modes;
-    const std::size_t per_worker = modes * (size.model.subpixel ? 3 : 2) + 4 * frame.size() +
-                                   12 * (largest_patch(size).size() + frame.rows + frame.columns);
-    return 2 * modes + 4 * frame.size() + workers * per_worker;
+    const std::size_t plane = 8 * Fft::padded(frame).size();
+    const std::size_t probe = plane * size.model.probe_planes();
+    const std::size_t per_worker = probe + plane * size.model.modes * (size.model.subpixel ? 2 : 1) +
+                                   12 * largest_patch(size).size() + 16UL * (frame.rows + frame.columns);
+    return 2 * probe + workers * per_worker;
 }
 
 }  // namespace ptycho::cpu

@@ -1,38 +1,65 @@
 #include "cpu/loops.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace ptycho::cpu {
 namespace {
 
-/// Turns a row's summed power into the factors for its spectra, and returns its squared amplitude errors.
+/// Turns a row's intensities into the factors for its spectra.
 template <bool Poisson>
-[[gnu::always_inline]] inline float find_factors(int columns, const float* amplitude, WaveUpdate update,
-                                                 float per_pixel, float* power) {
-    const float scale = per_pixel * update.relaxation;
+[[gnu::always_inline]] inline FrameFit find_factors(int columns, const float* amplitude, WaveUpdate update, float scale,
+                                                    const float* power, float* intensities) {
     const float floor = update.poisson_floor;
     float residual = 0;
-#pragma omp simd reduction(+ : residual)
+    float gain = 0;
+    float total = 0;
+#pragma omp simd reduction(+ : residual, gain, total)
     for (int c = 0; c < columns; ++c) {
-        // The small term is far below one photon; it keeps a dark pixel from becoming NaN.
-        const float intensity = power[c] * per_pixel + 1e-20F;
-        const float modelled = std::sqrt(intensity);
+        const float modelled = std::sqrt(intensities[c]);
         const float wanted = amplitude[c] < 0 ? modelled : amplitude[c];
-        residual += (modelled - wanted) * (modelled - wanted);
+        float excess = (wanted - modelled) / modelled;
         if constexpr (Poisson) {
-            const float step = (wanted - modelled) * (wanted + modelled) / (2 * (intensity + floor));
-            const float most = wanted / modelled;
-            power[c] = scale * (1 + (step < most ? step : most));
-        } else {
-            power[c] = scale * wanted / modelled;
+            const float step = (wanted - modelled) * (wanted + modelled) / (2 * (intensities[c] + floor));
+            excess = step < excess + 1 ? step : excess + 1;
         }
+        residual += (modelled - wanted) * (modelled - wanted);
+        gain += excess * power[c];
+        total += power[c];
+        intensities[c] = scale * excess;
     }
-    return residual;
+    return {residual, gain, total};
+}
+
+[[gnu::always_inline]] inline void add_background_terms(int columns, const float* amplitude, const float* intensities,
+                                                        float floor, float* upper, float* lower) {
+    NO_ALIASING
+    for (int c = 0; c < columns; ++c) {
+        const float weight = amplitude[c] < 0 ? 0 : 1 / (intensities[c] + floor);
+        upper[c] += (amplitude[c] * amplitude[c] - intensities[c]) * weight;
+        lower[c] += weight;
+    }
 }
 
 }  // namespace
 
-VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
+VECTORISED Complex inner_product(Shape shape, In a, In b) {
+    float re = 0;
+    float im = 0;
+    for (int r = 0; r < shape.rows; ++r) {
+        const auto* x = reinterpret_cast<const float*>(a[r]);
+        const auto* y = reinterpret_cast<const float*>(b[r]);
+#pragma omp simd reduction(+ : re, im)
+        for (std::ptrdiff_t c = 0; c < shape.columns; ++c) {
+            re += x[2 * c] * y[2 * c] + x[2 * c + 1] * y[2 * c + 1];
+            im += x[2 * c] * y[2 * c + 1] - x[2 * c + 1] * y[2 * c];
+        }
+    }
+    return {re, im};
+}
+
+VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In correction) {
     float row = 0;
     float column = 0;
     float row_row = 0;
@@ -40,7 +67,7 @@ VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
     float column_column = 0;
     for (int r = 1; r < shape.rows - 1; ++r) {
         const auto* light = reinterpret_cast<const float*>(probe[r]);
-        const auto* wave = reinterpret_cast<const float*>(psi[r]);
+        const auto* wave = reinterpret_cast<const float*>(correction[r]);
         const auto* above = reinterpret_cast<const float*>(object[r - 1]);
         const auto* here = reinterpret_cast<const float*>(object[r]);
         const auto* below = reinterpret_cast<const float*>(object[r + 1]);
@@ -50,8 +77,8 @@ VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
             const std::ptrdiff_t re = 2 * c;
             const std::ptrdiff_t im = 2 * c + 1;
             const float power = light[re] * light[re] + light[im] * light[im];
-            const float error_re = light[re] * wave[re] + light[im] * wave[im] - power * here[re];
-            const float error_im = light[re] * wave[im] - light[im] * wave[re] - power * here[im];
+            const float error_re = light[re] * wave[re] + light[im] * wave[im];
+            const float error_im = light[re] * wave[im] - light[im] * wave[re];
             const float down_re = below[re] - above[re];
             const float down_im = below[im] - above[im];
             const float across_re = here[re + 2] - here[re - 2];
@@ -66,25 +93,41 @@ VECTORISED ShiftFit fit_shift(Shape shape, In probe, In object, In psi) {
     return {row / 2, column / 2, row_row / 4, row_column / 4, column_column / 4};
 }
 
-VECTORISED double project_spectra(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,
-                                  std::size_t mode_stride, float* power) {
+VECTORISED FrameFit project_spectra(Shape shape, Measured measured, WaveUpdate update, Out spectra, int modes,
+                                    std::size_t mode_stride, float* room) {
     const float per_pixel = 1 / static_cast<float>(shape.size());
-    double residual = 0;
-    for (int r = 0; r < shape.rows; ++r, amplitude += shape.columns) {
+    float* const power = room;
+    float* const factors = room + shape.columns;
+    FrameFit fit;
+    for (int r = 0; r < shape.rows; ++r) {
+        const std::size_t first = shape.index(r, 0);
+        const float* const amplitude = measured.amplitudes + first;
+        std::fill_n(power, shape.columns, 0.0F);
         for (int m = 0; m < modes; ++m) {
             const Complex* spectrum = spectra[r] + m * mode_stride;
             NO_ALIASING
-            for (int c = 0; c < shape.columns; ++c) power[c] = (m > 0 ? power[c] : 0) + abs2(load(spectrum, c));
+            for (int c = 0; c < shape.columns; ++c) power[c] += per_pixel * abs2(load(spectrum, c));
         }
-        residual += update.poisson_floor > 0 ? find_factors<true>(shape.columns, amplitude, update, per_pixel, power)
-                                             : find_factors<false>(shape.columns, amplitude, update, per_pixel, power);
+        // The small term is far below one photon; it keeps a dark pixel from becoming NaN.
+        NO_ALIASING
+        for (int c = 0; c < shape.columns; ++c) factors[c] = measured.flux * power[c] + 1e-20F;
+        if (measured.background != nullptr)
+            std::transform(factors, factors + shape.columns, measured.background + first, factors, std::plus{});
+        if (float* const sums = measured.background_sums; sums != nullptr)
+            add_background_terms(shape.columns, amplitude, factors, update.background_floor, sums + first,
+                                 sums + shape.size() + first);
+        const float scale = per_pixel * update.relaxation;
+        const FrameFit row = update.poisson_floor > 0
+                                 ? find_factors<true>(shape.columns, amplitude, update, scale, power, factors)
+                                 : find_factors<false>(shape.columns, amplitude, update, scale, power, factors);
+        fit = {fit.residual + row.residual, fit.gain + row.gain, fit.power + row.power};
         for (int m = 0; m < modes; ++m) {
             Complex* spectrum = spectra[r] + m * mode_stride;
             NO_ALIASING
-            for (int c = 0; c < shape.columns; ++c) store(spectrum, c, load(spectrum, c) * power[c]);
+            for (int c = 0; c < shape.columns; ++c) store(spectrum, c, load(spectrum, c) * factors[c]);
         }
     }
-    return residual;
+    return fit;
 }
 
 }  // namespace ptycho::cpu

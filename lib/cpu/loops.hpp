@@ -85,12 +85,23 @@ VECTORISED [[gnu::flatten]] void each_pixel(Shape shape, const Complex* down, co
     }
 }
 
-/// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms are
-/// relaxation times Pi. `power` is room for one row. Returns the sum of squared amplitude errors.
-double project_spectra(Shape shape, const float* amplitude, WaveUpdate update, Out spectra, int modes,
-                       std::size_t mode_stride, float* power);
+/// What a frame's spectra are compared with.
+struct Measured {
+    const float* amplitudes;
+    float flux;
+    const float* background;  ///< or null
+    float* background_sums;   ///< two planes to add to, or null
+};
+
+/// Scales the modes' unnormalised spectra, `mode_stride` values apart, so that their inverse transforms are the
+/// corrections. `room` is for two rows.
+FrameFit project_spectra(Shape shape, Measured measured, WaveUpdate update, Out spectra, int modes,
+                         std::size_t mode_stride, float* room);
 
 /// One mode's share.
-ShiftFit fit_shift(Shape shape, In probe, In object, In psi);
+ShiftFit fit_shift(Shape shape, In probe, In object, In correction);
+
+/// sum conj(a) b
+Complex inner_product(Shape shape, In a, In b);
 
 }  // namespace ptycho::cpu

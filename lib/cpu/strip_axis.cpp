@@ -9,7 +9,9 @@ namespace ptycho::cpu {
 StripAxis::StripAxis(int size) : twiddles_(4UL * size), bins_(size) {
     float* twiddle = twiddles_.data();
     for (int length = size; length > 1;) {
-        const int radix = std::countr_zero(static_cast<unsigned>(length)) % 3 == 0 ? 8 : 4;
+        int radix = std::countr_zero(static_cast<unsigned>(length)) % 3 == 0 ? 8 : 4;
+        for (const int odd : {3, 5})
+            if (length % odd == 0) radix = odd;
         const int step = length / radix;
         stages_.push_back({length, radix, twiddle});
         for (int k = 0; k < step; ++k) {

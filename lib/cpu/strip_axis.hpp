@@ -7,7 +7,7 @@
 
 namespace ptycho::cpu {
 
-/// The stages and tables of the fused transform along one axis, of a power of two from 32 on.
+/// The stages and tables of the fused transform along one axis, of a side that is fusable.
 class StripAxis {
 public:
     explicit StripAxis(int size);

@@ -14,6 +14,7 @@ namespace {
 
 struct Vendor {
     int (*count)();
+    bool (*has_driver)();
     bool (*has_gpu)();
     std::string (*absence)();
     std::unique_ptr<gpu::Device> (*open)(int);
@@ -26,18 +27,18 @@ const std::map<std::string, Vendor>& vendors() {
     static const std::map<std::string, Vendor> built{
 #ifdef PTYCHO_HAS_CUDA
         {"cuda",
-         {gpu::cuda::device_count, [] { return gpu::cuda::device_count() > 0; }, gpu::cuda::absence, gpu::cuda::open,
-          gpu::cuda::card, gpu::cuda::load}},
+         {gpu::cuda::device_count, gpu::cuda::has_driver, [] { return gpu::cuda::device_count() > 0; },
+          gpu::cuda::absence, gpu::cuda::open, gpu::cuda::card, gpu::cuda::load}},
 #endif
 #ifdef PTYCHO_HAS_HIP
         {"hip",
-         {gpu::hip::device_count, [] { return gpu::hip::device_count() > 0; }, gpu::hip::absence, gpu::hip::open,
-          gpu::hip::card}},
+         {gpu::hip::device_count, gpu::hip::has_driver, [] { return gpu::hip::device_count() > 0; }, gpu::hip::absence,
+          gpu::hip::open, gpu::hip::card}},
 #endif
 #ifdef PTYCHO_HAS_OPENCL
         {"opencl",
-         {gpu::opencl::device_count, gpu::opencl::has_gpu, [] { return std::string("no OpenCL driver offers one"); },
-          gpu::opencl::open, gpu::opencl::card}},
+         {gpu::opencl::device_count, gpu::opencl::has_gpu, gpu::opencl::has_gpu,
+          [] { return std::string("no OpenCL driver offers one"); }, gpu::opencl::open, gpu::opencl::card}},
 #endif
     };
     return built;
@@ -75,11 +76,11 @@ std::string best() {
     return "cpu";
 }
 
-std::string cuda_trouble() {
-#ifdef PTYCHO_HAS_CUDA
-    if (gpu::cuda::has_driver() && gpu::cuda::device_count() == 0) return gpu::cuda::absence();
-#endif
-    return {};
+std::vector<std::string> passed_over() {
+    std::vector<std::string> reasons;
+    for (const auto& [name, vendor] : vendors())
+        if (vendor.has_driver() && vendor.count() == 0) reasons.push_back(cat(name, " (", vendor.absence(), ")"));
+    return reasons;
 }
 
 int device_count(const std::string& name) {

@@ -34,8 +34,8 @@ std::vector<Visible> visible(const std::string& backend);
 /// "cuda" or "hip" if it has a device, else "opencl" if it has a GPU, else "cpu".
 std::string best();
 
-/// Why best() passes over CUDA on a node that has an NVIDIA driver; otherwise empty.
-std::string cuda_trouble();
+/// For each back end that best() passes over although the node has its driver: its name, and why.
+std::vector<std::string> passed_over();
 
 /// 0 for a back end that was not built.
 int device_count(const std::string& name);

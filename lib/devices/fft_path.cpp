@@ -6,7 +6,9 @@
 #include <map>
 
 #include "core/stopwatch.hpp"
+#include "cpu/frame_work.hpp"
 #include "devices/fft_path.hpp"
+#include "gpu/batching.hpp"
 #include "log/log.hpp"
 #include "verify/benchmark.hpp"
 #include "verify/trace.hpp"
@@ -102,12 +104,17 @@ std::vector<bool> fft_paths(const Config::Device& wanted, int rank, const Backen
     if (!backend.can_fuse(model)) {
         if (pinned.value_or(false))
             throw InputError("device.fft is \"fused\", but the ", name, " back end has no fused path for frames of ",
-                             model.frame, " with ", model.modes, model.modes == 1 ? " mode" : " modes",
-                             "; set device.fft=auto, or crop the frames to a power of two such as 128");
+                             model.frame, "; set device.fft=auto, or crop the frames to a power of two such as 128");
         return {false};
     }
     if (pinned || name == "cpu") return {pinned.value_or(true)};
     return {true, false};
+}
+
+int fused_side_within(const std::string& backend, int side) {
+    const auto fusable = backend == "cpu" ? cpu::fusable : gpu::fusable;
+    while (side > 0 && !fusable({side, side})) --side;
+    return side;
 }
 
 void choose_fft(const Communicator& world, const Config::Device& wanted, Devices& devices, ForwardModel model,

@@ -48,4 +48,7 @@ std::vector<bool> fft_paths(const Config::Device& wanted, int rank, const Backen
 void choose_fft(const Communicator& world, const Config::Device& wanted, Devices& devices, ForwardModel model,
                 std::size_t frames, std::size_t memory_bytes);
 
+/// The largest side, up to the given one, that the named back end fuses; 0 if there is none.
+int fused_side_within(const std::string& backend, int side);
+
 }  // namespace ptycho

@@ -64,8 +64,9 @@ ChosenDevice choose_device(const Communicator& world, const Communicator& node, 
         automatic = name == "auto";
         if (automatic) name = backends::best();
         if (name != "cpu") view = backends::visible(name);
-        if (const auto trouble = automatic && node.is_root() ? backends::cuda_trouble() : ""; !trouble.empty())
-            log::warning(cat("rank ", world.rank(), " cannot use CUDA (", trouble, ")"));
+        if (automatic && node.is_root())
+            for (const std::string& reason : backends::passed_over())
+                log::warning(cat("rank ", world.rank(), " cannot use ", reason));
     });
     Placement placement = place_on_node(world, node, wanted, view);
     if (std::ranges::count(wanted.backend, "auto") > 0) {

@@ -74,13 +74,17 @@ reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
 
 }  // namespace
 
-std::vector<DeviceCheck> device_checks() {
+std::vector<DeviceCheck> device_checks(bool full) {
     std::vector<DeviceCheck> checks;
     for (auto& problem : reference::awkward_problems())
         checks.push_back({std::move(problem), reference::trace_stages, reference::tolerance});
     checks.push_back({whole_job(checks.back().problem), trace_job, reference::tolerance});
     for (DeviceCheck& check : checks)
         check.expected = check.run(*reference::make_stages(check.problem.layout), check.problem);
+    for (auto& problem : full ? reference::large_problems() : std::vector<reference::Problem>{}) {
+        reference::Trace expected = reference::trace_with_library(*backends::open("cpu"), problem);
+        checks.push_back({std::move(problem), reference::trace_stages, reference::tolerance, std::move(expected)});
+    }
     return checks;
 }
 

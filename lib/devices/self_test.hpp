@@ -16,8 +16,9 @@ struct DeviceCheck {
     reference::Trace expected{};
 };
 
-/// Every stage on each awkward problem, and then a small job through the solver's own iteration.
-std::vector<DeviceCheck> device_checks();
+/// Every stage on each awkward problem, and then a small job through the solver's own iteration. With `full`,
+/// also every stage at real frame sizes, where the CPU's general path stands in for the reference.
+std::vector<DeviceCheck> device_checks(bool full);
 
 struct Verdict {
     reference::Difference difference;

@@ -33,58 +33,53 @@ std::vector<Complex> twiddle_table() {
 
 namespace {
 
-bool has_small_factors(int n) {
-    for (const int prime : {2, 3, 5, 7})
-        while (n % prime == 0) n /= prime;
-    return n == 1;
-}
+bool has_small_factors(int n) { return has_only_factors(n, {2, 3, 5, 7}); }
 
 /// An FFT's work area in units of its data. cuFFT documents eight as the worst case, for Bluestein's algorithm.
 std::size_t fft_work_factor(Shape frame) {
     return has_small_factors(frame.rows) && has_small_factors(frame.columns) ? 1 : 8;
 }
 
-/// The wave, the shifted probe, the FFT's work area and the partial residuals. The fused kernels
-/// need no wave, and their twiddles are smaller than one.
+/// The wave, the shifted probe, the intensities, and the FFT's work area. In its place the fused kernels have the sums
+/// over the modes.
 std::size_t bytes_per_slot(ForwardModel model) {
     return 8 * model.wave_size() * (1 + (model.subpixel ? 1 : 0) + fft_work_factor(model.frame)) +
-           4 * divide_up<std::size_t>(model.frame.size(), LEAST_GROUP_SIZE);
-}
-
-/// How often a complex value per pixel is read or written. A library's FFT is taken to make two passes.
-int wave_transfers(ForwardModel model, bool fused, bool cached) {
-    if (cached) return 3 * model.modes;  // read and written for the update, and read for the probe
-    const int update = fused ? 6 * model.modes + 2 * (model.modes - 1) : 15 * model.modes;
-    const int gathers = 2 * model.modes;
-    return update + gathers + (model.subpixel ? 20 * model.modes : 0);
+           model.frame.size() * ((model.subpixel ? 4 : 0) + (model.background ? 4 : 0));
 }
 
 }  // namespace
 
 std::size_t cached_frames(ForwardModel model, DeviceBudget budget, std::size_t cache_bytes) {
     // Half is left for the object, the probe and their sums, and because a cache in two partitions keeps some lines in
-    // both. Smaller batches than the least would be done in about the time of their launches.
-    constexpr std::size_t least_bytes = std::size_t{6} << 20U;
+    // both. The least batch gives each of an H100's 132 multiprocessors five groups.
+    constexpr std::size_t least_pixels = std::size_t{132} * 5 * LEAST_GROUP_SIZE * THREAD_VALUES;
     const std::size_t arrays = 1 + (fuses(model, budget) ? 0 : 1) + (model.subpixel ? 1 : 0);
-    const std::size_t usable = cache_bytes / 2;
-    return usable < least_bytes ? 0 : usable / (8 * model.wave_size() * arrays + 4 * model.frame.size());
+    const std::size_t frames =
+        cache_bytes / 2 / (8 * model.wave_size() * arrays + (model.subpixel ? 16 : 4) * model.frame.size());
+    return frames * model.frame.size() < least_pixels ? 0 : frames;
 }
 
 int batch_frames(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes) {
     // A tenth of the memory leaves room for the object beside subsets that fill 60% with exit waves and amplitudes.
-    constexpr std::size_t most_wave_bytes = std::size_t{32} << 20U;
+    constexpr std::size_t most_pixels = std::size_t{4} << 20U;
     std::size_t fitting =
-        std::min(most_wave_bytes / (8 * size.model.wave_size()), budget.memory_bytes / 10 / bytes_per_slot(size.model));
+        std::min(most_pixels / size.model.frame.size(), budget.memory_bytes / 10 / bytes_per_slot(size.model));
     if (const std::size_t cached = cached_frames(size.model, budget, cache_bytes); cached > 0)
         fitting = std::min(fitting, cached);
-    const std::size_t most = std::clamp<std::size_t>(fitting, 1, 4096);  // well within a grid's limit along y
+    if (budget.batch_frames > 0) fitting = budget.batch_frames;
+    const std::size_t most =
+        std::clamp<std::size_t>(fitting, 1, std::min(4096, 65535 / size.model.modes));  // a grid's limit along y
     return static_cast<int>(divide_up(size.frames, divide_up(size.frames, most)));
 }
 
 int probe_slices(const ProblemSize& size) {
-    constexpr std::size_t resident_threads = 1U << 18U;
-    return static_cast<int>(
-        std::clamp<std::size_t>(std::min(resident_threads / size.model.frame.size(), size.frames / 16), 1, 64));
+    constexpr std::size_t resident_threads = 1U << 17U;
+    // gather_probe_columns has a thread for THREAD_VALUES pixels of a mode, and gather_probe one for a pixel of all
+    // modes.
+    const ForwardModel model = size.model;
+    const std::size_t threads =
+        model.subpixel && fusable(model.frame) ? model.wave_size() / THREAD_VALUES : model.frame.size();
+    return static_cast<int>(std::clamp<std::size_t>(std::min(resident_threads / threads, size.frames / 16), 1, 64));
 }
 
 std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
@@ -94,17 +89,20 @@ std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     const ForwardModel model = size.model;
     const Shape reach = Region{0, 0, model.frame}.grown(model.margin_px).shape;
     const std::size_t tiles_per_frame = Shape{reach.rows / TILE_ROWS + 2, reach.columns / TILE_COLUMNS + 2}.size();
-    const std::size_t per_frame = sizeof(FrameWindow) + tiles_per_frame * (sizeof(ObjectTile) + sizeof(int));
-    const std::size_t spectrum = 8 * model.wave_size() * (1 + fft_work_factor(model.frame));
-    const std::size_t sums = 8 * size.object.size() +
-                             probe_slices(size) * (8 * model.wave_size() + 4 * model.frame.size()) +
-                             sizeof(float) * (FIT_GROUPS - 1) * describe(Field::shift_sums, size).floats;
+    const std::size_t shares =
+        1 + divide_up<std::size_t>(model.frame.size(), std::size_t{LEAST_GROUP_SIZE} * THREAD_VALUES);
+    const std::size_t per_frame = sizeof(FrameWindow) + sizeof(float) * terms_per_frame(model) * shares +
+                                  tiles_per_frame * (sizeof(ObjectTile) + sizeof(int));
+    const std::size_t probe = 8 * model.frame.size() * model.probe_planes();
+    const std::size_t spectrum = probe * (1 + fft_work_factor(model.frame)) + 16 * std::size_t{MOST_FUSED_SIDE};
+    const std::size_t sums =
+        8 * size.object.size() + probe_slices(size) * (probe + (model.background ? 24 : 16) * model.frame.size());
     const std::size_t batch = batch_frames(size, budget);
     const std::size_t held_frames = size.streamed ? std::min(size.frames, streamed_batches * batch) : size.frames;
     const std::size_t on_host = (size.frames - held_frames) * 8 * model.wave_size();
     return field_bytes(size) - on_host + held_frames * 4 * model.frame.size() + size.frames * per_frame + spectrum +
            sums + batch * bytes_per_slot(model) +
-           sizeof(float) * (BORDER_TERMS * size.border_pixels + history_length + MOST_GROUP_SIZE);
+           sizeof(float) * (BORDER_TERMS * size.border_pixels + history_length + 2UL * most_peak_groups);
 }
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
@@ -128,23 +126,6 @@ TileIndex index_tiles(const Layout& layout, int frames_per_batch) {
         index.first_tile.push_back(static_cast<int>(index.tiles.size()));
     }
     return index;
-}
-
-double counted_bytes_per_pixel(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes) {
-    const ForwardModel model = size.model;
-    const bool cached = cached_frames(model, budget, cache_bytes) > 0;
-    const double frames = 8.0 * wave_transfers(model, fuses(model, budget), cached) + 2;
-
-    // A batch along a line of the scan meets a scan step's width of new object with each frame. It reads the object
-    // twice, and reads and writes the sums. Clearing and dividing the sums cover the object once.
-    const double object_share =
-        static_cast<double>(size.object.size()) / static_cast<double>(size.frames * model.frame.size());
-    const double object = 40 * std::min(1.0, std::sqrt(object_share)) + 44 * object_share;
-
-    // Each batch reads the probe, and reads and writes the slices of its sums.
-    const double probe = (8.0 * model.modes + 2.0 * probe_slices(size) * (8 * model.modes + 4)) /
-                         batch_frames(size, budget, cache_bytes);
-    return frames + object + probe;
 }
 
 }  // namespace ptycho::gpu

@@ -19,6 +19,12 @@ std::vector<Complex> twiddle_table();
 /// How many residuals the device keeps before the host has to fetch them.
 inline constexpr int history_length = 256;
 
+/// The groups that look for the illumination's peak.
+inline constexpr int most_peak_groups = 256;
+
+/// The sums over a frame's pixels that the kernels find.
+inline int terms_per_frame(ForwardModel model) { return FIRST_WEIGHT_TERM + 2 * model.shapes; }
+
 /// The batches of a streamed subset that the device holds: one arriving, one being worked on, and one leaving.
 inline constexpr std::size_t streamed_batches = 3;
 
@@ -43,10 +49,5 @@ struct TileIndex {
 };
 
 TileIndex index_tiles(const Layout& layout, int frames_per_batch);
-
-/// The bytes per frame pixel that one Difference Map iteration moves to and from the device's main memory, for 16-bit
-/// counts and a raster scan. A batch is taken to stay in the cache from kernel to kernel if it was sized to do so, and
-/// otherwise only the probe and the batch's part of the object are. docs/performance.md has the terms.
-double counted_bytes_per_pixel(const ProblemSize& size, DeviceBudget budget, std::size_t cache_bytes);
 
 }  // namespace ptycho::gpu

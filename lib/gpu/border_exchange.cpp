@@ -60,22 +60,25 @@ void BorderExchange::finish(const Array<Complex>& object_sum, const Array<float>
         launch<Kernel::add_border>(device_, over(device_, region.pixels), region, packed_, object_sum, illumination);
 }
 
-void BorderExchange::share_peak(const Buffer& peaks) {
-    std::vector<float> own(peaks.bytes() / sizeof(float));
-    device_.download(peaks, 0, own.data(), peaks.bytes());
-    const float peak = coupling_.largest(std::ranges::max(own));
-    device_.upload(peaks, 0, &peak, sizeof peak);
+void BorderExchange::share_peak(const Buffer& peak) {
+    float value = 0;
+    device_.download(peak, 0, &value, sizeof value);
+    value = coupling_.largest(value);
+    device_.upload(peak, 0, &value, sizeof value);
 }
 
-void BorderExchange::add_up_probe(const Buffer& sums, const Buffer& weights) {
-    std::vector<float> both(2 * model_.wave_size() + model_.frame.size());
-    const auto upper = std::span(both).first(2 * model_.wave_size());
-    const auto lower = std::span(both).last(model_.frame.size());
-    device_.download(sums, 0, upper.data(), upper.size_bytes());
-    device_.download(weights, 0, lower.data(), lower.size_bytes());
+void BorderExchange::add_up_probe(const Buffer& sums, const Buffer& window_sums) {
+    std::vector<float> both(2 * model_.wave_size());
+    std::vector<Complex> weights(model_.frame.size());
+    const std::size_t sum_bytes = sizeof(float) * both.size();
+    const std::size_t plane_bytes = sizeof(Complex) * weights.size();
+    device_.download(sums, 0, both.data(), sum_bytes);
+    device_.download(window_sums, plane_bytes, weights.data(), plane_bytes);
+    for (const Complex weight : weights) both.push_back(weight.real());
     coupling_.add_up(std::span(both));
-    device_.upload(sums, 0, upper.data(), upper.size_bytes());
-    device_.upload(weights, 0, lower.data(), lower.size_bytes());
+    std::ranges::copy(std::span(both).last(weights.size()), weights.begin());
+    device_.upload(sums, 0, both.data(), sum_bytes);
+    device_.upload(window_sums, plane_bytes, weights.data(), plane_bytes);
 }
 
 void BorderExchange::send() {

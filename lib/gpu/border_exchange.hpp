@@ -24,10 +24,11 @@ public:
     /// Waits for the neighbours' sums while the queued kernels run, and queues their addition.
     void finish(const Array<Complex>& object_sum, const Array<float>& illumination);
 
-    /// Makes the largest of the peaks that of all ranks.
-    void share_peak(const Buffer& peaks);
-    /// Adds up the first slice of each over all ranks.
-    void add_up_probe(const Buffer& sums, const Buffer& weights);
+    /// Makes the peak that of all ranks.
+    void share_peak(const Buffer& peak);
+
+    /// Adds up the modes' sums, and the W of the windows' sums, over all ranks.
+    void add_up_probe(const Buffer& sums, const Buffer& window_sums);
 
 private:
     void send();

@@ -9,7 +9,7 @@ Grid over(const Device& device, std::size_t threads, int layers) {
 void clear(Device& device, const Buffer& buffer) {
     const void* const values = buffer.handle();  // of any type, as all bits zero is zero in each
     const auto count = static_cast<int>(buffer.bytes() / sizeof(float));
-    device.enqueue(Kernel::clear_values, over(device, count), {{&values, sizeof values}, {&count, sizeof count}});
+    device.enqueue({Kernel::clear_values}, over(device, count), {{&values, sizeof values}, {&count, sizeof count}});
 }
 
 PinnedFloats host_floats(const Device& device, std::size_t count) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "gpu/device.hpp"
 
@@ -10,6 +12,7 @@ namespace ptycho::gpu {
 template <class T>
 struct Array : Buffer {
     Array() = default;
+    explicit Array(Buffer buffer) : Buffer(std::move(buffer)) {}
     Array(Device& device, std::size_t count) : Buffer(device.allocate(count * sizeof(T))) {}
 
     [[nodiscard]] int count() const { return static_cast<int>(bytes() / sizeof(T)); }
@@ -20,11 +23,10 @@ Grid over(const Device& device, std::size_t threads, int layers = 1);
 
 void clear(Device& device, const Buffer& buffer);
 
-/// With a count of 0, it holds no memory.
+/// It has at least one value, so that a kernel can be given it.
 template <class T>
 Array<T> zeroed(Device& device, std::size_t count) {
-    if (count == 0) return {};
-    Array<T> array(device, count);
+    Array<T> array(device, std::max<std::size_t>(count, 1));
     clear(device, array);
     return array;
 }

@@ -5,8 +5,10 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/error.hpp"
 #include "gpu/card.hpp"
@@ -88,6 +90,13 @@ public:
     [[nodiscard]] virtual std::size_t free_bytes() const = 0;
 
     [[nodiscard]] virtual Buffer allocate(std::size_t bytes) = 0;
+
+    /// Many buffers that live equally long. Where a runtime rounds each allocation up, they are cut from one.
+    [[nodiscard]] virtual std::vector<Buffer> allocate_parts(std::span<const std::size_t> sizes) {
+        std::vector<Buffer> parts;
+        for (const std::size_t bytes : sizes) parts.push_back(allocate(bytes));
+        return parts;
+    }
     /// Page-locked host memory, or null if there is none to be had. Other threads may use the device meanwhile.
     [[nodiscard]] virtual PinnedFloats pinned(std::size_t /*count*/) const { return {nullptr, nullptr}; }
     /// Follows all earlier work. The host memory may be reused on return.
@@ -104,7 +113,7 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Event> make_event() = 0;
     [[nodiscard]] virtual std::unique_ptr<FftPlan> plan_fft(FftSize size) = 0;
     /// Launches a kernel. gpu/launch.hpp does so with the arguments checked.
-    virtual void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) = 0;
+    virtual void enqueue(CompiledKernel kernel, Grid grid, std::initializer_list<Argument> arguments) = 0;
 
     [[nodiscard]] Ledger& ledger() { return ledger_; }
 

@@ -14,12 +14,19 @@ FrameStore::FrameStore(const ProblemSize& size, std::size_t frames_per_batch, De
         const std::size_t frames = std::min(frames_per_batch, size.frames - first);
         const std::size_t pixels = frames * size.model.frame.size();
         batches_.push_back({pixels, frames * size.model.wave_size()});
-        if (streamed_)
-            batches_.back().counts = host_floats(device, pixels);
-        else
-            berths_.emplace_back().buffers.counts = {device, pixels};
+        if (streamed_) batches_.back().counts = host_floats(device, pixels);
     }
-    if (streamed_) berths_.resize(std::min(streamed_batches, batches_.size()));
+    berths_.resize(streamed_ ? std::min(streamed_batches, batches_.size()) : batches_.size());
+    if (!streamed_) allocate(&FrameBuffers::counts, &Stored::pixels);
+}
+
+template <class T>
+void FrameStore::allocate(Array<T> FrameBuffers::*array, std::size_t Stored::*count) {
+    if ((berths_.front().buffers.*array).bytes() > 0) return;
+    std::vector<std::size_t> sizes;
+    for (std::size_t b = 0; b < berths_.size(); ++b) sizes.push_back(sizeof(T) * batches_[b].*count);
+    std::vector<Buffer> parts = device_.allocate_parts(sizes);
+    for (std::size_t b = 0; b < berths_.size(); ++b) berths_[b].buffers.*array = Array<T>(std::move(parts[b]));
 }
 
 void FrameStore::set_counts(std::size_t batch, const PackedCounts& counts) {
@@ -32,16 +39,15 @@ void FrameStore::set_counts(std::size_t batch, const PackedCounts& counts) {
         (device_.*upload)(berths_[batch].buffers.counts, 0, counts.bytes.data(), counts.bytes.size());
 }
 
-void FrameStore::zero_exit_waves() {
+void FrameStore::reset(bool with_exit_waves) {
     finish_copies();
-    for (std::size_t b = 0; b < berths_.size(); ++b) {
-        auto& [buffers, last_step] = berths_[b];
-        if (buffers.counts.bytes() == 0) buffers.counts = {device_, batches_[b].pixels};
-        if (buffers.exit_waves.bytes() == 0) buffers.exit_waves = {device_, batches_[b].values};
+    allocate(&FrameBuffers::counts, &Stored::pixels);
+    if (with_exit_waves) allocate(&FrameBuffers::exit_waves, &Stored::values);
+    for (auto& [buffers, last_step] : berths_) {
         if (streamed_ && !last_step) last_step = device_.make_event();
-        if (!streamed_) clear(device_, buffers.exit_waves);
+        if (!streamed_ && with_exit_waves) clear(device_, buffers.exit_waves);
     }
-    if (!streamed_) return;
+    if (!streamed_ || !with_exit_waves) return;
     for (Stored& stored : batches_) {
         if (!stored.exit_waves) stored.exit_waves = host_floats(device_, 2 * stored.values);
         std::fill_n(stored.exit_waves.get(), 2 * stored.values, 0.0F);

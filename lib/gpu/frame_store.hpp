@@ -38,8 +38,8 @@ public:
     ~FrameStore() { finish_copies(); }
 
     void set_counts(std::size_t batch, const PackedCounts& counts);
-    /// The exit waves, and the berths of streamed frames, take no memory before the first call.
-    void zero_exit_waves();
+    /// Zeroes the exit waves, if they are wanted. Until then they take no memory, nor do the berths of streamed frames.
+    void reset(bool with_exit_waves);
     /// From the batch's float `first` on.
     void write_exit_waves(std::size_t batch, std::size_t first, std::span<const float> values);
     void read_exit_waves(std::size_t batch, std::size_t first, std::span<float> values);
@@ -58,6 +58,10 @@ private:
         FrameBuffers buffers;
         std::unique_ptr<Event> last_step;  ///< if streamed, the end of the last use of the buffers, in any queue
     };
+
+    /// Gives each berth that array, unless it has it.
+    template <class T>
+    void allocate(Array<T> FrameBuffers::*array, std::size_t Stored::*count);
 
     /// Before the host changes or frees its copy.
     void finish_copies() noexcept;

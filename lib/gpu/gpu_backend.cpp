@@ -6,6 +6,7 @@
 #include "gpu/batching.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/launch.hpp"
+#include "gpu/traffic.hpp"
 
 namespace ptycho::gpu {
 namespace {
@@ -63,8 +64,8 @@ public:
         return static_cast<double>(from.bytes() + to.bytes()) / copy_s;
     }
 
-    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget budget) const override {
-        return counted_bytes_per_pixel(size, budget, device_->card().cache_bytes);
+    [[nodiscard]] double bytes_per_pixel(const ProblemSize& size, DeviceBudget budget, bool stores) const override {
+        return count_traffic(size, budget, device_->card().cache_bytes, stores).bytes_per_pixel;
     }
 
 private:

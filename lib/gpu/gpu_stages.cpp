@@ -2,29 +2,22 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "gpu/batch_work.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/border_exchange.hpp"
 #include "gpu/counts.hpp"
 #include "gpu/frame_store.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/launch.hpp"
-#include "model/sweep.hpp"
 
 namespace ptycho::gpu {
 namespace {
 
-static_assert(sizeof(ShiftFit) == FIT_TERMS * sizeof(float));
-
-template <class To, class From>
-Array<To> copy_of(Device& device, const std::vector<From>& values) {
-    static_assert(sizeof(To) == sizeof(From));
-    Array<To> buffer(device, values.size());
-    device.upload_aside(buffer, 0, values.data(), buffer.bytes());
-    return buffer;
-}
+static_assert(sizeof(FrameFit) == FRAME_TERMS * sizeof(float) && sizeof(ShiftFit) == SHIFT_TERMS * sizeof(float));
 
 /// Cuts values that start at `first` where the batches end, and calls visit(batch, start within it, piece).
 template <class Float, class Visit>
@@ -40,25 +33,19 @@ struct ArrivingBatch {
 };
 
 /// Unless the solve is coupled, the updates and the extrapolation only queue work, and do not wait. Nor does making
-/// one wait for the kernels of another. The operators work on the batch in hand.
-class GpuStages final : public Stages, private WaveOperators {
+/// one wait for the kernels of another.
+class GpuStages final : public Stages {
 public:
     GpuStages(const Layout& layout, DeviceBudget budget, Device& device)
         : Stages(layout.size()),
           device_(device),
-          fused_(fuses(model_, budget)),
           slots_(batch_frames(size(), budget, device.card().cache_bytes)),
-          windows_(copy_of<FrameWindow>(device, layout.windows)),
+          arrays_(layout, device),
+          work_(layout, arrays_, slots_, fuses(model_, budget)),
           border_batches_(divide_up<std::size_t>(layout.border.frames, slots_)) {
-        const auto [rows, columns] = model_.frame;
-        if (fused_) twiddles_ = copy_of<Complex>(device, twiddle_table());
-        if (!fused_ || model_.subpixel) batch_fft_ = device.plan_fft({rows, columns, model_.modes * slots_});
-        if (model_.subpixel) probe_fft_ = device.plan_fft({rows, columns, model_.modes});
+        if (model_.subpixel)
+            probe_fft_ = device.plan_fft({model_.frame.rows, model_.frame.columns, model_.probe_planes()});
         if (layout.border.coupling != nullptr) exchange_.emplace(layout, device);
-        TileIndex index = index_tiles(layout, slots_);
-        tiles_ = copy_of<ObjectTile>(device, index.tiles);
-        tile_slots_ = copy_of<int>(device, index.slots);
-        first_tiles_ = std::move(index.first_tile);
     }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
@@ -67,74 +54,110 @@ public:
     }
 
     void write(Field field, std::size_t first, std::span<const float> values) override {
-        if (field != Field::exit_waves)
-            return device_.upload(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
-        for_each_piece(first, values, 2 * model_.wave_size() * slots_,
-                       [&](auto... piece) { frames_.write_exit_waves(piece...); });
+        if (field == Field::exit_waves)
+            return for_each_piece(first, values, 2 * model_.wave_size() * slots_,
+                                  [&](auto... piece) { frames_.write_exit_waves(piece...); });
+        const Place place = place_of(field);
+        device_.upload(*place.buffer, sizeof(float) * (place.first + first), values.data(), values.size_bytes());
     }
 
     void read(Field field, std::size_t first, std::span<float> values) override {
-        if (field == Field::shift_sums) return read_shift_sums(first, values);
-        if (field != Field::exit_waves)
-            return device_.download(buffer_of(field), sizeof(float) * first, values.data(), values.size_bytes());
-        for_each_piece(first, values, 2 * model_.wave_size() * slots_,
-                       [&](auto... piece) { frames_.read_exit_waves(piece...); });
+        if (field == Field::exit_waves)
+            return for_each_piece(first, values, 2 * model_.wave_size() * slots_,
+                                  [&](auto... piece) { frames_.read_exit_waves(piece...); });
+        const Place place = place_of(field);
+        if (place.buffer != &arrays_.frame_terms)
+            return device_.download(*place.buffer, sizeof(float) * (place.first + first), values.data(),
+                                    values.size_bytes());
+        std::vector<float> terms(arrays_.frame_terms.count());
+        device_.download(*place.buffer, 0, terms.data(), place.buffer->bytes());
+        const std::size_t own = describe(field, size()).floats / size().frames;
+        for (float& value : values) {
+            value = terms[first / own * terms_per_frame(model_) + place.first + first % own];
+            ++first;
+        }
     }
 
-    void reset() override {
-        launch<Kernel::copy_scaled>(device_, over_values(object_), object_, last_object_, object_.count(), 1.0F);
-        launch<Kernel::copy_scaled>(device_, over_values(probe_), probe_, last_probe_, probe_.count(), 1.0F);
-        frames_.zero_exit_waves();
+    void reset(bool with_exit_waves) override {
+        copy(arrays_.object, arrays_.last_object, 1);
+        copy(arrays_.probe, arrays_.last_probe, 1);
+        frames_.reset(with_exit_waves);
     }
 
     void move_windows(std::span<const Window> windows) override {
-        device_.upload(windows_, 0, windows.data(), windows.size_bytes());
+        device_.upload(arrays_.windows, 0, windows.data(), windows.size_bytes());
     }
 
     void update_exit_waves(WaveUpdate update) override {
         if (recorded_ == history_length) fetch_history();
+        one_pass_ = update.corrects_probe;
         transform_probe();
-        clear(device_, object_sum_);
-        clear(device_, illumination_);
-        const FrameUse use{.reads_amplitudes = true, .reads_waves = update.reflection != 0, .writes_waves = true};
+        clear(device_, arrays_.object_sum);
+        clear(device_, arrays_.illumination);
+        if (one_pass_) clear(device_, arrays_.probe_sums);
+        if (update.background_floor > 0) clear(device_, arrays_.background_sums);
+
+        const FrameUse use{
+            .reads_amplitudes = true, .reads_waves = update.reflection != 0, .writes_waves = update.stores};
         const auto update_batch = [&](std::size_t b) {
-            with_batch(b, use, [&] { fused_ ? sweep_fused(update) : sweep_exit_waves(*this, model_, update); });
+            frames_.with_batch(b, use, [&](const FrameBuffers& frames) { work_.update(b, frames, update); });
         };
         for (std::size_t b = 0; b < border_batches_; ++b) update_batch(b);
-        if (exchange_) exchange_->start(object_sum_, illumination_);
+        if (exchange_) exchange_->start(arrays_.object_sum, arrays_.illumination);
         for (std::size_t b = border_batches_; b < batches_; ++b) {
             update_batch(b);
             if (exchange_) exchange_->advance();
         }
-        if (exchange_) exchange_->finish(object_sum_, illumination_);
-        launch<Kernel::sum_residual>(device_, {}, residuals_, frame_groups_ * slots_, history_, recorded_++);
+        if (exchange_) exchange_->finish(arrays_.object_sum, arrays_.illumination);
+
+        if (one_pass_) finish_probe_sums();
+        if (update.background_floor > 0) add_slices(arrays_.background_sums, 1);
+        const Array<float>& terms = arrays_.frame_terms;
+        launch<Kernel::add_frame_terms>(device_, over(device_, terms.count()), arrays_.shares, arrays_.frame_groups,
+                                        terms.count(), terms);
+        launch<Kernel::sum_residual>(device_, {}, terms, terms_per_frame(model_), static_cast<int>(size().frames),
+                                     history_, recorded_++);
     }
 
     void update_object(const Constraints& constraints) override {
-        const int count = object_.count();
-        launch<Kernel::peak_illumination>(device_, {device_.group_size(), 1}, illumination_, count, peaks_);
-        if (exchange_) exchange_->share_peak(peaks_);
-        launch<Kernel::divide_object>(device_, over(device_, count), object_sum_, illumination_, peaks_, object_, count,
-                                      object_inertia, constraints.least_amplitude, constraints.most_amplitude);
+        const int count = arrays_.object.count();
+        const int groups = std::min(over(device_, divide_up<int>(count, THREAD_VALUES)).x, peaks_.count());
+        launch<Kernel::find_peaks>(device_, {groups, 1}, arrays_.illumination, count, peaks_);
+        launch<Kernel::find_peaks>(device_, {}, peaks_, groups, peak_);
+        if (exchange_) exchange_->share_peak(peak_);
+        launch<Kernel::divide_object>(device_, over(device_, count), arrays_.object_sum, arrays_.illumination, peak_,
+                                      arrays_.object, count, object_inertia, constraints.least_amplitude,
+                                      constraints.most_amplitude);
     }
 
     void update_probe(const Constraints& constraints) override {
-        transform_probe();
-        clear(device_, probe_sums_);
-        clear(device_, probe_weights_);
-        for (std::size_t b = 0; b < batches_; ++b)
-            with_batch(b, {.reads_waves = true}, [&] { sweep_probe(*this, model_); });
-        launch<Kernel::merge_probe_slices>(device_, pixels(1), batch_, slices_, probe_sums_, probe_weights_);
-        if (model_.subpixel) probe_fft_->run(probe_sums_, Direction::inverse);
-        if (exchange_) exchange_->add_up_probe(probe_sums_, probe_weights_);
-        launch<Kernel::correct_probe>(device_, pixels(1), batch_, probe_sums_, probe_weights_, probe_,
+        if (!one_pass_) {
+            transform_probe();
+            clear(device_, arrays_.probe_sums);
+            for (std::size_t b = 0; b < batches_; ++b)
+                frames_.with_batch(b, {.reads_waves = true},
+                                   [&](const FrameBuffers& frames) { work_.add_probe_terms(b, frames); });
+            finish_probe_sums();
+        }
+        Batch all = arrays_.batch();
+        all.count = static_cast<int>(size().frames);
+        launch<Kernel::gather_windows>(device_, over(device_, arrays_.pixels, arrays_.slices), all, arrays_.windows,
+                                       arrays_.exposures, arrays_.object, arrays_.object_sum, one_pass_ ? 1 : 0,
+                                       arrays_.slices, arrays_.window_sums);
+        add_slices(arrays_.window_sums, 1);
+        const Grid pixels = over(device_, arrays_.pixels);
+        if (one_pass_ || !model_.subpixel)
+            launch<Kernel::discount_probe_sums>(device_, pixels, all, arrays_.probe, arrays_.window_sums,
+                                                one_pass_ ? 0 : 1, arrays_.probe_sums);
+        if (exchange_) exchange_->add_up_probe(arrays_.probe_sums, arrays_.window_sums);
+        launch<Kernel::correct_probe>(device_, pixels, all, arrays_.probe_sums, arrays_.window_sums, arrays_.probe,
                                       constraints.support_per_row, constraints.support_per_column);
     }
 
     void extrapolate(float momentum) override {
-        launch<Kernel::extrapolate_values>(device_, over_values(object_), object_, last_object_, object_.count(),
-                                           momentum);
-        launch<Kernel::extrapolate_values>(device_, over_values(probe_), probe_, last_probe_, probe_.count(), momentum);
+        for (const auto& [now, last] :
+             {std::tie(arrays_.object, arrays_.last_object), std::tie(arrays_.probe, arrays_.last_probe)})
+            launch<Kernel::extrapolate_values>(device_, over(device_, last.count()), now, last, last.count(), momentum);
     }
 
     std::vector<double> take_residuals() override {
@@ -143,116 +166,63 @@ public:
     }
 
 private:
-    [[nodiscard]] const Buffer& buffer_of(Field field) const {
-        const auto buffers = std::to_array<const Buffer*>(
-            {&object_, &last_object_, &probe_, &last_probe_, nullptr, &illumination_, &fits_});
-        static_assert(buffers.size() == all_fields.size());
-        return *buffers.at(static_cast<std::size_t>(field));
-    }
+    struct Place {
+        const Buffer* buffer;
+        std::size_t first = 0;  ///< in floats; among the frames' terms, within each frame's
+    };
 
-    void read_shift_sums(std::size_t first, std::span<float> values) {
-        std::vector<ShiftFit> parts(fits_.bytes() / sizeof(ShiftFit));
-        device_.download(fits_, 0, parts.data(), fits_.bytes());
-        std::vector<ShiftFit> fits(parts.size() / FIT_GROUPS);
-        for (std::size_t i = 0; i < parts.size(); ++i) fits[i / FIT_GROUPS] += parts[i];
-        std::copy_n(&as_floats(fits)[first], values.size(), values.begin());
-    }
-
-    [[nodiscard]] Grid pixels(int layers) const { return over(device_, model_.frame.size(), layers); }
-    [[nodiscard]] Grid over_values(const Array<Complex>& array) const { return over(device_, array.count()); }
-
-    [[nodiscard]] int frames_in(std::size_t batch) const {
-        return static_cast<int>(std::min<std::size_t>(slots_, size().frames - batch * slots_));
+    [[nodiscard]] Place place_of(Field field) const {
+        const SolveArrays& a = arrays_;
+        const std::size_t shapes = 2 * model_.wave_size();
+        const auto places = std::to_array<Place>({{&a.object},
+                                                  {&a.last_object},
+                                                  {&a.probe},
+                                                  {&a.last_probe},
+                                                  {nullptr},
+                                                  {&a.illumination},
+                                                  {&a.frame_terms, FRAME_TERMS},
+                                                  {&a.exposures},
+                                                  {&a.background},
+                                                  {&a.probe, shapes},
+                                                  {&a.shape_weights},
+                                                  {&a.frame_terms},
+                                                  {&a.background_sums},
+                                                  {&a.probe_sums, shapes},
+                                                  {&a.frame_terms, FIRST_WEIGHT_TERM}});
+        static_assert(places.size() == all_fields.size());
+        return places.at(static_cast<std::size_t>(field));
     }
 
     /// From the batch's value `at` on. Its frames go to the store together, when the last has come.
     void add_amplitudes(std::size_t batch, std::size_t at, std::span<const float> amplitudes) {
         ArrivingBatch& arriving = arriving_[batch];
-        arriving.amplitudes.resize(frames_in(batch) * model_.frame.size());
+        arriving.amplitudes.resize(std::min<std::size_t>(slots_, size().frames - batch * slots_) * model_.frame.size());
         std::ranges::copy(amplitudes, &arriving.amplitudes[at]);
         arriving.arrived += amplitudes.size();
         if (arriving.arrived < arriving.amplitudes.size()) return;
-        const int strip_columns = model_.frame.columns / (fused_ ? frame_groups_ : 1);
-        frames_.set_counts(batch, pack_counts(arriving.amplitudes, model_.frame, strip_columns));
+        frames_.set_counts(batch, pack_counts(arriving.amplitudes, model_.frame, work_.strip_columns()));
         arriving_.erase(batch);
     }
 
-    /// Takes a batch in hand for some work.
-    template <class Work>
-    void with_batch(std::size_t batch, FrameUse use, const Work& work) {
-        batch_.first = static_cast<int>(batch) * slots_;
-        batch_.count = frames_in(batch);
-        frames_.with_batch(batch, use, [&](const FrameBuffers& frames) {
-            in_hand_ = &frames;
-            work();
-        });
-    }
-    [[nodiscard]] const Array<Complex>& psi() const { return in_hand_->exit_waves; }
-    [[nodiscard]] const Array<Complex>& probes() const { return model_.subpixel ? shifted_probes_ : probe_; }
-
-    /// sweep_exit_waves, with the FFT passes inside three kernels.
-    void sweep_fused(WaveUpdate update) {
-        const Grid grid{frame_groups_, batch_.count};
-        if (model_.subpixel) form_probes();
-        launch<Kernel::reflect_rows>(device_, grid, batch_, windows_, probes(), object_, psi(), twiddles_,
-                                     update.reflection);
-        launch<Kernel::project_columns>(device_, grid, batch_, in_hand_->counts, in_hand_->count_bytes, psi(),
-                                        twiddles_, residuals_, update.poisson_floor);
-        launch<Kernel::finish_rows>(device_, grid, batch_, windows_, probes(), object_, psi(), twiddles_,
-                                    update.relaxation);
-        gather_object();
-        if (update.fit_shifts) add_shift_sums();
+    void copy(const Array<Complex>& from, const Array<Complex>& to, float factor) {
+        launch<Kernel::copy_scaled>(device_, over(device_, to.count()), from, to, to.count(), factor);
     }
 
-    void form_probes() override {
-        launch<Kernel::ramp_probe>(device_, pixels(slots_), batch_, windows_, probe_spectrum_, shifted_probes_);
-        batch_fft_->run(shifted_probes_, Direction::inverse);
-    }
-    void add_probe_sums() override {
-        batch_fft_->run(shifted_probes_, Direction::forward);
-        gather_probe(shifted_probes_);
-    }
-    void transmit(WaveUpdate update) override {
-        launch<Kernel::reflect_waves>(device_, pixels(slots_), batch_, windows_, probes(), object_, psi(), waves_,
-                                      update.reflection);
-    }
-    void transmit_back() override {
-        launch<Kernel::probe_gradient>(device_, pixels(batch_.count), batch_, windows_, object_, psi(),
-                                       shifted_probes_);
-    }
-    void correlate() override { gather_probe(psi()); }
-    void add_shift_sums() override {
-        launch<Kernel::fit_shifts>(device_, {FIT_GROUPS, batch_.count}, batch_, windows_, probes(), object_, psi(),
-                                   fits_);
-    }
-    void propagate(Direction direction) override { batch_fft_->run(waves_, direction); }
-    void project(WaveUpdate update) override {
-        launch<Kernel::project_modulus>(device_, pixels(batch_.count), batch_, in_hand_->counts, in_hand_->count_bytes,
-                                        waves_, residuals_, update.poisson_floor);
-    }
-    void finish(WaveUpdate update) override {
-        launch<Kernel::finish_waves>(device_, pixels(batch_.count), batch_, windows_, probes(), object_, psi(), waves_,
-                                     update.reflection, update.relaxation);
-        gather_object();
+    void add_slices(const Array<Complex>& sums, float factor) {
+        const int count = sums.count() / arrays_.slices;
+        launch<Kernel::add_slices>(device_, over(device_, count), sums, count, arrays_.slices, factor);
     }
 
-    void gather_object() {
-        const int* const first_tile = &first_tiles_[batch_.first / slots_];
-        launch<Kernel::gather_object>(device_, {first_tile[1] - first_tile[0], TILE_SIZE / device_.group_size()},
-                                      batch_, windows_, tiles_, first_tile[0], tile_slots_, probes(), psi(),
-                                      object_sum_, illumination_);
-    }
-    void gather_probe(const Array<Complex>& terms) {
-        launch<Kernel::gather_probe>(device_, pixels(slices_), batch_, windows_, object_, terms, slices_, probe_sums_,
-                                     probe_weights_);
-    }
-
-    /// The spectrum is scaled so that its bare inverse transform is the probe.
     void transform_probe() {
         if (!model_.subpixel) return;
-        launch<Kernel::copy_scaled>(device_, over_values(probe_), probe_, probe_spectrum_, probe_.count(),
-                                    1 / static_cast<float>(model_.frame.size()));
-        probe_fft_->run(probe_spectrum_, Direction::forward);
+        copy(arrays_.probe, arrays_.probe_spectrum, 1 / static_cast<float>(arrays_.pixels));
+        probe_fft_->run(arrays_.probe_spectrum, Direction::forward);
+    }
+
+    /// With sub-pixel shifts, they have been gathered as spectra.
+    void finish_probe_sums() {
+        add_slices(arrays_.probe_sums, model_.subpixel ? 1 / static_cast<float>(arrays_.pixels) : 1);
+        if (model_.subpixel) probe_fft_->run(arrays_.probe_sums, Direction::inverse);
     }
 
     void fetch_history() {
@@ -263,47 +233,19 @@ private:
 
     Device& device_;
     ForwardModel model_ = size().model;
-    bool fused_;
-    int frame_groups_ = over(device_, model_.frame.size() / (fused_ ? THREAD_VALUES : 1)).x;  ///< that project a frame
     int slots_;
-    int slices_ = probe_slices(size());
     std::size_t batches_ = divide_up<std::size_t>(size().frames, slots_);
-    Batch batch_{.rows = model_.frame.rows,
-                 .columns = model_.frame.columns,
-                 .pixels = static_cast<int>(model_.frame.size()),
-                 .modes = model_.modes,
-                 .object_rows = size().object.rows,
-                 .object_columns = size().object.columns,
-                 .first = 0,
-                 .count = 0,
-                 .subpixel = model_.subpixel ? 1 : 0};
-    const FrameBuffers* in_hand_ = nullptr;
-    Array<FrameWindow> windows_;
-    Array<Complex> object_ = zeroed<Complex>(device_, size().object.size());
-    Array<Complex> last_object_ = zeroed<Complex>(device_, object_.count());
-    Array<Complex> object_sum_ = zeroed<Complex>(device_, object_.count());
-    Array<float> illumination_ = zeroed<float>(device_, object_.count());
-    Array<float> peaks_ = zeroed<float>(device_, device_.group_size());
-    Array<Complex> probe_ = zeroed<Complex>(device_, model_.wave_size());
-    Array<Complex> last_probe_ = zeroed<Complex>(device_, model_.wave_size());
-    Array<Complex> probe_sums_ = zeroed<Complex>(device_, slices_* model_.wave_size());  ///< [slice][mode][pixel]
-    Array<float> probe_weights_ = zeroed<float>(device_, slices_* model_.frame.size());  ///< [slice][pixel]
-    Array<Complex> probe_spectrum_ = zeroed<Complex>(device_, model_.subpixel ? model_.wave_size() : 0);
-    Array<Complex> shifted_probes_ = zeroed<Complex>(device_, model_.subpixel ? slots_* model_.wave_size() : 0);
-    Array<Complex> waves_ = zeroed<Complex>(device_, fused_ ? 0 : slots_* model_.wave_size());
-    Array<float> residuals_ = zeroed<float>(device_, 1UL * slots_ * frame_groups_);  ///< [slot][group]
+    SolveArrays arrays_;
+    BatchWork work_;
+    Array<float> peaks_ = zeroed<float>(device_, most_peak_groups);
+    Array<float> peak_ = zeroed<float>(device_, 1);
     Array<float> history_ = zeroed<float>(device_, history_length);
-    Array<float> fits_ = zeroed<float>(device_, FIT_GROUPS* describe(Field::shift_sums, size()).floats);
-    Array<Complex> twiddles_;
-    std::unique_ptr<FftPlan> batch_fft_;
     std::unique_ptr<FftPlan> probe_fft_;
-    Array<ObjectTile> tiles_;
-    Array<int> tile_slots_;
-    std::vector<int> first_tiles_;
     std::map<std::size_t, ArrivingBatch> arriving_;
     FrameStore frames_{size(), static_cast<std::size_t>(slots_), device_};
     std::size_t border_batches_;  ///< the first ones, which hold the border's frames
     std::optional<BorderExchange> exchange_;
+    bool one_pass_ = false;  ///< whether the last update of the exit waves found H
     int recorded_ = 0;
     std::vector<double> fetched_;
 };

@@ -55,8 +55,8 @@ private:
         const auto call = cat(Library::prefix, name);
         if (result == Library::alloc_failed) fail(call, "the FFT library could not allocate", true);
         // This is all that it says when there is no room to load its code.
-        if (result == Library::internal_error)
-            fail(call, "the FFT library had an internal error", device_.free_bytes() == 0);
+        if (result == Library::internal_error || result == Library::planning_failed)
+            fail(call, "the FFT library failed, and gave no cause", device_.free_bytes() == 0);
         if (result == Library::invalid_size) fail(call, "the FFT library does not support the size", false);
         if (result == Library::exec_failed) fail(call, "the transform did not run on the device", false);
         fail(call, cat("result ", static_cast<int>(result), ", which ", Library::prefix, ".h names"), false);

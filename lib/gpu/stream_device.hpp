@@ -48,15 +48,25 @@ public:
         return free - std::min(free, free / 32 + (std::size_t{256} << 20U));
     }
 
-    Buffer allocate(std::size_t bytes) override {
+    Buffer allocate(std::size_t bytes) override { return std::move(allocate_parts({&bytes, 1}).front()); }
+
+    /// cudaMalloc rounds up to 2 MiB.
+    std::vector<Buffer> allocate_parts(std::span<const std::size_t> sizes) override {
+        std::vector<std::size_t> starts{0};
+        for (const std::size_t bytes : sizes.first(sizes.size() - 1))
+            starts.push_back((starts.back() + bytes + 255) / 256 * 256);
         select();
         void* pointer = nullptr;
-        check(Runtime::allocate(&pointer, bytes), "Malloc");
-        const auto release = [index = index_](void* memory) {
+        check(Runtime::allocate(&pointer, starts.back() + sizes.back()), "Malloc");
+        const std::shared_ptr<void> block(pointer, [index = index_](void* memory) {
             static_cast<void>(Runtime::set_device(index));
             static_cast<void>(Runtime::release(memory));  // waits for the work that uses it
-        };
-        return {pointer, release, {ledger(), bytes}};
+        });
+        std::vector<Buffer> parts;
+        for (std::size_t i = 0; i < sizes.size(); ++i)
+            parts.emplace_back(
+                static_cast<char*>(pointer) + starts[i], [block](void* /*part*/) {}, Ledger::Entry(ledger(), sizes[i]));
+        return parts;
     }
 
     [[nodiscard]] PinnedFloats pinned(std::size_t count) const override {
@@ -203,13 +213,12 @@ private:
         check(Runtime::synchronize(stream_of(queue)), "StreamSynchronize");
     }
 
-    void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
+    void enqueue(CompiledKernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
         select();
         addresses_.clear();
         for (const Argument& argument : arguments) addresses_.push_back(const_cast<void*>(argument.value));
         const auto status = kernels_.launch(kernel, grid, group_size(), addresses_.data(), stream_of(Queue::work));
-        if (status != Runtime::success)
-            check(status, cat("LaunchKernel of ", kernel_names.at(static_cast<int>(kernel))).c_str());
+        if (status != Runtime::success) check(status, cat("LaunchKernel of ", kernel_names.at(kernel.index())).c_str());
     }
 
     int index_;

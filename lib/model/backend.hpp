@@ -16,6 +16,7 @@ struct DeviceBudget {
     int threads = 1;
     /// Whether a model that the back end can fuse takes its own FFT passes, and not the general path.
     bool fuse = true;
+    int batch_frames = 0;  ///< of a GPU, for benchmarks; 0 leaves it to the back end
 };
 
 struct DeviceInfo {
@@ -44,8 +45,9 @@ public:
     [[nodiscard]] virtual bool can_fuse(ForwardModel /*model*/) const { return false; }
     /// Measured by copying a large buffer; the bytes read and those written both count.
     [[nodiscard]] virtual double copy_bytes_per_s(DeviceBudget /*budget*/) { return 0; }
-    /// The main-memory traffic of one Difference Map iteration per frame pixel, all modes together, by counting.
-    [[nodiscard]] virtual double bytes_per_pixel(const ProblemSize& /*size*/, DeviceBudget /*budget*/) const {
+    /// The main-memory traffic of one iteration per frame pixel, all modes together, by counting.
+    [[nodiscard]] virtual double bytes_per_pixel(const ProblemSize& /*size*/, DeviceBudget /*budget*/,
+                                                 bool /*stores*/) const {
         return 0;
     }
     [[nodiscard]] virtual const Ledger& ledger() const = 0;

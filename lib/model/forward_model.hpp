@@ -5,17 +5,24 @@
 namespace ptycho {
 
 /// How frame j follows from object and probe, in three steps:
-/// - illumination: the shared probe's modes become this frame's probes P_j, shifted by its window's remainder;
+/// - illumination: the shared probe's modes become this frame's probes P_j. The first gains the shapes, each times the
+///   frame's weight for it, and all are shifted by the window's remainder;
 /// - sample: the exit waves are P_j O_j, where O_j is the object in the window;
-/// - detector: they propagate to the far field, where their intensities add up and are compared with the counts.
+/// - detector: they propagate to the far field, where their intensities add up to S_j. The counts are compared with
+///   I_j = flux_j S_j + background.
 struct ForwardModel {
     Shape frame;
     int modes = 1;
     bool subpixel = false;  ///< if not, P_j is the probe itself
     int margin_px = 0;      ///< how many pixels a window may move along each axis, as its position is refined
+    int shapes = 0;         ///< by which the first mode varies; only with `subpixel`
+    bool flux = false;      ///< whether it is fitted; the Stages take one in any case
+    bool background = false;
 
     /// The values in one frame's exit waves.
     [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }
+    /// The modes and then the shapes, as back ends keep them.
+    [[nodiscard]] int probe_planes() const { return modes + shapes; }
 };
 
 enum class Direction { forward, inverse };

@@ -4,14 +4,14 @@
 
 namespace ptycho {
 
-void Stages::set_estimate(const Estimate& estimate) {
+void Stages::set_estimate(const Estimate& estimate, bool with_exit_waves) {
     PTYCHO_ASSERT(estimate.object.shape == size_.object && std::ssize(estimate.probe) == size_.model.modes);
     write(Field::object, 0, as_floats(estimate.object.values));
     for (int m = 0; m < size_.model.modes; ++m) {
         PTYCHO_ASSERT(estimate.probe[m].shape == size_.model.frame);
         write(Field::probe, 2 * size_.model.frame.size() * m, as_floats(estimate.probe[m].values));
     }
-    reset();
+    reset(with_exit_waves);
 }
 
 Estimate Stages::estimate() {
@@ -26,12 +26,6 @@ Image<float> Stages::illumination() {
     Image<float> image(size_.object);
     read(Field::illumination, 0, image.values);
     return image;
-}
-
-std::vector<ShiftFit> Stages::shift_fits() {
-    std::vector<ShiftFit> fits(size_.frames);
-    read(Field::shift_sums, 0, as_floats(fits));
-    return fits;
 }
 
 }  // namespace ptycho

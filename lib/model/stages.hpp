@@ -27,6 +27,25 @@ struct WaveUpdate {
     /// If positive, Pi is a gradient step on the Poisson likelihood of the counts plus this many photons.
     float poisson_floor = 0;
     bool fit_shifts = false;
+    /// If not, the exit waves are neither read nor written, and there can be no reflection.
+    bool stores = true;
+    /// Without `stores`: whether the same pass finds the sums of the probe, its shapes and their weights.
+    bool corrects_probe = false;
+    /// If positive, it is the f of Field::background_sums, which are then found.
+    float background_floor = 0;
+};
+
+/// What a frame was taken with, and counts for.
+struct Exposure {
+    float flux = 1;
+    float say = 1;  ///< the factor on its term of every sum over the frames: its flux, or 0 to leave it out
+};
+
+/// Sums over a frame's pixels, with r the factor by which Pi scales each.
+struct FrameFit {
+    float residual = 0;  ///< (sqrt(I) - amplitude)^2
+    float gain = 0;      ///< (r - 1) S
+    float power = 0;     ///< S
 };
 
 /// What is known of object and probe beforehand. As it stands, nothing.
@@ -55,8 +74,8 @@ struct Constraints {
     }
 };
 
-/// The normal equations of the move of one window that best explains psi_j - P_j O_j. With the slopes s = P_j dO_j
-/// along both axes, from central differences within the window, they hold Re <s, psi_j - P_j O_j> and Re <s, s>.
+/// The normal equations of the move of one window that best explains e_j. With the slopes s = P_j dO_j
+/// along both axes, from central differences within the window, they hold Re <s, e_j> and Re <s, s>.
 /// Moving the probe would explain it as well, but its slopes mostly change phases that the detector does not see.
 struct ShiftFit {
     float row = 0;
@@ -72,14 +91,14 @@ struct ShiftFit {
 };
 
 /// The Difference Map (Thibault et al., Science 321, 379, 2008) over one subset's frames j, in steps that each cover
-/// all the frames. The state stays in the back end's memory. O_j is the object in window j and P_j the probe, shifted
-/// by the window's remainder. Transforms are unitary. The same calls give the same bits, whatever the thread count.
+/// all the frames. The state stays in the back end's memory. O_j and P_j are those of the ForwardModel. Every sum over
+/// j is weighted by the frames' say. Transforms are unitary. The same calls give the same bits, whatever the thread
+/// count.
 ///
 /// With a coupling in the layout, the sums over j and the peak cover all ranks' frames. update_exit_waves takes the
 /// border's frames, sends the border's sums, takes the other frames, and adds what it receives. update_object asks for
-/// the largest peak. update_probe adds up one array: the upper sum as [mode][row][column] complex values, then W before
-/// any 3 x 3 step. That upper sum is of conj(O_j) psi_j or, with sub-pixel shifts, the correction times the frame's
-/// pixels. Residuals and fits stay the rank's own.
+/// the largest peak. update_probe adds up one array: H - P U as [mode][row][column] complex values, then W before
+/// any 3 x 3 step. The residuals, and the fields that are found, but for the illumination, stay the rank's own.
 class Stages {
 public:
     explicit Stages(const ProblemSize& size) : size_(size) {}
@@ -90,39 +109,50 @@ public:
     /// Stores sqrt(counts) for the frames from `first` on, as [frame][row][column] with zero frequency at [0, 0].
     /// A negative value marks a pixel that was not measured. The copy does not wait for other Stages' work.
     virtual void set_amplitudes(std::size_t first, std::span<const float> amplitudes) = 0;
-    /// These copy a field's floats from `first` on, and wait for the device. Only a saved field can be written. Exit
-    /// waves go in whole planes of one frame and mode, and only after a reset.
+    /// These copy a field's floats from `first` on, and wait for the device. A field that is found cannot be written.
+    /// Exit waves go in whole planes of one frame and mode, and only after a reset.
     virtual void write(Field field, std::size_t first, std::span<const float> values) = 0;
     virtual void read(Field field, std::size_t first, std::span<float> values) = 0;
     /// Zeroes the momentum and the exit waves, so the next update of them should have no reflection. They take no
     /// memory before the first call, so one subset's frames can be stored while another is solved.
-    virtual void reset() = 0;
+    /// Until they are asked for, no update may store them.
+    virtual void reset(bool with_exit_waves) = 0;
     /// Each corner must stay within the model's margin of the layout's. A remainder may exceed half a pixel.
     virtual void move_windows(std::span<const Window> windows) = 0;
 
-    /// With d = reflection (psi_j - P_j O_j): psi_j = relaxation (d + Pi(P_j O_j - d)) + (1 - relaxation) P_j O_j.
+    /// With w = P_j O_j - reflection (psi_j - P_j O_j), the correction is e_j = relaxation (Pi(w) - w), and the new
+    /// psi_j is P_j O_j + e_j.
     /// Pi scales each measured pixel of the spectrum, of intensity I and counts n, by sqrt(n / I). With a Poisson
     /// floor f it scales by 1 + min((n - I) / (2 (I + f)), sqrt(n / I)), whose second term tames a poor model.
     virtual void update_exit_waves(WaveUpdate update) = 0;
-    /// O = (sum_j conj(P_j) psi_j + e O) / (sum_j |P_j|^2 + e), each term at its window and summed over the modes,
-    /// where e is object_inertia times the peak of the lower sum; then bounded. Must directly follow
-    /// update_exit_waves.
+    /// O += sum_j conj(P_j) e_j / (sum_j |P_j|^2 + i), each term at its window and summed over the modes, where i is
+    /// object_inertia times the peak of the lower sum; then bounded. Must directly follow update_exit_waves.
     virtual void update_object(const Constraints& constraints) = 0;
-    /// P += sum_j unshift(conj(O_j) (psi_j - P_j O_j)) / W, with W = sum_j |O_j|^2; then cut to its support. With
-    /// sub-pixel shifts, W is the largest such sum among a pixel's 3 x 3 neighbours, as the shifts mix them.
+    /// P += (H - P U) / W, with W = sum_j |O_j|^2; then cut to its support. With sub-pixel shifts, W is the largest
+    /// such sum among a pixel's 3 x 3 neighbours, as the shifts mix them.
+    /// From stored exit waves, H = sum_j unshift(conj(O_j) (psi_j - P_j O_j)) and U = 0.
+    /// After an update that `corrects_probe`, it must directly follow update_object. H = sum_j unshift(conj(O_j) e_j)
+    /// is then of the object before, and U = sum_j conj(O_j) (O_j - O_j before) takes out what the object has
+    /// corrected. Without U both would correct the same error, which momentum makes diverge.
     virtual void update_probe(const Constraints& constraints) = 0;
     /// x += momentum (x - x at the last call), for object and probe. A reset counts as a call.
     virtual void extrapolate(float momentum) = 0;
 
-    /// For each update of the exit waves since the last call, sum (|F(P_j O_j - d)| - amplitude)^2 over the measured
-    /// pixels. Waits for the device, so the solver asks only now and then.
+    /// For each update of the exit waves since the last call, the sum of the frames' residuals.
+    /// Waits for the device, so the solver asks only now and then.
     [[nodiscard]] virtual std::vector<double> take_residuals() = 0;
 
     /// Writes object and probe, and resets.
-    void set_estimate(const Estimate& estimate);
+    void set_estimate(const Estimate& estimate, bool with_exit_waves = true);
     [[nodiscard]] Estimate estimate();
     [[nodiscard]] Image<float> illumination();
-    [[nodiscard]] std::vector<ShiftFit> shift_fits();
+    /// A whole field, as values of some floats each.
+    template <class Value>
+    [[nodiscard]] std::vector<Value> read_all(Field field) {
+        std::vector<Value> values(describe(field, size_).floats * sizeof(float) / sizeof(Value));
+        read(field, 0, as_floats(values));
+        return values;
+    }
 
 private:
     ProblemSize size_;

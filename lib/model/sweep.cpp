@@ -10,13 +10,17 @@ void sweep_exit_waves(WaveOperators& operators, const ForwardModel& model, WaveU
     operators.propagate(Direction::inverse);
     operators.finish(update);
     if (update.fit_shifts) operators.add_shift_sums();
+    if (!update.corrects_probe) return;
+    if (!model.subpixel) return operators.correlate(false);
+    operators.transmit_back(false);
+    operators.add_probe_sums(true);
 }
 
 void sweep_probe(WaveOperators& operators, const ForwardModel& model) {
-    if (!model.subpixel) return operators.correlate();
+    if (!model.subpixel) return operators.correlate(true);
     operators.form_probes();
-    operators.transmit_back();
-    operators.add_probe_sums();
+    operators.transmit_back(true);
+    operators.add_probe_sums(false);
 }
 
 }  // namespace ptycho

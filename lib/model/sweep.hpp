@@ -12,24 +12,25 @@ public:
 
     /// Illumination: probes = P_j.
     virtual void form_probes() = 0;
-    /// Its adjoint: the probe's upper sum += unshift(probes), and W += |O_j|^2.
-    virtual void add_probe_sums() = 0;
+    /// Its adjoint: H += unshift(waves). With `of_shapes`, it also adds to the sums of the shapes and their weights.
+    virtual void add_probe_sums(bool of_shapes) = 0;
 
-    /// Sample: waves = probes O_j - d. The reflection shares this pass to save a trip through memory.
+    /// Sample: waves = w, from probes O_j. The reflection shares this pass to save a trip through memory.
     virtual void transmit(WaveUpdate update) = 0;
-    /// Completes psi_j from the waves that have come back, and applies the adjoint for the object: its sum +=
-    /// conj(probes) psi_j, and the illumination += |probes|^2. As two passes, they cost the CPU 3% of an iteration.
+    /// With e_j in the waves: stores psi_j if that is wanted, and applies the adjoint for the object. Its sum +=
+    /// conj(probes) e_j, and the illumination += |probes|^2.
     virtual void finish(WaveUpdate update) = 0;
-    /// The adjoint for the probes: probes = conj(O_j) (psi_j - probes O_j).
-    virtual void transmit_back() = 0;
-    /// The last and add_probe_sums in one pass, for whole pixels: the upper sum += conj(O_j) psi_j, and W += |O_j|^2.
-    virtual void correlate() = 0;
-    /// Finds each frame's ShiftFit.
+    /// The adjoint for the probes: waves = conj(O_j) waves or, if `stored`, conj(O_j) (psi_j - probes O_j).
+    virtual void transmit_back(bool stored) = 0;
+    /// The last and add_probe_sums in one pass, for whole pixels: H += conj(O_j) waves or, if `stored`, conj(O_j)
+    /// psi_j, which goes with U = W.
+    virtual void correlate(bool stored) = 0;
+    /// Finds each frame's ShiftFit, from e_j in the waves.
     virtual void add_shift_sums() = 0;
 
     /// Detector: takes the waves there, or back by the adjoint. Neither scales, as `project` does that for both.
     virtual void propagate(Direction direction) = 0;
-    /// Applies Pi to the waves, and adds to the residual.
+    /// Turns w into e_j, finds each frame's FrameFit, and adds to the background's sums.
     virtual void project(WaveUpdate update) = 0;
 };
 

@@ -35,12 +35,17 @@ void traced(const char* name, const Work& work) {
 }
 
 /// One iteration: the i-th of its phase, after `done` in all.
-void advance(Stages& stages, const Schedule& schedule, PositionRefinement* positions, Algorithm algorithm, int i,
+void advance(Stages& stages, const Schedule& schedule, PositionRefinement* positions, std::size_t step, int i,
              int done) {
-    WaveUpdate update = update_for(algorithm);
+    WaveUpdate update = update_for(schedule.steps[step].step.algorithm);
     const bool descends = update.reflection == 0;
     if (done == 0) update.reflection = 0;  // the exit waves start as P O, where a reflection changes nothing
     update.fit_shifts = positions != nullptr && done >= schedule.with_first_positions;
+    const bool updates_probe = schedule.update_probe && done >= schedule.with_first_probe;
+    // A reflection goes on from the exit waves of the iteration before it.
+    const bool last = i + 1 == schedule.steps[step].step.iterations;
+    update.stores = !descends || (last && step + 1 < schedule.steps.size() && reflects(schedule.steps[step + 1]));
+    update.corrects_probe = updates_probe && !update.stores;
     if (descends) {
         const float momentum = std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
         stages.extrapolate(momentum);
@@ -49,10 +54,9 @@ void advance(Stages& stages, const Schedule& schedule, PositionRefinement* posit
     if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
     traced("exit waves", [&] { stages.update_exit_waves(update); });
     traced("object", [&] { stages.update_object(schedule.constraints); });
-    if (schedule.update_probe && done >= schedule.with_first_probe)
-        traced("probe", [&] { stages.update_probe(schedule.constraints); });
+    if (updates_probe) traced("probe", [&] { stages.update_probe(schedule.constraints); });
     // Under a reflection, psi - P O overstates what is left to explain.
-    if (update.fit_shifts) positions->step(stages.shift_fits(), descends ? 1 : 0.3);
+    if (update.fit_shifts) positions->step(stages.read_all<ShiftFit>(Field::shift_sums), descends ? 1 : 0.3);
 }
 
 /// Compares the means of the last two spans of ten, which evens out the Difference Map's swings.
@@ -71,7 +75,7 @@ void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* posit
              const std::function<void(int)>& after_each, Coupling* coupling) {
     while (state.step < schedule.steps.size()) {
         const ScheduleStep& phase = schedule.steps[state.step];
-        advance(stages, schedule, positions, phase.step.algorithm, state.in_step++, state.done++);
+        advance(stages, schedule, positions, state.step, state.in_step++, state.done++);
         const bool last = state.in_step == phase.step.iterations;
         if (last || state.in_step % iterations_between_waits == 0) {
             collect_residuals(stages, state);
@@ -95,7 +99,7 @@ void collect_residuals(Stages& stages, IterationState& state) {
 bool reflects(const ScheduleStep& phase) { return update_for(phase.step.algorithm).reflection != 0; }
 
 double estimate_residual(Stages& stages) {
-    stages.update_exit_waves({});
+    stages.update_exit_waves({.stores = false});
     return stages.take_residuals().back();
 }
 

@@ -29,7 +29,7 @@ void collect_residuals(Stages& stages, IterationState& state);
 /// Whether its iterations depend on the exit waves.
 bool reflects(const ScheduleStep& step);
 
-/// The sum of squared amplitude errors of the object and probe as they stand. The exit waves are lost.
+/// The sum of squared amplitude errors of the object and probe as they stand.
 double estimate_residual(Stages& stages);
 
 }  // namespace ptycho

@@ -28,7 +28,8 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
                            MisfitSums sums, SubsetStart start)
     : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums) {
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
-    stages.set_estimate({std::move(start.object), std::move(start.probe)});
+    stages.set_estimate({std::move(start.object), std::move(start.probe)},
+                        std::ranges::any_of(schedule.steps, reflects));
     if (layout.model.margin_px > 0)
         positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
 }

@@ -35,7 +35,7 @@ public:
 
     /// Runs the rest of the schedule.
     void run(const std::function<void()>& after_each);
-    /// Its error is not yet divided by the counts. The exit waves are lost.
+    /// Its error is not yet divided by the counts.
     SubsetResult result();
 
     [[nodiscard]] int done() const { return state_.done; }

@@ -171,7 +171,8 @@ private:
             for (std::size_t i = world.rank(); i < fits.size(); i += world.size(), ++finished) {
                 Stages& stages = *loaded.stages;
                 stages.set_estimate({Image<Complex>(loaded.layout.object.shape, 1),
-                                     initial_probe(sample_.mean_frame, job_.scan.geometry, fits[i].defocus_m, 1)});
+                                     initial_probe(sample_.mean_frame, job_.scan.geometry, fits[i].defocus_m, 1)},
+                                    false);
                 IterationState state;
                 iterate(stages, {{{trial_step}}, job_.config.probe.update}, nullptr, state, [&](int done) {
                     pulse(finished + 1.0 * done / trial_step.iterations);

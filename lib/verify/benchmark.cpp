@@ -41,18 +41,27 @@ std::unique_ptr<Stages> benchmark_stages(Backend& backend, const Layout& layout,
     return stages;
 }
 
-void benchmark_iteration(Stages& stages) {
-    stages.update_exit_waves({.reflection = 0.9F});
+void benchmark_iteration(Stages& stages, bool stores) {
+    const ForwardModel model = stages.size().model;
+    WaveUpdate update = stores ? WaveUpdate{.reflection = 0.9F}
+                               : WaveUpdate{.poisson_floor = 0.3F, .stores = false, .corrects_probe = true};
+    update.fit_shifts = model.margin_px > 0;
+    update.background_floor = model.background && !stores ? 0.3F : 0;
+    if (!stores) stages.extrapolate(0);
+    stages.update_exit_waves(update);
     stages.update_object({});
     stages.update_probe({});
+    if (update.fit_shifts) static_cast<void>(stages.read_all<ShiftFit>(Field::shift_sums));
+    if (update.background_floor > 0) static_cast<void>(stages.read_all<float>(Field::background_sums));
 }
 
-IterationCost measure_iteration(Backend& backend, ForwardModel model, std::size_t frames, DeviceBudget budget) {
+IterationCost measure_iteration(Backend& backend, ForwardModel model, std::size_t frames, DeviceBudget budget,
+                                bool stores) {
     const Layout layout = benchmark_layout(model, frames);
     IterationCost cost{.fft_pair_s = backend.fft_pair_s(layout.size(), budget)};
     const auto stages = benchmark_stages(backend, layout, budget);
     const double all_frames_s = best_time_s([&](int repeats) {
-        for (int i = 0; i < repeats; ++i) benchmark_iteration(*stages);
+        for (int i = 0; i < repeats; ++i) benchmark_iteration(*stages, stores);
         static_cast<void>(stages->take_residuals());
     });
     cost.iteration_s = all_frames_s / static_cast<double>(frames * model.modes);

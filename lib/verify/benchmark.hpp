@@ -7,14 +7,16 @@
 namespace ptycho {
 
 struct IterationCost {
-    double iteration_s = 0;  ///< one whole Difference Map iteration, per frame and mode
+    double iteration_s = 0;  ///< one whole iteration, per frame and mode
     double fft_pair_s = 0;
 
     [[nodiscard]] double in_fft_pairs() const { return iteration_s / fft_pair_s; }
 };
 
 /// Times the solver on seeded random frames in a raster, and a bare FFT pair beside it.
-IterationCost measure_iteration(Backend& backend, ForwardModel model, std::size_t frames, DeviceBudget budget);
+/// With `stores` it is the Difference Map, and otherwise ml. A model with a margin has its shifts fitted.
+IterationCost measure_iteration(Backend& backend, ForwardModel model, std::size_t frames, DeviceBudget budget,
+                                bool stores = true);
 
 /// The raster that measure_iteration uses: a square, with a step of a tenth of the frame.
 Layout benchmark_layout(ForwardModel model, std::size_t frames);
@@ -22,7 +24,7 @@ Layout benchmark_layout(ForwardModel model, std::size_t frames);
 /// Stages with seeded whole counts, a few masked pixels and a random probe, whose exit waves are ready to iterate.
 std::unique_ptr<Stages> benchmark_stages(Backend& backend, const Layout& layout, DeviceBudget budget);
 
-/// One Difference Map iteration, with the updates of object and probe. It does not wait for the device.
-void benchmark_iteration(Stages& stages);
+/// One iteration, with the updates of object and probe. It waits for the device only for the sums that a solver would.
+void benchmark_iteration(Stages& stages, bool stores = true);
 
 }  // namespace ptycho

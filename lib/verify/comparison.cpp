@@ -14,7 +14,7 @@ namespace {
 Snapshot fit_terms(Stages& stages) {
     std::vector<float> sides;
     std::vector<float> matrices;
-    for (const ShiftFit& fit : stages.shift_fits()) {
+    for (const ShiftFit& fit : stages.read_all<ShiftFit>(Field::shift_sums)) {
         sides.insert(sides.end(), {fit.row, fit.column});
         matrices.insert(matrices.end(), {fit.row_row, fit.row_column, fit.column_column});
     }
@@ -57,6 +57,16 @@ Problem::Problem(std::string title, ForwardModel model, std::size_t frames, std:
     };
     estimate.object = noise(layout.object.shape);
     for (int m = 0; m < model.modes; ++m) estimate.probe.push_back(noise(model.frame));
+    if (!model.flux) return;
+
+    // The second frame has no say.
+    for (std::size_t j = 0; j < frames; ++j) {
+        const auto flux = static_cast<float>(random.between(0.5, 1.5));
+        given[Field::exposures].insert(given[Field::exposures].end(), {flux, j == 1 ? 0 : flux});
+    }
+    for (const Field field : {Field::background, Field::shapes, Field::shape_weights})
+        for (std::size_t i = 0; i < describe(field, layout.size()).floats; ++i)
+            given[field].push_back(static_cast<float>(random.between(field == Field::background ? 0 : -0.5, 0.5)));
 }
 
 void Problem::count_photons() {
@@ -74,6 +84,7 @@ void Problem::load(Stages& stages) const {
         stages.set_amplitudes(first, std::span(amplitudes).subspan(first * pixels, count * pixels));
     }
     stages.set_estimate(estimate);
+    for (const auto& [field, values] : given) stages.write(field, 0, values);
     if (layout.model.margin_px > 0) stages.move_windows(layout.windows);
 }
 
@@ -82,14 +93,36 @@ std::vector<Problem> awkward_problems() {
     streamed.layout.streamed = true;
     streamed.count_photons();
     streamed.budget.fuse = false;
-    Problem oblong("64 x 128, 2 modes, moving, several batches", {{64, 128}, 2, true, 2}, 5, 8'000'000);
+    Problem oblong("64 x 128, all unknowns, several batches", {{64, 128}, 2, true, 2, 1, true, true}, 5, 10'000'000);
     oblong.count_photons();
-    return {{"64 x 64, one batch", {{64, 64}, 1, false}, 20, 1U << 30U},
-            {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false}, 53, 3'500'000},
+    return {{"64 x 64, one batch", {{64, 64}, 1, false, 0, 0, true, false}, 20, 1U << 30U},
+            {"21 x 30, 3 modes, several batches", {{21, 30}, 3, false, 0, 0, true, true}, 53, 3'500'000},
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
             streamed,
             oblong,
-            {"19 x 15, 2 modes, moving, several batches", {{19, 15}, 2, true, 3}, 41, 3'000'000}};
+            {"19 x 15, all unknowns, several batches", {{19, 15}, 2, true, 3, 2, true, true}, 41, 3'000'000}};
+}
+
+std::vector<Problem> large_problems() {
+    std::vector<Problem> problems;
+    for (const ForwardModel model :
+         {ForwardModel{{64, 512}}, ForwardModel{{128, 256}, 1, true},
+          ForwardModel{{256, 128}, 3, false, 0, 0, true, true}, ForwardModel{{512, 64}, 2, true, 1, 1, true, true},
+          ForwardModel{{192, 160}, 2, true, 1}})
+        problems.emplace_back(cat(model.frame, ", against the library"), model, 3, 400 * model.wave_size())
+            .count_photons();
+    return problems;
+}
+
+Trace trace_with_library(Backend& backend, const Problem& problem) {
+    DeviceBudget unfused = problem.budget;
+    unfused.fuse = false;
+    return trace_stages(*backend.make_stages(problem.layout, unfused), problem);
+}
+
+Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem) {
+    const Trace found = trace_stages(*backend.make_stages(problem.layout, problem.budget), problem);
+    return difference(found, trace_with_library(other, problem), tolerance);
 }
 
 Trace trace_stages(Stages& stages, const Problem& problem) {
@@ -97,12 +130,16 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
     Trace trace;
     const auto iteration = [&](WaveUpdate update, const Constraints& constraints) {
         update.fit_shifts = moving;
+        update.background_floor = problem.layout.model.background ? 0.4F : 0;
         stages.update_exit_waves(update);
         trace.push_back(snapshot("update_exit_waves", stages));
+        if (update.corrects_probe)
+            for (const Field sums : {Field::shape_sums, Field::weight_sums})
+                trace.back().add(stages.read_all<float>(sums));
         if (moving) trace.push_back(fit_terms(stages));
         stages.update_object(constraints);
         trace.push_back(snapshot("update_object", stages));
-        stages.update_probe(constraints);
+        if (update.stores || update.corrects_probe) stages.update_probe(constraints);
         trace.push_back(snapshot("update_probe", stages));
         stages.extrapolate(0.3F);
         trace.push_back(snapshot("extrapolate", stages));
@@ -113,7 +150,9 @@ Trace trace_stages(Stages& stages, const Problem& problem) {
     stages.set_estimate(problem.estimate);
     if (moving) stages.move_windows(moved_windows(problem.layout));
     iteration({.reflection = 0.5F, .relaxation = 0.75F}, {});
-    iteration({.poisson_floor = 0.2F}, {0.5F, 1.1F, 0.1F, 0.125F});
+    iteration({.stores = false, .corrects_probe = true}, {});
+    iteration({.poisson_floor = 0.2F, .stores = false, .corrects_probe = true}, {0.5F, 1.1F, 0.1F, 0.125F});
+    iteration({.poisson_floor = 0.2F, .stores = false}, {});
     return trace;
 }
 

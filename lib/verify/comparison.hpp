@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,12 @@ struct Problem {
     DeviceBudget budget;
     std::vector<float> amplitudes;
     Estimate estimate;
+    std::map<Field, std::vector<float>> given;  ///< only if the model has a flux
 
     Problem(std::string title, ForwardModel model, std::size_t frames, std::size_t memory_bytes);
     /// Rounds the frames to whole counts. The later half reach past 8 bits, and the last frame keeps its fractions.
     void count_photons();
-    /// Sets the amplitudes, in pieces that straddle any batches, the estimate and the windows.
+    /// Sets the amplitudes, in pieces that straddle any batches, the estimate, the given fields and the windows.
     void load(Stages& stages) const;
 };
 
@@ -31,10 +33,18 @@ struct Problem {
 /// resident and streamed frames; a back end's own FFT passes and its library's; counts of each type.
 std::vector<Problem> awkward_problems();
 
+/// Each side from 64 to 512, as rows and as columns, and two that only the CPU fuses. They are too large for the
+/// reference, so they serve to compare a back end's own FFT passes with a library's.
+std::vector<Problem> large_problems();
+
 /// Loads the problem and goes through every stage, with each kind of update.
 Trace trace_stages(Stages& stages, const Problem& problem);
 
 /// How the back end's trace differs from the reference's.
 Difference compare(Backend& backend, const Problem& problem);
+
+/// The trace of the back end's general path, and how another's differs from it.
+Trace trace_with_library(Backend& backend, const Problem& problem);
+Difference compare_with_library(Backend& backend, Backend& other, const Problem& problem);
 
 }  // namespace ptycho::reference

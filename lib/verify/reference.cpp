@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <utility>
 
@@ -55,7 +56,11 @@ public:
           object_(layout.object.shape),
           probe_(layout.model.modes, Plane(frame_)),
           illumination_(object_.shape),
-          fits_(layout.windows.size()) {}
+          shapes_(layout.model.shapes, Plane(frame_)) {
+        for (const Field field : all_fields)
+            tables_[field].assign(is_table(field) ? describe(field, size()).floats : 0,
+                                  field == Field::exposures ? 1 : 0);
+    }
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         std::ranges::copy(amplitudes, &amplitudes_[first * frame_.size()]);
@@ -69,7 +74,7 @@ public:
         for (float& value : values) value = static_cast<float>(part(field, first++));
     }
 
-    void reset() override {
+    void reset(bool /*with_exit_waves*/) override {
         last_object_ = object_;
         last_probe_ = probe_;
         psi_.assign(layout_.windows.size(), Modes(probe_.size(), Plane(frame_)));
@@ -82,58 +87,37 @@ public:
     void update_exit_waves(WaveUpdate update) override {
         residuals_.push_back(0);
         illumination_ = Image<double>(object_.shape);
-        for (std::size_t j = 0; j < psi_.size(); ++j) {
-            const Window& at = layout_.windows[j];
-            const Modes probe = probe_at(at);
-            Modes waves = probe;
-            const auto modelled = [&](std::size_t m, int r, int c) {
-                return probe[m](r, c) * object_(at.row + r, at.column + c);
-            };
-            for_each_value([&](std::size_t m, int r, int c) {
-                illumination_(at.row + r, at.column + c) += std::norm(probe[m](r, c));
-                psi_[j][m](r, c) = double{update.reflection} * (psi_[j][m](r, c) - modelled(m, r, c));
-                waves[m](r, c) = modelled(m, r, c) - psi_[j][m](r, c);
-            });
-            project(waves, &amplitudes_[j * frame_.size()], update.poisson_floor);
-            const double beta = update.relaxation;
-            for_each_value([&](std::size_t m, int r, int c) {
-                psi_[j][m](r, c) = beta * (psi_[j][m](r, c) + waves[m](r, c)) + (1 - beta) * modelled(m, r, c);
-            });
-            if (update.fit_shifts) fits_[j] = fit_shift(at, probe, psi_[j]);
-        }
+        object_sum_ = Plane(object_.shape);
+        probe_sum_.assign(update.corrects_probe ? probe_.size() : 0, Plane(frame_));
+        if (update.corrects_probe) std::ranges::fill(tables_[Field::shape_sums], 0);
+        if (update.background_floor > 0) std::ranges::fill(tables_[Field::background_sums], 0);
+        for (std::size_t j = 0; j < psi_.size(); ++j) update_frame(j, update);
     }
 
     void update_object(const Constraints& constraints) override {
-        Plane sum(object_.shape);
-        for (std::size_t j = 0; j < psi_.size(); ++j) {
-            const Window& at = layout_.windows[j];
-            const Modes probe = probe_at(at);
-            for_each_value([&](std::size_t m, int r, int c) {
-                sum(at.row + r, at.column + c) += std::conj(probe[m](r, c)) * psi_[j][m](r, c);
-            });
-        }
         const double inertia = 1e-3 * std::ranges::max(illumination_.values);
+        object_before_ = object_;
         for_each_pixel(object_.shape, [&](int r, int c) {
-            object_(r, c) = (sum(r, c) + inertia * object_(r, c)) / (illumination_(r, c) + inertia);
+            const Value value = object_(r, c) + object_sum_(r, c) / (illumination_(r, c) + inertia);
             const double amplitude =
-                std::clamp<double>(std::abs(object_(r, c)), constraints.least_amplitude, constraints.most_amplitude);
-            object_(r, c) = std::polar(amplitude, std::arg(object_(r, c)));
+                std::clamp<double>(std::abs(value), constraints.least_amplitude, constraints.most_amplitude);
+            object_(r, c) = std::polar(amplitude, std::arg(value));
         });
     }
 
     void update_probe(const Constraints& constraints) override {
-        Modes sum(probe_.size(), Plane(frame_));
+        const bool stored = probe_sum_.empty();
+        Modes sum = stored ? sum_from_exit_waves() : probe_sum_;
         Image<double> weight(frame_);
         for (std::size_t j = 0; j < psi_.size(); ++j) {
             const Window& at = layout_.windows[j];
-            Modes terms = probe_at(at);
             for_each_value([&](std::size_t m, int r, int c) {
                 const Value sample = object_(at.row + r, at.column + c);
-                terms[m](r, c) = std::conj(sample) * (psi_[j][m](r, c) - terms[m](r, c) * sample);
-                if (m == 0) weight(r, c) += std::norm(sample);
+                if (m == 0) weight(r, c) += say(j) * std::norm(sample);
+                if (!stored)
+                    sum[m](r, c) -= say(j) * probe_[m](r, c) * std::conj(sample) *
+                                    (sample - object_before_(at.row + r, at.column + c));
             });
-            terms = moved(terms, at, -1);
-            for_each_value([&](std::size_t m, int r, int c) { sum[m](r, c) += terms[m](r, c); });
         }
         const int reach = layout_.model.subpixel ? 1 : 0;
         for_each_value([&](std::size_t m, int r, int c) {
@@ -165,6 +149,66 @@ public:
 private:
     using Fit = std::array<double, 5>;
 
+    /// Whether a field is kept as a plain run of numbers.
+    static bool is_table(Field field) { return field > Field::illumination && field != Field::shapes; }
+
+    Value& complex_in(Field table, std::size_t i) { return reinterpret_cast<Value*>(tables_[table].data())[i]; }
+    double say(std::size_t j) { return tables_[Field::exposures][2 * j + 1]; }
+
+    void update_frame(std::size_t j, WaveUpdate update) {
+        const Window& at = layout_.windows[j];
+        const Modes probe = probe_of(j);
+        const auto modelled = [&](std::size_t m, int r, int c) {
+            return probe[m](r, c) * object_(at.row + r, at.column + c);
+        };
+        Modes waves = probe;
+        for_each_value([&](std::size_t m, int r, int c) {
+            waves[m](r, c) = modelled(m, r, c) - double{update.reflection} * (psi_[j][m](r, c) - modelled(m, r, c));
+        });
+        Modes errors = projected(waves, j, update);
+        for_each_value([&](std::size_t m, int r, int c) {
+            errors[m](r, c) = double{update.relaxation} * (errors[m](r, c) - waves[m](r, c));
+            if (update.stores) psi_[j][m](r, c) = modelled(m, r, c) + errors[m](r, c);
+            illumination_(at.row + r, at.column + c) += say(j) * std::norm(probe[m](r, c));
+            object_sum_(at.row + r, at.column + c) += say(j) * std::conj(probe[m](r, c)) * errors[m](r, c);
+        });
+        if (update.fit_shifts) std::ranges::copy(fit_shift(at, probe, errors), &tables_[Field::shift_sums][5 * j]);
+        if (!update.corrects_probe) return;
+        const Plane term = add_probe_terms(j, errors, probe_sum_).front();
+        for (std::size_t k = 0; k < shapes_.size(); ++k) {
+            const std::size_t entry = j * shapes_.size() + k;
+            complex_in(Field::weight_sums, entry) = 0;
+            for (std::size_t i = 0; i < frame_.size(); ++i) {
+                complex_in(Field::weight_sums, entry) += std::conj(shapes_[k].values[i]) * term.values[i];
+                complex_in(Field::shape_sums, k * frame_.size() + i) +=
+                    say(j) * std::conj(complex_in(Field::shape_weights, entry)) * term.values[i];
+            }
+        }
+    }
+
+    /// Adds unshift(conj(O_j) errors) to the sum, and returns it.
+    Modes add_probe_terms(std::size_t j, Modes errors, Modes& sum) {
+        const Window& at = layout_.windows[j];
+        for_each_value(
+            [&](std::size_t m, int r, int c) { errors[m](r, c) *= std::conj(object_(at.row + r, at.column + c)); });
+        errors = moved(errors, at, -1);
+        for_each_value([&](std::size_t m, int r, int c) { sum[m](r, c) += say(j) * errors[m](r, c); });
+        return errors;
+    }
+
+    Modes sum_from_exit_waves() {
+        Modes sum(probe_.size(), Plane(frame_));
+        for (std::size_t j = 0; j < psi_.size(); ++j) {
+            const Window& at = layout_.windows[j];
+            Modes errors = probe_of(j);
+            for_each_value([&](std::size_t m, int r, int c) {
+                errors[m](r, c) = psi_[j][m](r, c) - errors[m](r, c) * object_(at.row + r, at.column + c);
+            });
+            add_probe_terms(j, errors, sum);
+        }
+        return sum;
+    }
+
     /// Number i of a field.
     double& part(Field field, std::size_t i) {
         const auto of = [&](Plane& plane) -> double& {
@@ -176,7 +220,8 @@ private:
         if (field == Field::probe || field == Field::last_probe)
             return of((field == Field::probe ? probe_ : last_probe_)[plane]);
         if (field == Field::exit_waves) return of(psi_[plane / probe_.size()][plane % probe_.size()]);
-        return field == Field::illumination ? illumination_.values[i] : fits_[i / 5][i % 5];
+        if (field == Field::shapes) return of(shapes_[plane]);
+        return is_table(field) ? tables_[field][i] : illumination_.values[i];
     }
 
     template <class Visit>
@@ -190,16 +235,23 @@ private:
         return modes;
     }
 
-    [[nodiscard]] Modes probe_at(const Window& at) const { return moved(probe_, at, 1); }
+    Modes probe_of(std::size_t j) {
+        Modes probe = probe_;
+        for (std::size_t k = 0; k < shapes_.size(); ++k)
+            for_each_pixel(frame_, [&](int r, int c) {
+                probe[0](r, c) += complex_in(Field::shape_weights, j * shapes_.size() + k) * shapes_[k](r, c);
+            });
+        return moved(probe, layout_.windows[j], 1);
+    }
 
-    [[nodiscard]] Fit fit_shift(const Window& at, const Modes& probe, const Modes& psi) const {
+    [[nodiscard]] Fit fit_shift(const Window& at, const Modes& probe, const Modes& errors) const {
         Fit sums{};
         for_each_value([&](std::size_t m, int r, int c) {
             if (r == 0 || c == 0 || r == frame_.rows - 1 || c == frame_.columns - 1) return;
             const auto wave = [&](int y, int x) { return probe[m](r, c) * object_(at.row + r + y, at.column + c + x); };
             const Value down = (wave(1, 0) - wave(-1, 0)) / 2.0;
             const Value across = (wave(0, 1) - wave(0, -1)) / 2.0;
-            const Value error = psi[m](r, c) - wave(0, 0);
+            const Value error = errors[m](r, c);
             const std::array terms{std::conj(down) * error, std::conj(across) * error, std::conj(down) * down,
                                    std::conj(down) * across, std::conj(across) * across};
             for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += terms[k].real();
@@ -207,29 +259,44 @@ private:
         return sums;
     }
 
-    void project(Modes& waves, const float* amplitudes, double floor) {
+    Modes projected(Modes waves, std::size_t j, WaveUpdate update) {
         for (Plane& wave : waves) wave = transform(wave, -1);
+        const std::span fit = std::span(tables_[Field::frame_sums]).subspan(3 * j, 3);
+        std::ranges::fill(fit, 0);
         for (std::size_t i = 0; i < frame_.size(); ++i) {
-            if (amplitudes[i] < 0) continue;
             double power = 0;
             for (const Plane& wave : waves) power += std::norm(wave.values[i]);
-            residuals_.back() += std::pow(std::sqrt(power) - amplitudes[i], 2);
-            double factor = power > 0 ? amplitudes[i] / std::sqrt(power) : 0;
-            if (floor > 0) factor = 1 + std::min((std::pow(amplitudes[i], 2) - power) / (2 * (power + floor)), factor);
+            fit[2] += power;
+            const double amplitude = amplitudes_[j * frame_.size() + i];
+            if (amplitude < 0) continue;
+            const double intensity = tables_[Field::exposures][2 * j] * power +
+                                     (layout_.model.background ? tables_[Field::background][i] : 0);
+            const double excess = amplitude * amplitude - intensity;
+            double factor = intensity > 0 ? amplitude / std::sqrt(intensity) : 0;
+            if (update.poisson_floor > 0)
+                factor = 1 + std::min(excess / (2 * (intensity + update.poisson_floor)), factor);
             for (Plane& wave : waves) wave.values[i] *= factor;
+            fit[0] += std::pow(std::sqrt(intensity) - amplitude, 2);
+            fit[1] += (factor - 1) * power;
+            if (update.background_floor > 0 && say(j) > 0)
+                complex_in(Field::background_sums, i) += Value(excess, 1) / (intensity + update.background_floor);
         }
+        residuals_.back() += fit[0];
         for (Plane& wave : waves) wave = transform(wave, 1);
+        return waves;
     }
 
     Layout layout_;
     Shape frame_;
     std::vector<float> amplitudes_;
-    Plane object_, last_object_;
+    Plane object_, last_object_, object_before_, object_sum_;
     Modes probe_, last_probe_;
+    Modes probe_sum_;  ///< H, if the last update found it
     std::vector<Modes> psi_;
     Image<double> illumination_;
     std::vector<double> residuals_;
-    std::vector<Fit> fits_;
+    Modes shapes_;
+    std::map<Field, std::vector<double>> tables_;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ double relative(const std::vector<std::complex<double>>& found, const std::vecto
 Snapshot snapshot(std::string stage, Stages& stages) {
     Snapshot taken{std::move(stage)};
     for (const Field field : all_fields) {
-        if (field == Field::exit_waves) continue;
+        if (field == Field::exit_waves || field == Field::shape_sums || field == Field::weight_sums) continue;
         std::vector<float> values(describe(field, stages.size()).floats);
         stages.read(field, 0, values);
         taken.add(values);

@@ -23,7 +23,8 @@ struct Snapshot {
 /// The snapshots of one run, in order.
 using Trace = std::vector<Snapshot>;
 
-/// The residuals not yet taken, and every field but the exit waves, which are large and show in the next update.
+/// The residuals not yet taken, and every field but the exit waves, which are large and show in the next update,
+/// and the shapes' sums, which only some updates find.
 Snapshot snapshot(std::string stage, Stages& stages);
 
 struct Difference {

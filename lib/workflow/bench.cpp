@@ -28,35 +28,47 @@ struct BenchCase {
     ForwardModel model;
     std::size_t frames = 0;
     bool fuse = false;
+    bool stores = true;  ///< dm, or else ml
+    int batch_frames = 0;
+    bool real = false;
 };
 
 std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Config& config,
                                    const BenchOptions& options) {
     std::vector<BenchCase> cases;
-    for (const int size : options.sizes) {
-        for (const int modes : options.modes.empty() ? std::vector{config.probe.modes.value_or(1)} : options.modes) {
-            for (const bool subpixel : {false, true}) {
-                if (config.solver.subpixel.value_or(subpixel) != subpixel) continue;
-                const ForwardModel model{{size, size}, modes, subpixel};
-                for (const bool fuse : fft_paths(config.device, rank, *devices.backend, model))
-                    cases.push_back({model, frames_for(devices.ranks[rank], model, config, options.frames), fuse});
-            }
-        }
-    }
+    const auto add = [&](ForwardModel model, bool stores, bool real) {
+        for (const bool fuse : fft_paths(config.device, rank, *devices.backend, model))
+            for (const int batch : options.batches)
+                cases.push_back(
+                    {model, frames_for(devices.ranks[rank], model, config, options.frames), fuse, stores, batch, real});
+    };
+    constexpr int margin_px = 4;
+    if (options.real_case) add({{options.sizes.back(), options.sizes.back()}, 4, true, margin_px}, false, true);
+    for (const int size : options.sizes)
+        for (const int modes : options.modes.empty() ? std::vector{config.probe.modes.value_or(1)} : options.modes)
+            for (const bool subpixel : {false, true})
+                for (const std::string& algorithm : options.algorithms)
+                    if (options.refine ? subpixel : config.solver.subpixel.value_or(subpixel) == subpixel)
+                        add({{size, size}, modes, subpixel, options.refine ? margin_px : 0}, algorithm == "dm", false);
     return cases;
 }
 
 Json bench_row(const Devices& devices, const BenchCase& one, double copy_bytes_per_s) {
     DeviceBudget budget = devices.own().budget;
     budget.fuse = one.fuse;
-    const IterationCost cost = measure_iteration(*devices.backend, one.model, one.frames, budget);
+    budget.batch_frames = one.batch_frames;
+    const IterationCost cost = measure_iteration(*devices.backend, one.model, one.frames, budget, one.stores);
     const double frames_per_s = 1 / (cost.iteration_s * one.model.modes);
-    const double bytes = devices.backend->bytes_per_pixel(benchmark_layout(one.model, one.frames).size(), budget);
+    const double bytes =
+        devices.backend->bytes_per_pixel(benchmark_layout(one.model, one.frames).size(), budget, one.stores);
     const double bytes_per_s = bytes * static_cast<double>(one.model.frame.size()) * frames_per_s;
     return {{"size", one.model.frame.rows},
             {"modes", one.model.modes},
             {"frames", one.frames},
             {"subpixel", one.model.subpixel},
+            {"algorithm", one.stores ? "dm" : "ml"},
+            {"refine", one.model.margin_px > 0},
+            {"batch", one.batch_frames},
             {"fft", fft_name(one.fuse)},
             {"frames_per_s", frames_per_s},
             {"iteration_s", cost.iteration_s},
@@ -76,7 +88,8 @@ Json bench_device(const Devices& devices, int rank, const std::vector<BenchCase>
                 {"device", cat("rank ", rank, line.substr(line.find(':')))},
                 {"threads", device.budget.threads},
                 {"copy_bytes_per_s", copy_bytes_per_s}};
-    for (const BenchCase& one : cases) report["results"].push_back(bench_row(devices, one, copy_bytes_per_s));
+    for (const BenchCase& one : cases)
+        report[one.real ? "real_case" : "results"].push_back(bench_row(devices, one, copy_bytes_per_s));
     return report;
 }
 

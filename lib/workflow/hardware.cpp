@@ -1,12 +1,14 @@
 #include "workflow/hardware.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "core/host.hpp"
 #include "core/version.hpp"
 #include "devices/rank_devices.hpp"
 #include "devices/self_test.hpp"
+#include "io/stored_result.hpp"
 #include "job/job.hpp"
 #include "log/log.hpp"
 
@@ -77,6 +79,18 @@ Json verify_device(const Candidate& candidate, const std::vector<DeviceCheck>& c
 
 }  // namespace
 
+double results_apart(const std::filesystem::path& first, const std::filesystem::path& second) {
+    const auto arrays_of = [](const StoredResult& result) {
+        reference::Snapshot arrays;
+        arrays.add(result.object({0, 0, result.object_shape()}).values);
+        arrays.arrays.emplace_back();
+        for (const auto& mode : result.probe())
+            std::ranges::copy(mode.values, std::back_inserter(arrays.arrays.back()));
+        return reference::Trace{arrays};
+    };
+    return reference::difference(arrays_of(StoredResult(first)), arrays_of(StoredResult(second)), 0).relative;
+}
+
 Json list_devices(const Communicator& world, const Config& config) {
     const Devices found = open_devices(world, config.device, find_workload(world, config));
     const RankDevice& its = found.own();
@@ -95,12 +109,12 @@ Json list_devices(const Communicator& world, const Config& config) {
     return report;
 }
 
-Json verify_devices(const Communicator& world, const Config& config) {
+Json verify_devices(const Communicator& world, const Config& config, bool full) {
     const std::vector<Candidate> own = own_devices(world, config);
     Json mine = Json::array();
     world.together([&] {
         if (own.empty()) return;
-        const std::vector<DeviceCheck> checks = device_checks();
+        const std::vector<DeviceCheck> checks = device_checks(full);
         for (const Candidate& candidate : own) mine.push_back(verify_device(candidate, checks));
     });
     Json all = Json::array();

@@ -42,6 +42,14 @@ Counts count(Scan& scan, int threads) {
     return counts;
 }
 
+void note_fast_crop(const std::string& backend, Scan& scan) {
+    const Shape frame = scan.geometry.frame;
+    const Shape fast{fused_side_within(backend, frame.rows), fused_side_within(backend, frame.columns)};
+    if (fast != frame && fast.size() > 0)
+        scan.notes.fact("faster crop", cat(fast, " (input.crop)"),
+                        cat("the sizes that ", backend, " has a fused path for"));
+}
+
 void note_counts(const Counts& counts, Scan& scan) {
     Notes& notes = scan.notes;
     const auto frames = static_cast<double>(scan.kept.size());
@@ -95,6 +103,7 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
         found.counts = count(scan, threads);
         note_counts(*found.counts, scan);
     }
+    note_fast_crop(found.ranks.front().backend, scan);
     for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
     if (!scan.notes.obstacles.empty()) return found;
     const ForwardModel model = model_of(config, scan.geometry);

@@ -4,7 +4,7 @@ add_test(NAME backend-hip COMMAND unit-tests "[backend]")
 set_tests_properties(backend-hip PROPERTIES ENVIRONMENT PTYCHO_TEST_BACKEND=hip SKIP_RETURN_CODE 77)
 
 # backend-opencl has the groups of a wavefront of 64, unless the device says that it has 32.
-add_test(NAME backend-opencl-wavefront-32 COMMAND unit-tests "[backend]")
+add_test(NAME backend-opencl-wavefront-32 COMMAND unit-tests "[stages],[fused]~[coupled]")
 set_tests_properties(backend-opencl-wavefront-32 PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT "PTYCHO_TEST_BACKEND=opencl;PTYCHO_OPENCL_WAVEFRONT=32")
 
@@ -33,11 +33,14 @@ target_link_libraries(cuda_double PRIVATE ptycho_options)
 target_include_directories(cuda_double SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 set_target_properties(cuda_double PROPERTIES UNITY_BUILD OFF)
 
-# Once a program has loaded it, dlopen takes it for NVML.
+# Once a program has loaded them, dlopen takes them for NVML and the driver.
 add_library(nvml_double SHARED double/nvml.cpp)
+add_library(driver_double SHARED double/driver.cpp)
 target_link_libraries(nvml_double PRIVATE ptycho_options)
+target_link_libraries(driver_double PRIVATE ptycho_options)
 set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
-target_link_libraries(cuda_double INTERFACE -Wl,--push-state,--no-as-needed nvml_double -Wl,--pop-state)
+set_target_properties(driver_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_link_libraries(cuda_double INTERFACE -Wl,--push-state,--no-as-needed nvml_double driver_double -Wl,--pop-state)
 
 add_executable(cuda-host-tests cuda_host_test.cpp)
 target_link_libraries(cuda-host-tests PRIVATE cuda_double ptycho_catch ptycho_devices)

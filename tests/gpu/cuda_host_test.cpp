@@ -16,8 +16,8 @@
 #include "devices/backends.hpp"
 #include "double/state.hpp"
 #include "echo.hpp"
-#include "large_problems.hpp"
 #include "split_stages.hpp"
+#include "verify/comparison.hpp"
 #include "verify/reference.hpp"
 
 namespace ptycho {
@@ -36,7 +36,7 @@ struct Node {
     Node& operator=(const Node&) = delete;
     ~Node() {
         for (const char* name : {"CUDA_DOUBLE_REFUSE_KIB", "CUDA_DOUBLE_FAIL_LAUNCH", "CUDA_DOUBLE_NO_PINNING",
-                                 "CUDA_DOUBLE_EAGER_COPIES"})
+                                 "CUDA_DOUBLE_EAGER_COPIES", "CUDA_DOUBLE_MIG"})
             unsetenv(name);
         CHECK(state().blocks.size() + state().pinned.size() + state().streams.size() + state().events.size() +
                   state().plans ==
@@ -80,6 +80,23 @@ TEST_CASE_METHOD(Node, "a shared device has one identity, whatever number a proc
     CHECK(backends::open("cuda", 0)->info().identity == identity);
 }
 
+TEST_CASE_METHOD(Node, "the MIG instances of one card are different devices") {
+    setenv("CUDA_DOUBLE_DEVICES", "7:10240 7:10240", 1);
+    setenv("CUDA_DOUBLE_MIG", "1", 1);
+    const auto all = backends::visible("cuda");
+    CHECK(all.at(0).identity != all.at(1).identity);
+}
+
+TEST_CASE_METHOD(Node, "many batches lose next to nothing to the runtime's pages") {
+    const auto backend = backends::open("cuda", 1);
+    const std::size_t before = backend->free_bytes();
+    // Each batch has 1.1 MiB of counts and 2.2 MiB of exit waves.
+    const auto stages = backend->make_stages({{{128, 128}}, {0, 0, {128, 128}}, std::vector<Window>(720)},
+                                             {.memory_bytes = 1U << 30U, .batch_frames = 18});
+    stages->reset(true);
+    CHECK(before - backend->free_bytes() < backend->ledger().held_bytes() * 21 / 20);
+}
+
 TEST_CASE_METHOD(Node, "a missing device, and a missing driver, are named") {
     const auto refusal = [](int index) { return error_of([&] { backends::open("cuda", index); }); };
     CHECK(mentions(refusal(3), "the visible ones are 0 to 2"));
@@ -116,7 +133,7 @@ TEST_CASE_METHOD(Node, "a fused batch takes four launches, whatever its frames, 
     const auto stages = loaded(*backend);
     const std::size_t queued = state().queued_work();
     stages->update_exit_waves({});
-    CHECK(state().queued_work() - queued == 4 + 3);  // two sums are cleared, and the residual is added up
+    CHECK(state().queued_work() - queued == 4 + 4);  // two sums are cleared, and the residual is added up in two steps
     CHECK(state().plans == 0);
 
     problem.budget.fuse = false;
@@ -141,7 +158,7 @@ TEST_CASE_METHOD(Node, "the copy that measures the bandwidth keeps to the budget
     const auto backend = backends::open("cuda", 1);
     CHECK(backend->copy_bytes_per_s({1U << 20U}) > 0);
     CHECK(backend->ledger().peak_bytes() <= 1U << 20U);
-    CHECK(backend->bytes_per_pixel({{{256, 256}}, 1000, {1062, 1062}}, {1U << 30U}) < 40);
+    CHECK(backend->bytes_per_pixel({{{256, 256}}, 1000, {1062, 1062}}, {1U << 30U}, true) < 40);
 }
 
 TEST_CASE_METHOD(Node, "two devices can be used in turn") {
@@ -159,7 +176,7 @@ TEST_CASE_METHOD(Node, "the ledger misses nothing, and nothing leaks between sub
     for (int subset = 0; subset < 3; ++subset) {
         auto stages = loaded(*backend);
         stages->update_exit_waves({});
-        CHECK(state().held_bytes(1) == backend->ledger().held_bytes());
+        CHECK(state().held_bytes(1) - backend->ledger().held_bytes() < 256);  // which aligns a second batch
         stages.reset();
         CHECK(state().blocks.size() + state().plans == 0);
     }

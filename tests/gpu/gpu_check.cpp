@@ -8,8 +8,8 @@
 #include "gpu/gpu_backend.hpp"
 #include "gpu/hip/hip_device.hpp"
 #include "gpu/opencl/opencl_device.hpp"
-#include "large_problems.hpp"
 #include "verify/benchmark.hpp"
+#include "verify/comparison.hpp"
 
 namespace {
 

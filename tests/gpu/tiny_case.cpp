@@ -9,10 +9,20 @@
 
 int main() {
     using namespace ptycho;  // NOLINT(google-build-using-namespace)
+    const auto one_pass = [](Stages& stages) {
+        const ForwardModel model = stages.size().model;
+        stages.update_exit_waves({.fit_shifts = model.margin_px > 0,
+                                  .stores = false,
+                                  .corrects_probe = true,
+                                  .background_floor = model.background ? 1.0F : 0});
+        stages.update_object({});
+        stages.update_probe({});
+    };
     const auto backend = gpu::make_backend("opencl", gpu::opencl::open(0));
     // The first has a full and a part-filled batch, and more pixels than the least group has threads.
     // The second is streamed and coupled.
-    for (const ForwardModel model : {ForwardModel{{12, 12}, 2, true, 1}, ForwardModel{{4, 4}, 1, false}}) {
+    for (const ForwardModel model :
+         {ForwardModel{{12, 12}, 2, true, 1, 1, true, true}, ForwardModel{{4, 4}, 1, false}}) {
         reference::Problem problem("tiny", model, 3, 500 * model.wave_size());
         Echo neighbours;
         if (!model.subpixel) {
@@ -23,18 +33,23 @@ int main() {
         const auto stages = backend->make_stages(problem.layout, problem.budget);
         problem.load(*stages);
         stages->update_exit_waves({.reflection = 0.5F, .fit_shifts = model.margin_px > 0});
-        if (model.subpixel) stages->update_object({});  // slow, and the same either way
         stages->update_probe({});
+        one_pass(*stages);
         stages->extrapolate(0.3F);
         if (!(stages->take_residuals().at(0) > 0)) return 1;
     }
     // The fused kernels, with two FFT passes and with three, on counts of 16 and of 8 bits.
-    for (const ForwardModel model : {ForwardModel{{64, 64}, 2, false}, ForwardModel{{512, 64}, 1, false}}) {
+    for (const ForwardModel model :
+         {ForwardModel{{64, 64}, 2, true, 1, 1, true, true}, ForwardModel{{512, 64}, 1, false}}) {
         reference::Problem problem("fused", model, 1, 1U << 30U);
         std::ranges::fill(problem.amplitudes, model.modes == 2 ? 20.0F : 2.0F);
         const auto stages = backend->make_stages(problem.layout, problem.budget);
         problem.load(*stages);
         stages->update_exit_waves({.reflection = 0.5F});
+        if (model.subpixel) {
+            stages->update_probe({});
+            one_pass(*stages);
+        }
         if (!(stages->take_residuals().at(0) > 0)) return 1;
     }
     std::cout << "ran on " << backend->info().name << '\n';

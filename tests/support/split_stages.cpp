@@ -132,19 +132,20 @@ public:
             part.stages->write(field, 0, own);
         }
     }
-    /// The mean over the parts that hold a value.
+    /// The mean over the parts that hold a value, or the sum of what each finds from its own frames.
     void read(Field field, std::size_t first, std::span<float> values) override {
         std::ranges::fill(values, 0.0F);
         std::vector<float> holders(values.size());
         for (Part& part : parts_) {
             const std::vector<float> own = floats_of(part, field);
             for_each_float(part, field, first, values.size(), [&](std::size_t mine, std::size_t i) {
-                values[i] += (own[mine] - values[i]) / ++holders[i];
+                const bool summed = field == Field::background_sums || field == Field::shape_sums;
+                values[i] += summed ? own[mine] : (own[mine] - values[i]) / ++holders[i];
             });
         }
     }
-    void reset() override {
-        for (Part& part : parts_) part.stages->reset();
+    void reset(bool with_exit_waves) override {
+        for (Part& part : parts_) part.stages->reset(with_exit_waves);
     }
     void move_windows(std::span<const Window> windows) override {
         for (Part& part : parts_) part.stages->move_windows(part.windows_of(windows));
@@ -241,13 +242,15 @@ private:
             for (std::size_t i = item * length; i < (item + 1) * length; ++i, ++mine)
                 if (i >= first && i < first + count) visit(mine, i - first);
         };
-        const Shape object = whole_.object.shape;
-        if (field == Field::probe || field == Field::last_probe)
-            run(0, floats);
-        else if (field == Field::exit_waves || field == Field::shift_sums)
+        const Shape shape = whole_.object.shape;
+        using enum Field;
+        if (field == object || field == last_object || field == illumination)
+            for_each_pixel_in(part.region, [&](int r, int c) { run(shape.index(r, c), floats / shape.size()); });
+        else if (std::ranges::count(
+                     std::array{exit_waves, shift_sums, exposures, shape_weights, frame_sums, weight_sums}, field) > 0)
             for (const auto j : part.frames) run(j, floats / whole_.windows.size());
         else
-            for_each_pixel_in(part.region, [&](int r, int c) { run(object.index(r, c), floats / object.size()); });
+            run(0, floats);
     }
 
     Layout whole_;

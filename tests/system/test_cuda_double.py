@@ -49,7 +49,7 @@ def test_a_refused_allocation_leads_to_a_plan_with_smaller_subsets(program, smal
 def test_planning_again_keeps_the_solved_subsets(program, small):
     job = Job(program, small.path, {**small.brief, "device.backend": "cuda", "partition.subsets": 3})
     needed = program.inspect(small.path, job.settings)["plan"]["subsets"][0]["device_bytes"]
-    env = {"CUDA_DOUBLE_REFUSE_KIB": str(needed // 2600), "CUDA_DOUBLE_REFUSE_ONCE": str(job.folder / "first-0.answer")}
+    env = {"CUDA_DOUBLE_REFUSE_KIB": str(needed // 2200), "CUDA_DOUBLE_REFUSE_ONCE": str(job.folder / "first-0.answer")}
     result, log = job.finish(env=env)
     assert "keeping the solved subsets" in log
     assert "solving: the checkpoint has" in log

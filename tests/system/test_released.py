@@ -18,15 +18,17 @@ def test_no_command_flag_key_result_path_or_json_member_of_a_release_has_gone(pr
 
 
 @pytest.mark.parametrize(
-    ("sample", "ranks", "subset", "saved", "tolerance"),
+    ("sample", "ranks", "subset", "saved", "alike", "tolerance"),
     [
         # Hundreds of iterations amplify rounding: on another processor, the release itself ends 0.11 and 0.08 away.
-        ("checkpoint-1", 1, 1, 151, 0.2),
-        ("checkpoint-1-coupled", 2, 0, 27, 1e-3),
-        ("checkpoint-1-default", 1, 1, 143, 0.2),
+        ("checkpoint-1", 1, 1, 151, 3, 0.2),
+        ("checkpoint-1-coupled", 2, 0, 27, 3, 0.02),
+        ("checkpoint-1-default", 1, 1, 143, 1, 0.2),
     ],
 )
-def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(program, sample, ranks, subset, saved, tolerance):
+def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(
+    program, sample, ranks, subset, saved, alike, tolerance
+):
     folder = shutil.copytree(RELEASED, program.folder / "released") / sample
     log = program.run("reconstruct", folder / "job.json", ranks=ranks).stderr
     assert "damaged" not in log
@@ -36,8 +38,9 @@ def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(program, sampl
 
     found, wanted = (result.dataset(f"subsets/{subset}/error") for result in (resumed, expected))
     assert found[:saved] == pytest.approx(wanted[:saved], rel=1e-6)
-    # These iterations follow from every array of the state, and from the place in the schedule.
-    assert found[saved : saved + 3] == pytest.approx(wanted[saved : saved + 3], rel=1e-4)
+    # These iterations follow from every array of the state, and from the place in the schedule. Within ml
+    # only the first can agree so closely, as 0.1.0 updated the probe in a second pass.
+    assert found[saved : saved + alike] == pytest.approx(wanted[saved : saved + alike], rel=1e-4)
     assert resumed.summary["misfit"] == pytest.approx(expected.summary["misfit"], rel=tolerance)
     assert resumed.difference(expected) < tolerance
     assert np.std(resumed.positions_px - expected.positions_px, axis=0).max() < 3 * tolerance

@@ -4,14 +4,14 @@
 
 namespace ptycho::cpu::fused {
 
-/// Each strip is formed, transformed, projected or summed while it is in the first-level cache. lib/core/stages.hpp
+/// Each strip is formed, transformed, projected or summed while it is in the first-level cache. model/stages.hpp
 /// has the equations.
 template <int W>
 class FramePasses {
 public:
     static Passes table() {
         return {
-            [](const Setting& s, const Frame& frame, const Update& how) { return FramePasses(s).update(frame, how); },
+            [](const Setting& s, const Frame& frame, const Update& how) { FramePasses(s).update(frame, how); },
             [](const Setting& s, const Frame* frames, std::size_t count) { FramePasses(s).correlate(frames, count); },
             [](const Setting& s, const Frame& frame) { FramePasses(s).add_correction(frame); },
             [](const Setting& s, const float* plane, float* spectrum) {
@@ -36,6 +36,8 @@ private:
           plane_(rows_ * columns_ / W),
           modes_(setting.modes),
           strip_(values(setting.strip)),
+          terms_(strip_ + (rows_ > columns_ ? rows_ : columns_)),
+          light_(reinterpret_cast<Real*>(terms_ + rows_)),
           spectra_(values(setting.spectra)) {}
 
     static Value* values(float* floats) { return reinterpret_cast<Value*>(floats); }
@@ -43,6 +45,7 @@ private:
 
     /// One transform has time to fetch half a strip of the next frame's exit waves.
     [[nodiscard]] Ahead half_of_next(const Frame& frame, std::size_t strip, std::size_t half) const {
+        if (frame.next_exit_waves == nullptr) return {};
         return {values(frame.next_exit_waves) + strip + half * rows_ / 2, rows_ / 2 * sizeof(Value)};
     }
 
@@ -79,13 +82,58 @@ private:
             visit(c, down * Value{L::all(across[c]), L::all(across[count + c])});
     }
 
+    [[nodiscard]] static Value weight_of(const Frame& frame, std::size_t shape) {
+        return {L::all(frame.shape_weights[2 * shape]), L::all(frame.shape_weights[2 * shape + 1])};
+    }
+
     /// The first half of the shifted probe's transform; out_of_spectrum does the second.
     void begin_shift(const Frame& frame, std::size_t mode, Value* spectrum) const {
+        const std::size_t shapes = mode == 0 ? setting_.shapes : 0;
         for (std::size_t t = 0; t < rows_ / W; ++t) {
-            const Value* from = values(setting_.probe) + mode * plane_ + t * columns_;
-            Value* to = spectrum + t * columns_;
+            const Value* const line = values(setting_.probe) + mode * plane_ + t * columns_;
+            const Value* from = line;
+            Value* const to = spectrum + t * columns_;
+            for (std::size_t k = 0; k < shapes; ++k, from = to) {
+                const Value weight = weight_of(frame, k);
+                const Value* const shape = line + (modes_ + k) * plane_;
+                for (std::size_t c = 0, count = columns_; c < count; ++c) to[c] = from[c] + shape[c] * weight;
+            }
             along_ramp(frame, t, [&](std::size_t c, const Value& factor) { to[c] = from[c] * factor; });
-            Fft::inverse(setting_.across, to);
+            Fft::inverse(setting_.across, to, next_line(line, t));
+        }
+    }
+
+    /// The strip of a spectrum after its strip t, if there is one.
+    [[nodiscard]] Ahead next_line(const Value* line, std::size_t t) const {
+        return {line + columns_, (t + 1) * W < rows_ ? columns_ * sizeof(Value) : 0};
+    }
+
+    /// The second half of a term's transform, which is then shifted back and added to the probe's sum.
+    void end_unshift(const Frame& frame, std::size_t mode, Value* spectrum, float* weight_sums) const {
+        const std::size_t shapes = mode == 0 && weight_sums != nullptr ? setting_.shapes : 0;
+        const float say = frame.say;
+        for (std::size_t k = 0; k < 2 * shapes; ++k) weight_sums[k] = 0;
+        for (std::size_t t = 0; t < rows_ / W; ++t) {
+            Value* const line = spectrum + t * columns_;
+            Value* const sum = values(setting_.probe_sum) + mode * plane_ + t * columns_;
+            Fft::forward(setting_.across, line, {sum, columns_ * sizeof(Value)});
+            along_ramp(frame, t, [&](std::size_t c, const Value& factor) {
+                const Value term = factor.conj_times(line[c]);
+                sum[c] = sum[c] + term * say;
+                if (shapes > 0) line[c] = term;
+            });
+            for (std::size_t k = 0; k < shapes; ++k) {
+                const Value* const shape = values(setting_.probe) + (modes_ + k) * plane_ + t * columns_;
+                Value* const shape_sum = sum + (modes_ + k) * plane_;
+                const Value weight = weight_of(frame, k) * say;
+                Value product{};
+                for (std::size_t c = 0, count = columns_; c < count; ++c) {
+                    product = product + shape[c].conj_times(line[c]);
+                    shape_sum[c] = shape_sum[c] + weight.conj_times(line[c]);
+                }
+                weight_sums[2 * k] += L::total(product.re);
+                weight_sums[2 * k + 1] += L::total(product.im);
+            }
         }
     }
 
@@ -102,106 +150,167 @@ private:
         }
     }
 
-    [[nodiscard]] float update(const Frame& frame, const Update& how) const {
-        const Value* const probes = values(setting_.subpixel ? setting_.shifted : setting_.probe);
+    [[nodiscard]] const Value* probes() const { return values(setting_.subpixel ? setting_.shifted : setting_.probe); }
+
+    void update(const Frame& frame, const Update& how) const {
         for (std::size_t m = 0; m < modes_; ++m) {
             Value* const spectrum = spectra_ + m * plane_;
             if (setting_.subpixel) begin_shift(frame, m, spectrum);
             for (std::size_t s = 0, at = m * plane_; s < columns_ / W; ++s, at += rows_) {
                 if (setting_.subpixel) out_of_spectrum(s, spectrum, values(setting_.shifted) + at);
-                reflect(frame, s, probes + at, values(frame.exit_waves) + at, how);
+                transmit(frame, s, at, how.reflection);
                 into_spectrum(s, spectrum, half_of_next(frame, at, 0));
             }
         }
-        const float residual = how.poisson_floor > 0 ? project<true>(frame, how) : project<false>(frame, how);
-        for (std::size_t m = 0; m < modes_; ++m) {
-            for (std::size_t s = 0, at = m * plane_; s < columns_ / W; ++s, at += rows_) {
-                Value* const psi = values(frame.exit_waves) + at;
-                out_of_spectrum(s, spectra_ + m * plane_, strip_, half_of_next(frame, at, 1));
-                finish(frame, s, probes + at, psi, how);
-                if (how.fit != nullptr) fit_shift(frame, s, probes + at, psi, how.fit);
-            }
+        how.poisson_floor > 0 ? project<true>(frame, how) : project<false>(frame, how);
+        for (std::size_t k = 0; k < 5 && how.shift_fit != nullptr; ++k) how.shift_fit[k] = 0;
+        for (std::size_t s = 0; s < columns_ / W; ++s) {
+            for (std::size_t m = 0; m < modes_; ++m) return_strip(frame, how, s, m);
+            if (how.shift_fit != nullptr) fit_shift(frame, s, how.shift_fit);
         }
-        return residual;
+        if (how.corrects_probe && setting_.subpixel)
+            for (std::size_t m = modes_; m-- > 0;) end_unshift(frame, m, spectra_ + m * plane_, how.weight_sums);
     }
 
-    /// Whether the new exit waves are the projection alone.
-    static bool projects_only(const Update& how) { return how.reflection == 0 && how.relaxation == 1; }
-
-    /// Leaves in psi all of its update but the projection.
-    void reflect(const Frame& frame, std::size_t s, const Value* probe, Value* psi, const Update& how) const {
+    /// `at` is the strip's place among the modes.
+    void transmit(const Frame& frame, std::size_t s, std::size_t at, float reflection) const {
         Value* const strip = strip_;
-        if (projects_only(how))
+        const Value* const probe = probes() + at;
+        if (reflection == 0)
             return down_object(frame, s, [&](std::size_t r, const Value& object) { strip[r] = probe[r] * object; });
-        const float reflection = how.reflection;
-        const float relaxation = how.relaxation;
+        const Value* const psi = values(frame.exit_waves) + at;
         down_object(frame, s, [&](std::size_t r, const Value& object) {
             const Value model = probe[r] * object;
-            const Value difference = (psi[r] - model) * reflection;
-            strip[r] = model - difference;
-            psi[r] = difference * relaxation + model * (1 - relaxation);
+            strip[r] = model - (psi[r] - model) * reflection;
         });
     }
 
-    PTYCHO_INLINE static Real likelihood_factor(Real wanted, Real modelled, Real most, float floor) {
-        const Real step = (wanted - modelled) * (wanted + modelled) / (2 * (modelled * modelled + floor));
-        return 1 + (step < most ? step : most);
+    template <bool Poisson>
+    void project(const Frame& frame, const Update& how) const {
+        const std::size_t end = modes_ * plane_;
+        Totals totals{};
+        for (std::size_t at = 0; at < plane_; at += columns_) {
+            Value* const line = spectra_ + at;
+            for (std::size_t m = 0; m < end; m += plane_)
+                Fft::forward(setting_.across, line + m,
+                             m + plane_ == end ? Ahead(frame.next_amplitudes + at * W, columns_ * sizeof(Real))
+                                               : Ahead(line + m + plane_, columns_ * sizeof(Value)));
+            project_line<Poisson>(frame, how, at, totals);
+            for (std::size_t m = 0; m < end; m += plane_)
+                Fft::inverse(setting_.across, line + m,
+                             m + plane_ == end && m > 0 ? next_line(line, at / columns_) : Ahead());
+        }
+        how.fit[0] = L::total(totals.residual);
+        how.fit[1] = L::total(totals.gain);
+        how.fit[2] = L::total(totals.power);
     }
+
+    struct Totals {
+        Real residual;
+        Real gain;
+        Real power;
+    };
 
     template <bool Poisson>
-    [[nodiscard]] float project(const Frame& frame, const Update& how) const {
-        const std::size_t columns = columns_;
+    PTYCHO_INLINE void project_line(const Frame& frame, const Update& how, std::size_t at, Totals& totals) const {
         const std::size_t plane = plane_;
         const std::size_t end = modes_ * plane;
-        const float per_pixel = 1 / static_cast<float>(rows_ * columns);
+        const float per_pixel = 1 / static_cast<float>(rows_ * columns_);
         const float scale = per_pixel * how.relaxation;
+        const float flux = frame.flux;
         const float floor = how.poisson_floor;
-        Real residual{};
-        for (std::size_t at = 0; at < plane; at += columns) {
-            const float* const amplitudes = frame.amplitudes + at * W;
-            Value* const line = spectra_ + at;
-            for (std::size_t m = 0; m < end; m += plane)
-                Fft::forward(setting_.across, line + m,
-                             m == 0 ? Ahead(frame.next_amplitudes + at * W, columns * sizeof(Real)) : Ahead());
-            Real errors{};
-            for (std::size_t c = 0; c < columns; ++c) {
-                Real power = line[c].power();
-                for (std::size_t m = plane; m < end; m += plane) power += line[m + c].power();
-                const Real intensity = power * per_pixel + 1e-20F;  // far below one photon; a dark pixel stays finite
-                const Real inverse = L::inverse_root(intensity);
-                const Real modelled = intensity * inverse;
-                const Real measured = L::load(amplitudes + c * W);
-                const Real wanted = measured < 0 ? modelled : measured;
-                errors += (modelled - wanted) * (modelled - wanted);
-                const Real ratio = wanted * inverse;
-                const Real factor = scale * (Poisson ? likelihood_factor(wanted, modelled, ratio, floor) : ratio);
-                line[c] = line[c] * factor;
-                for (std::size_t m = plane; m < end; m += plane) line[m + c] = line[m + c] * factor;
+        const float background_floor = how.background_floor;
+        const float* const amplitudes = frame.amplitudes;
+        const float* const background = setting_.background;
+        float* const background_sums = how.background_sums;
+        Value* const spectra = spectra_;
+        Totals own{};
+        for (std::size_t i = at, last = at + columns_; i < last; ++i) {
+            Real power = spectra[i].power();
+            for (std::size_t m = plane; m < end; m += plane) power += spectra[m + i].power();
+            power *= per_pixel;
+            Real intensity = power * flux + 1e-20F;  // far below one photon; a dark pixel stays finite
+            if (background != nullptr) intensity += L::load(background + i * W);
+            const Real inverse = L::inverse_root(intensity);
+            const Real modelled = intensity * inverse;
+            const Real measured = L::load(amplitudes + i * W);
+            const Real lack = measured < 0 ? Real{} : measured - modelled;
+            const Real missing = lack * (measured + modelled);
+            Real excess = lack * inverse;
+            if constexpr (Poisson) {
+                const Real step = missing / (2 * (intensity + floor));
+                excess = step < excess + 1 ? step : excess + 1;
             }
-            residual += errors;
-            for (std::size_t m = 0; m < end; m += plane) Fft::inverse(setting_.across, line + m);
+            if (background_sums != nullptr) {
+                const Real weight = measured < 0 ? Real{} : 1 / (intensity + background_floor);
+                L::add_to(background_sums + i * W, missing * weight);
+                L::add_to(background_sums + (plane + i) * W, weight);
+            }
+            own = {own.residual + lack * lack, own.gain + excess * power, own.power + power};
+            const Real factor = scale * excess;
+            for (std::size_t m = 0; m < end; m += plane) spectra[m + i] = spectra[m + i] * factor;
         }
-        return L::total(residual);
+        totals = {totals.residual + own.residual, totals.gain + own.gain, totals.power + own.power};
     }
 
-    void finish(const Frame& frame, std::size_t s, const Value* probe, Value* psi, const Update& how) const {
+    /// Brings a mode's strip back from the detector, and hands its correction on.
+    void return_strip(const Frame& frame, const Update& how, std::size_t s, std::size_t m) const {
+        const std::size_t at = m * plane_ + s * rows_;
+        const Value* const probe = probes() + at;
+        Value* const strip = strip_;
+        out_of_spectrum(s, spectra_ + m * plane_, strip,
+                        how.stores ? half_of_next(frame, at, 1) : Ahead(probe, rows_ * sizeof(Value)));
+        if (how.stores) {
+            Value* const psi = values(frame.exit_waves) + at;
+            finish(frame, s, m, [=](std::size_t r, const Value& object) { psi[r] = probe[r] * object + strip[r]; });
+        } else if (!how.corrects_probe) {
+            finish(frame, s, m, [](std::size_t /*r*/, const Value& /*object*/) {});
+        } else if (setting_.subpixel) {
+            finish(frame, s, m, [=](std::size_t r, const Value& object) { strip[r] = object.conj_times(strip[r]); });
+            into_spectrum(s, spectra_ + m * plane_);
+        } else {
+            Value* const sum = values(setting_.probe_sum) + at;
+            finish(frame, s, m, [=, say = frame.say](std::size_t r, const Value& object) {
+                sum[r] = sum[r] + object.conj_times(strip[r]) * say;
+            });
+        }
+    }
+
+    /// Adds a mode's terms to the strip's, and with the last mode those to the object's sums. Then it calls
+    /// visit(row, object value).
+    template <class Visit>
+    void finish(const Frame& frame, std::size_t s, std::size_t m, const Visit& visit) const {
+        const Value* const probe = probes() + m * plane_ + s * rows_;
         const Value* const strip = strip_;
+        Value* const terms = terms_;
+        Real* const light = light_;
         const std::size_t pitch = frame.pitch;
-        float* sums = frame.sums + s * W;
-        const bool alone = projects_only(how);
-        for (std::size_t r = 0, count = rows_; r < count; ++r, sums += 3 * pitch) {
-            const Value wave = alone ? strip[r] : strip[r] + psi[r];
-            const Value light = probe[r];
-            const Value term = light.conj_times(wave);
-            psi[r] = wave;
+        float* const corner = frame.sums + s * W;
+        const float say = frame.say;
+        const bool last = m + 1 == modes_;
+        const bool kept = !last || setting_.subpixel;
+        down_object(frame, s, [&](std::size_t r, const Value& object) {
+            Value term = probe[r].conj_times(strip[r]);
+            Real power = probe[r].power();
+            if (m > 0) {
+                term = term + terms[r];
+                power += light[r];
+            }
+            visit(r, object);
+            if (kept) {
+                terms[r] = term;
+                light[r] = power;
+            }
+            if (!last) return;
+            float* const sums = corner + 3 * r * pitch;
             for (std::size_t part = 0; part < 3; ++part) __builtin_prefetch(sums + part * pitch + 32, 0, 2);
-            L::add_to(sums, term.re);
-            L::add_to(sums + pitch, term.im);
-            L::add_to(sums + 2 * pitch, light.power());
-        }
+            L::add_to(sums, term.re * say);
+            L::add_to(sums + pitch, term.im * say);
+            L::add_to(sums + 2 * pitch, power * say);
+        });
     }
 
-    void fit_shift(const Frame& frame, std::size_t s, const Value* probe, const Value* psi, float* fit) const {
+    void fit_shift(const Frame& frame, std::size_t s, float* fit) const {
         Real inner = L::all(1);
         if (s == 0) inner[0] = 0;
         if ((s + 1) * W == columns_) inner[W - 1] = 0;
@@ -211,41 +320,32 @@ private:
         Real cross{};
         for (std::size_t r = 1; r + 1 < rows_; ++r) {
             const float* const at = frame.object + 2 * r * pitch + s * W;
-            const Value light = probe[r] * inner;
-            const Real power = light.power();
-            const Value error = light.conj_times(psi[r]) - L::load(at, pitch) * power;
             const Value down = L::load(at + 2 * pitch, pitch) - L::load(at - 2 * pitch, pitch);
             const Value across = L::load(at + 1, pitch) - L::load(at - 1, pitch);
-            sides = sides + Value{down.inner(error), across.inner(error)};
-            diagonal = diagonal + Value{down.power(), across.power()} * power;
-            cross += down.inner(across) * power;
+            sides = sides + Value{down.inner(terms_[r]), across.inner(terms_[r])};
+            diagonal = diagonal + Value{down.power(), across.power()} * light_[r];
+            cross += down.inner(across) * light_[r];
         }
-        fit[0] += L::total(sides.re) / 2;
-        fit[1] += L::total(sides.im) / 2;
-        fit[2] += L::total(diagonal.re) / 4;
-        fit[3] += L::total(cross) / 4;
-        fit[4] += L::total(diagonal.im) / 4;
-    }
-
-    [[nodiscard]] float* weights(std::size_t s) const {
-        return setting_.probe_sum + (2 * modes_ * plane_ + s * rows_) * W;
+        fit[0] += L::total(sides.re * inner) / 2;
+        fit[1] += L::total(sides.im * inner) / 2;
+        fit[2] += L::total(diagonal.re * inner) / 4;
+        fit[3] += L::total(cross * inner) / 4;
+        fit[4] += L::total(diagonal.im * inner) / 4;
     }
 
     /// Strip by strip through all the frames, so that the sums and the object stay in cache.
     void correlate(const Frame* frames, std::size_t count) const {
         for (std::size_t s = 0; s < columns_ / W; ++s) {
-            float* const weight = weights(s);
             for (std::size_t j = 0; j < count; ++j) {
                 for (std::size_t at = s * rows_; at < modes_ * plane_; at += plane_) {
                     Value* const sum = values(setting_.probe_sum) + at;
                     const Value* const psi = values(frames[j].exit_waves) + at;
                     const Value* const next = values(frames[j + 1 < count ? j + 1 : j].exit_waves) + at;
-                    const bool first_mode = at < plane_;
+                    const float say = frames[j].say;
                     down_object(frames[j], s, [&](std::size_t r, const Value& object) {
                         __builtin_prefetch(&next[r].re, 0, 2);
                         if (sizeof(Value) > 64) __builtin_prefetch(&next[r].im, 0, 2);
-                        sum[r] = sum[r] + object.conj_times(psi[r]);
-                        if (first_mode) L::add_to(weight + r * W, object.power());
+                        sum[r] = sum[r] + object.conj_times(psi[r]) * say;
                     });
                 }
             }
@@ -258,21 +358,13 @@ private:
             begin_shift(frame, m, spectra_);
             for (std::size_t s = 0; s < columns_ / W; ++s) {
                 const Value* const psi = values(frame.exit_waves) + m * plane_ + s * rows_;
-                float* const weight = weights(s);
                 out_of_spectrum(s, spectra_, strip, half_of_next(frame, m * plane_ + s * rows_, 0));
                 down_object(frame, s, [&](std::size_t r, const Value& object) {
                     strip[r] = object.conj_times(psi[r]) - strip[r] * object.power();
-                    if (m == 0) L::add_to(weight + r * W, object.power());
                 });
                 into_spectrum(s, spectra_, half_of_next(frame, m * plane_ + s * rows_, 1));
             }
-            for (std::size_t t = 0; t < rows_ / W; ++t) {
-                Value* const line = spectra_ + t * columns_;
-                Value* const sum = values(setting_.probe_sum) + m * plane_ + t * columns_;
-                Fft::forward(setting_.across, line);
-                along_ramp(frame, t,
-                           [&](std::size_t c, const Value& factor) { sum[c] = sum[c] + factor.conj_times(line[c]); });
-            }
+            end_unshift(frame, m, spectra_, nullptr);
         }
     }
 
@@ -282,6 +374,8 @@ private:
     std::size_t plane_;  ///< in Values
     std::size_t modes_;
     Value* strip_;
+    Value* terms_;  ///< a strip's sum over the modes of conj(P) e
+    Real* light_;   ///< and of |P|^2
     Value* spectra_;
 };
 

@@ -11,7 +11,7 @@
 namespace ptycho::cpu::fused {
 
 /// A stage of the transform: butterflies of `radix` points within blocks of `length`. Its twiddle factors are
-/// [butterfly][point from 1 on][real, imaginary]. The last stage has a length and a radix of 8.
+/// [butterfly][point from 1 on][real, imaginary]. The last stage is a single butterfly of 4 or 8 points.
 struct Stage {
     int length;
     int radix;
@@ -29,38 +29,50 @@ struct Setting {
     Axis down;
     Axis across;
     int modes;
+    int shapes;
     bool subpixel;
-    const float* probe;  ///< [mode]; with sub-pixel shifts, the spectrum whose bare inverse transform is the probe
+    /// The modes and shapes; with sub-pixel shifts, the spectra whose bare inverse transforms those are.
+    const float* probe;
+    const float* background;  ///< or null
     // One thread's own room:
-    float* strip;      ///< one, of the frame's rows
+    float* strip;      ///< three strips, of the frame's longer side
     float* spectra;    ///< [mode]
     float* shifted;    ///< [mode]
-    float* probe_sum;  ///< [mode], a spectrum with sub-pixel shifts; and then the weights, with no imaginary part
+    float* probe_sum;  ///< as `probe`
 };
 
 struct Frame {
-    float* exit_waves;  ///< [mode]
+    float* exit_waves;  ///< [mode], or null
     const float* amplitudes;
     std::size_t pitch;    ///< of the next two, which start at the window's corner
     const float* object;  ///< [row][real, imaginary][pitch]
     float* sums;          ///< [row][real, imaginary, illumination][pitch]
     const float* ramps;   ///< [real, imaginary][row], then [real, imaginary][column], in the spectrum's order
+    float flux;
+    float say;
+    const float* shape_weights;  ///< complex
     /// Those of the frame that comes next, which are fetched during this one's transforms.
     const float* next_exit_waves;
     const float* next_amplitudes;
 };
 
+/// As a WaveUpdate, with the places for what it finds.
 struct Update {
     float reflection;
     float relaxation;
     float poisson_floor;
-    float* fit;  ///< the five terms of a ShiftFit, to be added to; or null
+    float background_floor;
+    bool stores;
+    bool corrects_probe;
+    float* fit;              ///< a FrameFit
+    float* shift_fit;        ///< a ShiftFit, or null
+    float* weight_sums;      ///< complex
+    float* background_sums;  ///< two planes to add to, or null
 };
 
 struct Passes {
-    /// Returns the frame's residual.
-    float (*update)(const Setting&, const Frame&, const Update&);
-    /// Add to the probe's sums: several frames at whole pixels, or one with a sub-pixel shift.
+    void (*update)(const Setting&, const Frame&, const Update&);
+    /// Add to the probe's sums from the exit waves: several frames at whole pixels, or one with a sub-pixel shift.
     void (*correlate)(const Setting&, const Frame* frames, std::size_t count);
     void (*add_correction)(const Setting&, const Frame&);
     /// Bare transforms of one plane.

@@ -44,6 +44,31 @@ private:
     }
 
     template <bool Inverse>
+    PTYCHO_INLINE static std::array<Value, 3> butterfly(const std::array<Value, 3>& x) {
+        const Value sum = x[1] + x[2];
+        const Value middle = x[0] - sum * 0.5F;
+        const Value side = turned<Inverse>(x[1] - x[2]) * 0.86602540F;
+        return {x[0] + sum, middle + side, middle - side};
+    }
+
+    template <bool Inverse>
+    PTYCHO_INLINE static std::array<Value, 5> butterfly(const std::array<Value, 5>& x) {
+        constexpr float cos_1 = 0.30901699F;  // of fifths of a turn
+        constexpr float cos_2 = -0.80901699F;
+        constexpr float sin_1 = 0.95105652F;
+        constexpr float sin_2 = 0.58778525F;
+        const Value outer = x[1] + x[4];
+        const Value inner = x[2] + x[3];
+        const Value outer_less = turned<Inverse>(x[1] - x[4]);
+        const Value inner_less = turned<Inverse>(x[2] - x[3]);
+        const Value middle_1 = x[0] + outer * cos_1 + inner * cos_2;
+        const Value middle_2 = x[0] + outer * cos_2 + inner * cos_1;
+        const Value side_1 = outer_less * sin_1 + inner_less * sin_2;
+        const Value side_2 = outer_less * sin_2 - inner_less * sin_1;
+        return {x[0] + outer + inner, middle_1 + side_1, middle_2 + side_2, middle_2 - side_2, middle_1 - side_1};
+    }
+
+    template <bool Inverse>
     PTYCHO_INLINE static std::array<Value, 4> butterfly(const std::array<Value, 4>& x) {
         const Value even = x[0] + x[2];
         const Value odd = x[1] + x[3];
@@ -84,7 +109,7 @@ private:
         const float* const twiddles = stage.twiddles;
         for (Value* block = strip; block != strip + size; block += step * Radix) {
             for (std::size_t k = 0; k < step; ++k) {
-                ahead.template fetch<Radix * sizeof(Value) / 4>();
+                ahead.template fetch<Radix * sizeof(Value) / 2>();
                 one_butterfly<Inverse, Radix, Twiddled>(block + k, step, twiddles + k * 2 * (Radix - 1));
             }
         }
@@ -94,6 +119,12 @@ private:
     PTYCHO_INLINE static void run(const Stage& stage, int size, Value* strip, Ahead& ahead) {
         if (stage.length == 8)
             butterflies<Inverse, 8, false>(stage, size, strip, ahead);
+        else if (stage.length == 4)
+            butterflies<Inverse, 4, false>(stage, size, strip, ahead);
+        else if (stage.radix == 3)
+            butterflies<Inverse, 3, true>(stage, size, strip, ahead);
+        else if (stage.radix == 5)
+            butterflies<Inverse, 5, true>(stage, size, strip, ahead);
         else if (stage.radix == 8)
             butterflies<Inverse, 8, true>(stage, size, strip, ahead);
         else

@@ -10,6 +10,7 @@
 #include "core/trace.hpp"
 #include "gpu/cuda/kernel_table.hpp"
 #include "gpu/library_plan.hpp"
+#include "gpu/optional_library.hpp"
 #include "gpu/stream_device.hpp"
 
 namespace ptycho::gpu::cuda {
@@ -25,6 +26,7 @@ struct Cufft {
     static constexpr Result success = CUFFT_SUCCESS;
     static constexpr Result alloc_failed = CUFFT_ALLOC_FAILED;
     static constexpr Result internal_error = CUFFT_INTERNAL_ERROR;
+    static constexpr Result planning_failed = CUFFT_INTERNAL_ERROR;
     static constexpr Result invalid_size = CUFFT_INVALID_SIZE;
     static constexpr Result exec_failed = CUFFT_EXEC_FAILED;
     static constexpr auto complex_to_complex = CUFFT_C2C;
@@ -85,7 +87,7 @@ struct CudaRuntime {
     public:
         explicit Kernels(int index) : index_(index) {}
 
-        Status launch(Kernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
+        Status launch(CompiledKernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
             const Status status =
                 cudaLaunchKernel(entry_point(kernel), dim3(grid.x, grid.y), dim3(group), arguments, 0, stream);
             if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
@@ -105,6 +107,16 @@ int attribute(int index, cudaDeviceAttr key) {
     if (cudaDeviceGetAttribute(&value, key, index) == cudaSuccess) return value;
     static_cast<void>(cudaGetLastError());
     return 0;
+}
+
+/// The runtime may give the UUID of a MIG instance's whole card. From CUDA 11.4 on, the driver has the instance's own.
+cudaUUID_t instance_uuid(int index, cudaUUID_t of_card) {
+    static const OptionalLibrary driver{"libcuda.so.1"};
+    auto* device_at = driver.find<int(int*, int)>("cuDeviceGet");
+    auto* uuid_of = driver.find<int(cudaUUID_t*, int)>("cuDeviceGetUuid_v2");
+    int device = 0;
+    cudaUUID_t own{};
+    return uuid_of != nullptr && device_at(&device, index) == 0 && uuid_of(&own, device) == 0 ? own : of_card;
 }
 
 }  // namespace
@@ -127,8 +139,8 @@ std::string absence() {
 Card card(int index) {
     cudaDeviceProp properties{};
     check_runtime<CudaRuntime>(cudaGetDeviceProperties(&properties, index), "GetDeviceProperties");
-    // The UUID, unlike the PCI address, also tells MIG instances apart. CUDA 13 has the clock only as an attribute.
-    return {properties.name, uuid_text(properties.uuid.bytes), properties.totalGlobalMem,
+    // CUDA 13 has the clock only as an attribute.
+    return {properties.name, uuid_text(instance_uuid(index, properties.uuid).bytes), properties.totalGlobalMem,
             pixels_per_s({properties.multiProcessorCount, attribute(index, cudaDevAttrMemoryClockRate),
                           attribute(index, cudaDevAttrGlobalMemoryBusWidth)}),
             static_cast<std::size_t>(properties.l2CacheSize)};

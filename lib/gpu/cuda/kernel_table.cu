@@ -2,20 +2,16 @@
 
 #define WAVEFRONT ptycho::gpu::cuda::warp_size
 
-// clang-format off
-#include "dialect.h"
-#include "difference_map.h"
-#include "line_fft.h"
-#include "fused_waves.h"
-// clang-format on
+#include "all.h"
 
 namespace ptycho::gpu::cuda {
 
-const void* entry_point(Kernel kernel) {
+const void* entry_point(CompiledKernel kernel) {
 #define PTYCHO_ADDRESS(name) reinterpret_cast<const void*>(&::name),
-    static const void* const addresses[] = {PTYCHO_KERNELS(PTYCHO_ADDRESS)};
-#undef PTYCHO_ADDRESS
-    return addresses[static_cast<int>(kernel)];
+#define PTYCHO_FUSED_ADDRESS(name, side) PTYCHO_ADDRESS(name##_##side)
+    static const void* const addresses[] = {PTYCHO_KERNELS(PTYCHO_ADDRESS)
+                                                PTYCHO_FUSED_KERNELS_OF_ALL_SIDES(PTYCHO_FUSED_ADDRESS)};
+    return addresses[kernel.index()];
 }
 
 }  // namespace ptycho::gpu::cuda

@@ -8,6 +8,6 @@ namespace ptycho::gpu::cuda {
 inline constexpr int warp_size = 32;
 
 /// The kernel's address, as cudaLaunchKernel takes it.
-const void* entry_point(Kernel kernel);
+const void* entry_point(CompiledKernel kernel);
 
 }  // namespace ptycho::gpu::cuda

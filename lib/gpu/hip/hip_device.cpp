@@ -64,9 +64,9 @@ struct HipRuntime {
         }
 
         /// Older headers say that this way of passing arguments is not implemented, but VkFFT relies on it too.
-        Status launch(Kernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
-            return hipModuleLaunchKernel(functions_[static_cast<int>(kernel)], grid.x, grid.y, 1, group, 1, 1, 0,
-                                         stream, arguments, nullptr);
+        Status launch(CompiledKernel kernel, Grid grid, int group, void** arguments, Stream stream) const {
+            return hipModuleLaunchKernel(functions_[kernel.index()], grid.x, grid.y, 1, group, 1, 1, 0, stream,
+                                         arguments, nullptr);
         }
 
     private:
@@ -114,6 +114,8 @@ int device_count() {
         if (mismatch(index).empty()) return count;
     return 0;
 }
+
+bool has_driver() { return driver_count() > 0; }
 
 std::string absence() { return driver_count() > 0 ? mismatch(0) : "no AMD or Hygon driver offers one"; }
 

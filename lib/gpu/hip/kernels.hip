@@ -4,8 +4,5 @@
 
 // clang-format off
 #include "contract.h"
-#include "dialect.h"
-#include "difference_map.h"
-#include "line_fft.h"
-#include "fused_waves.h"
+#include "all.h"
 // clang-format on

@@ -15,12 +15,14 @@
 namespace ptycho::gpu::opencl {
 namespace {
 
-// From cl_amd_device_attribute_query, cl_nv_device_attribute_query and cl_khr_device_uuid, which old headers lack.
+// From cl_amd_device_attribute_query, cl_nv_device_attribute_query, cl_khr_device_uuid and cl_khr_pci_bus_info, which
+// old headers lack.
 constexpr cl_device_info amd_free_memory_kib = 0x4039;
 constexpr cl_device_info amd_topology = 0x4037;
 constexpr cl_device_info amd_wavefront = 0x4043;
 constexpr cl_device_info nv_warp_size = 0x4003;
 constexpr cl_device_info khr_uuid = 0x106A;
+constexpr cl_device_info khr_pci_address = 0x410F;
 
 template <class T>
 std::optional<T> property(cl_device_id device, cl_device_info key) {
@@ -56,16 +58,27 @@ std::vector<cl_device_id> gpus() { return devices_of(CL_DEVICE_TYPE_GPU | CL_DEV
 
 std::vector<cl_device_id> devices() { return has_gpu() ? gpus() : devices_of(CL_DEVICE_TYPE_CPU); }
 
+/// Empty if it is unknown. AMD's own extension leaves out the domain, so its answer counts only where it is unique.
+std::string pci_address(cl_device_id device) {
+    auto place = property<std::array<cl_uint, 4>>(device, khr_pci_address);
+    const auto amd_place = [](cl_device_id of) {
+        const auto bytes = property<std::array<cl_uchar, 24>>(of, amd_topology);
+        return bytes ? std::optional(std::array<cl_uint, 4>{0, (*bytes)[21], (*bytes)[22], (*bytes)[23]})
+                     : std::nullopt;
+    };
+    if (!place && std::ranges::count(devices(), amd_place(device), amd_place) == 1) place = amd_place(device);
+    if (!place) return {};
+    std::array<char, 40> text{};
+    std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", (*place)[0], (*place)[1], (*place)[2], (*place)[3]);
+    return text.data();
+}
+
 /// Spelt as under CUDA and HIP, so that ranks see that they share a card even if their back ends differ.
 std::string identity_of(cl_device_id device, int index) {
     if ((property<cl_device_type>(device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_CPU) != 0) return "host";
     if (const auto uuid = property<std::array<char, 16>>(device, khr_uuid)) return uuid_text(*uuid);
-    if (const auto place = property<std::array<cl_uchar, 24>>(device, amd_topology)) {
-        std::array<char, 16> address{};
-        std::snprintf(address.data(), address.size(), "0000:%02x:%02x.%x", (*place)[21], (*place)[22], (*place)[23]);
-        return address.data();
-    }
-    return cat("opencl ", index);
+    const std::string address = pci_address(device);
+    return address.empty() ? cat("opencl ", index) : address;
 }
 
 /// The standard has no query for it. Where no extension tells, 64 is a multiple of whatever it is.
@@ -153,6 +166,10 @@ public:
     }
 
     Buffer allocate(std::size_t bytes) override {
+        // Some drivers accept a larger buffer, and fail only when a kernel uses it.
+        if (const auto most = property<cl_ulong>(device_, CL_DEVICE_MAX_MEM_ALLOC_SIZE); most && bytes > *most)
+            fail("clCreateBuffer", cat("a buffer of ", bytes_text(bytes), ", where it allows ", bytes_text(*most)),
+                 true);
         cl_int status = CL_SUCCESS;
         cl_mem memory = clCreateBuffer(context_.get(), CL_MEM_READ_WRITE, bytes, nullptr, &status);
         check(status, "clCreateBuffer");
@@ -205,9 +222,8 @@ public:
 private:
     [[nodiscard]] cl_command_queue queue(Queue queue) const { return queue_of(queues_, queue); }
 
-    void enqueue(Kernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
-        if (kernels_.empty()) compile();
-        cl_kernel compiled = kernels_[static_cast<int>(kernel)].get();
+    void enqueue(CompiledKernel kernel, Grid grid, std::initializer_list<Argument> arguments) override {
+        cl_kernel compiled = compiled_kernel(kernel);
         cl_uint place = 0;
         for (const Argument& argument : arguments)
             check(clSetKernelArg(compiled, place++, argument.bytes, argument.value), "clSetKernelArg");
@@ -218,23 +234,31 @@ private:
               "clEnqueueNDRangeKernel");
     }
 
-    /// Put off until the first launch, so that planning a job compiles nothing.
-    void compile() {
+    /// Each side's kernels, and the general ones, are compiled at their first launch.
+    cl_kernel compiled_kernel(CompiledKernel kernel) {
+        if (const auto known = kernels_.find(kernel.index()); known != kernels_.end()) return known->second.get();
+        if (!programs_.contains(kernel.side)) programs_.emplace(kernel.side, compile(kernel.side));
+        cl_int status = CL_SUCCESS;
+        cl_kernel made = clCreateKernel(programs_.at(kernel.side).get(), kernel_names.at(kernel.index()), &status);
+        check(status, "clCreateKernel");
+        kernels_.emplace(kernel.index(), Owned<cl_kernel>(made, clReleaseKernel));
+        return made;
+    }
+
+    Owned<cl_program> compile(int side) {
         cl_int status = CL_SUCCESS;
         const char* source = kernel_source();
-        const Owned<cl_program> program(clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status),
-                                        clReleaseProgram);
+        Owned<cl_program> program(clCreateProgramWithSource(context_.get(), 1, &source, nullptr, &status),
+                                  clReleaseProgram);
         check(status, "clCreateProgramWithSource");
-        const std::string options = cat("-cl-std=CL1.2 -DWAVEFRONT=", wavefront_);
+        const std::string options =
+            cat("-cl-std=CL1.2 -DWAVEFRONT=", wavefront_, side > 0 ? cat(" -DSIDE=", side) : "");
         if (clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
             std::vector<char> log(1U << 20U);
             clGetProgramBuildInfo(program.get(), device_, CL_PROGRAM_BUILD_LOG, log.size() - 1, log.data(), nullptr);
             fail("clBuildProgram", log.data(), false);
         }
-        for (const char* kernel : kernel_names) {
-            kernels_.emplace_back(clCreateKernel(program.get(), kernel, &status), clReleaseKernel);
-            check(status, "clCreateKernel");
-        }
+        return program;
     }
 
     int index_;
@@ -242,7 +266,8 @@ private:
     int wavefront_;
     Owned<cl_context> context_{nullptr, clReleaseContext};
     Queues queues_;
-    std::vector<Owned<cl_kernel>> kernels_;
+    std::map<int, Owned<cl_program>> programs_;  ///< by side
+    std::map<int, Owned<cl_kernel>> kernels_;
 };
 
 }  // namespace
@@ -270,12 +295,14 @@ Card card(int index) {
     const auto name = property<std::array<char, 1024>>(device, CL_DEVICE_NAME);
     const std::string identity = identity_of(device, index);
     const auto units = static_cast<int>(property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS).value_or(1));
+    // ROCm gives the size of its first-level cache.
+    const auto cache_bytes = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE).value_or(0);
     // The host's memory feeds about four of a card's compute units.
     const bool integrated = property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == cl_bool{CL_TRUE};
     return {name ? name->data() : "OpenCL device", identity,
             property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE).value_or(0),
             identity == "host" ? 2e7 : pixels_per_s({.compute_units = integrated ? std::min(units, 4) : units}),
-            property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE).value_or(0)};
+            cache_bytes > 1U << 20U ? cache_bytes : 0};
 }
 
 std::unique_ptr<Device> open(int index) { return std::make_unique<OpenclDevice>(index); }

@@ -23,16 +23,7 @@ struct float2 {  // NOLINT(readability-identifier-naming)
 /// Where the running thread is. The state's lock guards it.
 struct Turn {
     int thread, group_x, group_y, groups_x;
-    std::size_t reductions;  ///< how many the thread has taken part in since its last barrier
-    std::array<float, FIT_TERMS> totals;
 } turn;
-
-/// It has no barrier, so only thread 0, which runs last, sees the whole group's total. The values are never
-/// negative where the largest is wanted.
-float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
-    float& total = turn.totals.at(turn.reductions++);
-    return total = largest != 0 ? max(total, mine) : total + mine;
-}
 
 #define WAVEFRONT ptycho::gpu::cuda::warp_size
 #define KERNEL
@@ -49,32 +40,14 @@ float reduce_in_turn(const float* /*shared*/, float mine, int largest) {
 #define COMPLEX(re, im) (float2{(re), (im)})
 #define COSPI(x) std::cos(std::numbers::pi_v<float>*(x))
 #define SINPI(x) std::sin(std::numbers::pi_v<float>*(x))
-// clang-format off
-#include "dialect.h"
-#define reduce_group reduce_in_turn
-#include "difference_map.h"
-#include "line_fft.h"
-#include "fused_waves.h"
-// clang-format on
+#define INVERSE_ROOT(x) (1 / std::sqrt(x))
+#define RECIPROCAL(x) (1 / (x))
+#include "all.h"
 
 template <auto Function, class Values>
 void run_group(const Values& values) {
-    const auto run_threads = [](const Values& given) {
-        run_in_turns(
-            GROUP_SIZE, [&] { std::apply(Function, given); },
-            [](int thread) {
-                turn.thread = thread;
-                turn.reductions = 0;
-            });
-    };
-    turn.totals = {};
-    // In this kernel alone all threads use the total, which a rehearsal with a count of no pixels finds for them.
-    if constexpr (std::is_same_v<decltype(Function), decltype(&divide_object)>) {
-        Values rehearsal = values;
-        std::get<int>(rehearsal) = 0;
-        run_threads(rehearsal);
-    }
-    run_threads(values);
+    run_in_turns(
+        GROUP_SIZE, [&] { std::apply(Function, values); }, [](int thread) { turn.thread = thread; });
 }
 
 template <class T>
@@ -104,11 +77,13 @@ std::function<void()> bind_kernel(void** arguments, int groups_x, int groups_y) 
 }
 
 #define PTYCHO_HOST_KERNEL(name) HostKernel{#name, bind_kernel<name>},
-constexpr std::array host_kernels{PTYCHO_KERNELS(PTYCHO_HOST_KERNEL)};
+#define PTYCHO_FUSED_HOST_KERNEL(name, side) PTYCHO_HOST_KERNEL(name##_##side)
+constexpr std::array host_kernels{PTYCHO_KERNELS(PTYCHO_HOST_KERNEL)
+                                      PTYCHO_FUSED_KERNELS_OF_ALL_SIDES(PTYCHO_FUSED_HOST_KERNEL)};
 
 }  // namespace
 }  // namespace cuda_double
 
-const void* ptycho::gpu::cuda::entry_point(Kernel kernel) {
-    return &cuda_double::host_kernels.at(static_cast<int>(kernel));
+const void* ptycho::gpu::cuda::entry_point(CompiledKernel kernel) {
+    return &cuda_double::host_kernels.at(kernel.index());
 }

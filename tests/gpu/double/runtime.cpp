@@ -70,7 +70,14 @@ cudaError_t remove_block(std::map<const void*, Block>& blocks, void* memory) {
 
 std::size_t free_here() {
     const DeviceSetting device = device_settings().at(current_device);
-    return ((device.total_mib - device.used_mib) << 20U) - state().held_bytes(current_device);
+    // A block of over 1 MiB takes whole pages of 2 MiB; smaller ones share pages.
+    constexpr std::size_t page = std::size_t{2} << 20U;
+    std::size_t free = (device.total_mib - device.used_mib) << 20U;
+    for (const auto& [start, block] : state().blocks) {
+        const std::size_t bytes = block.device == current_device ? block.bytes.size() : 0;
+        free -= std::min(free, bytes > page / 2 ? (bytes + page - 1) / page * page : bytes);
+    }
+    return free;
 }
 
 }  // namespace

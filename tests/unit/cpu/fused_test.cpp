@@ -22,14 +22,16 @@ void check_each_width(const reference::Problem& problem, Stages& yardstick) {
 }
 
 TEST_CASE("the CPU's fused passes agree with the reference, at every vector width that this processor has") {
-    for (const ForwardModel model : {ForwardModel{{64, 32}, 2, false}, ForwardModel{{32, 64}, 2, true, 3}}) {
+    for (const ForwardModel model :
+         {ForwardModel{{80, 32}, 2, false, 0, 0, true, true}, ForwardModel{{32, 48}, 2, true, 3, 2, true, true}}) {
         const reference::Problem problem("fused", model, 19, 1U << 30U);
         check_each_width(problem, *reference::make_stages(problem.layout));
     }
 }
 
 TEST_CASE("the CPU's fused passes agree with FFTW's path at every length") {
-    for (const Shape frame : {Shape{128, 256}, Shape{512, 32}, Shape{32, 1024}}) {
+    for (const Shape frame : {Shape{128, 256}, Shape{512, 32}, Shape{32, 1024}, Shape{96, 160}, Shape{192, 400},
+                              Shape{384, 320}, Shape{720, 48}}) {
         const reference::Problem problem("fused", {frame, 1, true}, 3, 1U << 30U);
         Ledger ledger;
         check_each_width(problem, *cpu::make_stages(problem.layout, {1U << 30U, 1, false}, ledger));

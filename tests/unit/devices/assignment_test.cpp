@@ -114,7 +114,7 @@ TEST_CASE("auto takes a GPU only where it gains more than it costs") {
 }
 
 TEST_CASE("the whole job that verify runs lowers its residual, and moves its positions") {
-    const auto arrays = device_checks().back().expected.front().arrays;
+    const auto arrays = device_checks(false).back().expected.front().arrays;
     const auto& residuals = arrays.back();
     REQUIRE(residuals.size() == 20);
     CHECK(residuals.back().real() < 0.1 * residuals.front().real());

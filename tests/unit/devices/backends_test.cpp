@@ -9,8 +9,8 @@
 #include "backend_under_test.hpp"
 #include "catch.hpp"
 #include "gpu/batching.hpp"
-#include "large_problems.hpp"
 #include "split_stages.hpp"
+#include "verify/comparison.hpp"
 #include "verify/reference.hpp"
 
 namespace ptycho {
@@ -38,13 +38,13 @@ void check_coupled(const reference::Problem& problem, const std::vector<std::str
 }
 
 std::vector<reference::Problem> coupled_problems() {
-    std::vector<reference::Problem> problems{{"2 modes, moving", {{19, 15}, 2, true, 3}, 25, 1},
+    std::vector<reference::Problem> problems{{"2 modes, moving", {{19, 15}, 2, true, 3, 2, true, true}, 25, 1},
                                              {"2 modes, whole pixels, streamed", {{19, 15}, 2, false}, 25, 1}};
     problems.back().layout.streamed = true;
     return problems;
 }
 
-TEST_CASE("every stage agrees with the reference", "[backend]") {
+TEST_CASE("every stage agrees with the reference", "[backend][stages]") {
     const auto backend = backends::open(backend_under_test());
     for (const auto& problem : reference::awkward_problems()) {
         const auto difference = reference::compare(*backend, problem);
@@ -70,6 +70,11 @@ TEST_CASE("fused parts can be streamed and coupled", "[backend][coupled][fused]"
     check_coupled(problem, std::vector<std::string>(2, backend_under_test()));
 }
 
+TEST_CASE("fused parts with every unknown can be coupled", "[backend][coupled][fused]") {
+    check_coupled({"fused", {{64, 128}, 2, true, 2, 1, true, true}, 5, 1},
+                  std::vector<std::string>(2, backend_under_test()));
+}
+
 TEST_CASE("a coupled solve in three parts is the solve of the whole", "[backend][coupled]") {
     for (const auto& problem : coupled_problems())
         check_coupled(problem, std::vector<std::string>(3, backend_under_test()));
@@ -89,7 +94,7 @@ void for_each_saved_piece(const ProblemSize& size, Visit visit) {
     for (const Field field : all_fields) {
         const FieldInfo info = describe(field, size);
         const std::size_t step = field == Field::exit_waves ? 7 * 2 * size.model.frame.size() : 1001;
-        for (std::size_t first = 0; info.saved && first < info.floats; first += step)
+        for (std::size_t first = 0; info.role == FieldRole::saved && first < info.floats; first += step)
             visit(field, first, std::min(step, info.floats - first));
     }
 }

@@ -38,7 +38,7 @@ public:
         real_->write(field, first, values);
     }
     void read(Field field, std::size_t first, std::span<float> values) override { real_->read(field, first, values); }
-    void reset() override { real_->reset(); }
+    void reset(bool with_exit_waves) override { real_->reset(with_exit_waves); }
     void move_windows(std::span<const Window> windows) override { real_->move_windows(windows); }
     void update_object(const Constraints& constraints) override { real_->update_object(constraints); }
     void update_probe(const Constraints& constraints) override { real_->update_probe(constraints); }

@@ -7,7 +7,7 @@ namespace {
 
 template <class... Values>
 constexpr bool can_launch =
-    requires(Device& device, Values... values) { launch<Kernel::peak_illumination>(device, {}, values...); };
+    requires(Device& device, Values... values) { launch<Kernel::find_peaks>(device, {}, values...); };
 
 TEST_CASE("a launch compiles only with the kernel's own parameters") {
     CHECK(can_launch<Array<float>, int, Array<float>>);

@@ -1,15 +1,14 @@
+#include "gpu/traffic.hpp"
+
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <map>
-#include <memory>
 #include <vector>
 
 #include "catch.hpp"
 #include "gpu/batching.hpp"
 #include "gpu/counts.hpp"
-#include "gpu/gpu_backend.hpp"
 #include "verify/benchmark.hpp"
 
 namespace ptycho::gpu {
@@ -50,83 +49,36 @@ TEST_CASE("a batch fills half the cache, and is never larger than the footprint 
         CHECK(batch_frames(size, whole_h100, mib << 20U) <= batch_frames(size, whole_h100));
 }
 
-/// Runs nothing. It adds up how often the kernels and FFTs that it is given would read or write a wave of a frame.
-class CountingDevice final : public Device {
-public:
-    explicit CountingDevice(ForwardModel model) : model_(model) {}
+Traffic traffic_of(ForwardModel model, bool stores, std::size_t cache_bytes = h100_cache_bytes) {
+    return count_traffic(benchmark_layout(model, 1000).size(), whole_h100, cache_bytes, stores);
+}
 
-    int transfers = 0;
-
-    void enqueue(Kernel kernel, Grid /*grid*/, std::initializer_list<Argument> arguments) override {
-        // Read from the kernels' text, for each mode. The shared probe stays in cache, but a frame's own does not.
-        const int probe = model_.subpixel ? 1 : 0;
-        const std::map<Kernel, int> passes{{Kernel::ramp_probe, 1},           {Kernel::reflect_waves, 2 + probe},
-                                           {Kernel::project_modulus, 2},      {Kernel::finish_waves, 3 + probe},
-                                           {Kernel::reflect_rows, 2 + probe}, {Kernel::project_columns, 4},
-                                           {Kernel::finish_rows, 2 + probe},  {Kernel::gather_object, 1 + probe},
-                                           {Kernel::probe_gradient, 3},       {Kernel::gather_probe, 1}};
-        if (!passes.contains(kernel)) return;
-        const int kept_in_registers = kernel == Kernel::project_columns ? 2 : 0;
-        transfers += static_cast<const Batch*>(arguments.begin()->value)->count *
-                     (passes.at(kernel) * model_.modes - kept_in_registers);
+TEST_CASE("the real case fills an H100, in few launches and few bytes", "[traffic]") {
+    const ForwardModel model{{256, 256}, 4, true, 4, 0, true, GENERATE(false, true)};
+    const Traffic traffic = traffic_of(model, false);
+    CHECK(traffic.launches <= 300);
+    CHECK(traffic.bytes_per_pixel / model.modes <= 130);
+    CHECK(traffic_of(model, true).launches <= 300);
+    for (const int side : {64, 384, 512}) {
+        const ProblemSize size = benchmark_layout({{side, side}, 4, true, 4}, 1000).size();
+        CHECK(batch_frames(size, whole_h100, h100_cache_bytes) * side * side >=
+              132 * 5 * LEAST_GROUP_SIZE * THREAD_VALUES);
     }
-    std::unique_ptr<FftPlan> plan_fft(FftSize size) override {
-        // It reads and writes in each of two passes. The probe's own transform is not a frame's.
-        return std::make_unique<Plan>(transfers, size.planes > model_.modes ? 4 * size.planes : 0);
-    }
-
-    [[nodiscard]] Card card() const override { return {}; }
-    [[nodiscard]] int group_size() const override { return LEAST_GROUP_SIZE; }
-    [[nodiscard]] std::size_t free_bytes() const override { return 0; }
-    Buffer allocate(std::size_t bytes) override { return {nullptr, {}, {ledger(), bytes}}; }
-    void upload(const Buffer& /*to*/, std::size_t /*offset*/, const void* /*from*/, std::size_t /*bytes*/) override {}
-    void upload_aside(const Buffer& /*to*/, std::size_t /*offset*/, const void* /*from*/,
-                      std::size_t /*bytes*/) override {}
-    void download(const Buffer& /*from*/, std::size_t /*offset*/, void* /*to*/, std::size_t /*bytes*/) override {}
-    void start_upload(const Buffer& /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
-    void start_download(const Buffer& /*from*/, void* /*to*/, std::size_t /*bytes*/) override {}
-    void drain() noexcept override {}
-    std::unique_ptr<Event> make_event() override { return nullptr; }
-
-private:
-    struct Plan final : FftPlan {
-        Plan(int& sum, int per_run) : total(sum), each(per_run) {}
-        void run(const Buffer& /*data*/, Direction /*direction*/) override { total += each; }
-
-        int& total;
-        int each;
-    };
-
-    ForwardModel model_;
-};
-
-TEST_CASE("the counted traffic is that of the kernels which an iteration launches", "[traffic]") {
-    const ForwardModel model{{64, 64}, GENERATE(1, 3), GENERATE(false, true)};
-    const DeviceBudget budget{whole_h100.memory_bytes, 1, GENERATE(false, true)};
-    const Layout layout{model, {0, 0, {128, 128}}, std::vector<Window>(16)};
-    CountingDevice device(model);
-    const auto stages = make_stages(layout, budget, device);
-    stages->reset();
-    benchmark_iteration(*stages);
-
-    // By hand: the object is a quarter of the frames' pixels, which gives 40 sqrt(1 / 4) + 44 / 4 = 31 bytes. The one
-    // batch reads the probe and its one slice of sums, and writes that: 32 bytes for one mode, and 80 for three.
-    const double counts_object_and_probe = 2 + 31 + (model.modes == 1 ? 32 : 80) / 16.0;
-    CHECK(counted_bytes_per_pixel(layout.size(), budget, 0) ==
-          Approx(8 * device.transfers / 16.0 + counts_object_and_probe));
 }
 
 TEST_CASE("the manual's table of traffic is up to date", "[traffic]") {
-    const auto counted = [](int side, bool fuse, std::size_t cache_bytes) {
-        DeviceBudget budget = whole_h100;
-        budget.fuse = fuse;
-        return std::round(counted_bytes_per_pixel(benchmark_layout({{side, side}}, 1000).size(), budget, cache_bytes));
-    };
-    for (const int side : {64, 128, 256, 512}) CHECK(counted(side, true, h100_cache_bytes) <= 64);
-    CHECK(counted(256, true, h100_cache_bytes) == 35);
-    CHECK(counted(256, true, 0) == 74);
-    CHECK(counted(256, false, h100_cache_bytes) == 37);
-    CHECK(counted(256, false, 0) == 146);
+    std::vector<std::vector<long>> table;
+    for (const ForwardModel model : {ForwardModel{{256, 256}, 4, true, 4}, ForwardModel{{256, 256}, 1, true},
+                                     ForwardModel{{256, 256}}, ForwardModel{{384, 384}, 4, true, 4}}) {
+        table.emplace_back();
+        for (const bool stores : {false, true}) {
+            const Traffic traffic = traffic_of(model, stores);
+            table.back().insert(table.back().end(),
+                                {traffic.launches, std::lround(traffic.bytes_per_pixel / model.modes)});
+        }
+    }
+    CHECK(table == std::vector<std::vector<long>>{
+                       {116, 103, 148, 143}, {116, 123, 148, 163}, {170, 12, 168, 35}, {560, 229, 704, 309}});
 }
 
 }  // namespace

@@ -19,9 +19,10 @@ using Vector = std::vector<Complex>;
 /// A back end's Stages, with seeded vectors for their fields.
 class AdjointRig {
 public:
-    explicit AdjointRig(const reference::Problem& problem)
+    explicit AdjointRig(reference::Problem problem)
         : backend_(backends::open(backend_under_test())),
           stages_(backend_->make_stages(problem.layout, problem.budget)) {
+        problem.given.clear();
         problem.load(*stages_);
     }
 

@@ -12,16 +12,18 @@ namespace ptycho {
 namespace {
 
 TEST_CASE("the table names, sizes and marks each field") {
-    const ProblemSize size{{{3, 5}, 2, true, 1}, 7, {11, 13}};
+    const ProblemSize size{{{3, 5}, 2, true, 1, 1, true, true}, 7, {11, 13}};
     std::vector<std::string> rows;
     for (const Field field : all_fields) {
         const FieldInfo info = describe(field, size);
-        rows.push_back(cat(info.name, " ", info.floats, info.saved ? " saved" : ""));
+        rows.push_back(cat(info.name, " ", info.floats, info.role == FieldRole::saved ? " saved" : ""));
     }
     CHECK(rows == std::vector<std::string>{"object 286 saved", "last_object 286 saved", "probe 60 saved",
                                            "last_probe 60 saved", "exit_waves 420 saved", "illumination 143",
-                                           "shift_sums 35"});
-    CHECK(field_bytes(size) == 5160);
+                                           "shift_sums 35", "exposures 14", "background 15", "shapes 30",
+                                           "shape_weights 14", "frame_sums 21", "background_sums 30", "shape_sums 30",
+                                           "weight_sums 14"});
+    CHECK(field_bytes(size) == 5832);
     CHECK(describe(Field::shift_sums, {{{3, 5}}, 7, {11, 13}}).floats == 0);
 }
 

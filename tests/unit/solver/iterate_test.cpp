@@ -23,7 +23,7 @@ public:
     void set_amplitudes(std::size_t /*first*/, std::span<const float> /*amplitudes*/) override {}
     void write(Field /*field*/, std::size_t /*first*/, std::span<const float> /*values*/) override {}
     void read(Field /*field*/, std::size_t /*first*/, std::span<float> /*values*/) override {}
-    void reset() override {}
+    void reset(bool /*with_exit_waves*/) override {}
     void move_windows(std::span<const Window> /*windows*/) override {}
     void update_object(const Constraints& /*constraints*/) override {}
     void update_probe(const Constraints& /*constraints*/) override {}

@@ -20,6 +20,7 @@ struct Hipfft {
     static constexpr Result success = HIPFFT_SUCCESS;
     static constexpr Result alloc_failed = HIPFFT_ALLOC_FAILED;
     static constexpr Result internal_error = HIPFFT_INTERNAL_ERROR;
+    static constexpr Result planning_failed = HIPFFT_PARSE_ERROR;  // whatever the cause
     static constexpr Result invalid_size = HIPFFT_INVALID_SIZE;
     static constexpr Result exec_failed = HIPFFT_EXEC_FAILED;
     static constexpr auto complex_to_complex = HIPFFT_C2C;

@@ -1,0 +1,171 @@
+// The sums over the frames. No kernel uses atomics: each sum is gathered by one thread in a fixed order, so a run
+// repeats bit for bit.
+
+// The pixel of a tile that a thread has, in a kernel over tiles and a tile's groups.
+FUNCTION int row_in(ObjectTile tile) { return tile.row + (GROUP_Y * GROUP_SIZE + LOCAL_X) / TILE_COLUMNS; }
+FUNCTION int column_in(ObjectTile tile) { return tile.column + LOCAL_X % TILE_COLUMNS; }
+
+// Of a pixel of the object, within a frame; negative outside it.
+FUNCTION int pixel_in(Batch b, FrameWindow window, int row, int column) {
+    const int r = row - window.row, c = column - window.column;
+    return r < 0 || r >= b.rows || c < 0 || c >= b.columns ? -1 : r * b.columns + c;
+}
+
+// Over tiles, from first_tile on, and a tile's groups: sums += conj(P) e and illumination += |P|^2. The waves are e or,
+// if `stored`, P O + e.
+KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const FrameExposure* exposures,
+                          GLOBAL const ObjectTile* tiles, int first_tile, GLOBAL const int* slots,
+                          GLOBAL const float2* probes, GLOBAL const float2* waves, int stored,
+                          GLOBAL const float2* object, GLOBAL float2* sums, GLOBAL float* illumination) {
+    const ObjectTile tile = tiles[first_tile + GROUP_X];
+    const int row = row_in(tile), column = column_in(tile);
+    if (row >= b.object_rows || column >= b.object_columns) return;
+    const size_t at = (size_t)row * b.object_columns + column;
+    const float2 sample = stored ? object[at] : COMPLEX(0.0f, 0.0f);
+    float2 sum = sums[at];
+    float light = illumination[at];
+    for (int k = tile.begin; k < tile.end; ++k) {
+        const int slot = slots[k], pixel = pixel_in(b, windows[b.first + slot], row, column);
+        if (pixel < 0) continue;
+        const float say = exposures[b.first + slot].say;
+        for (int m = 0; m < b.modes; ++m) {
+            const float2 probe = probes[probe_index(b, slot, m, pixel)];
+            const float2 correction = minus(waves[wave_index(b, slot, m, pixel)], times(probe, sample));
+            sum = plus(sum, scaled(conj_times(probe, correction), say));
+            light += say * abs2(probe);
+        }
+    }
+    sums[at] = sum;
+    illumination[at] = light;
+}
+
+// The same from each frame's two sums over the modes, which are [slot][pixel] .
+KERNEL void gather_patches(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const FrameExposure* exposures,
+                           GLOBAL const ObjectTile* tiles, int first_tile, GLOBAL const int* slots,
+                           GLOBAL const float2* pulls, GLOBAL const float* lights, GLOBAL float2* sums,
+                           GLOBAL float* illumination) {
+    const ObjectTile tile = tiles[first_tile + GROUP_X];
+    const int row = row_in(tile), column = column_in(tile);
+    if (row >= b.object_rows || column >= b.object_columns) return;
+    const size_t at = (size_t)row * b.object_columns + column;
+    float2 sum = sums[at];
+    float light = illumination[at];
+    for (int k = tile.begin; k < tile.end; ++k) {
+        const int slot = slots[k], pixel = pixel_in(b, windows[b.first + slot], row, column);
+        if (pixel < 0) continue;
+        const float say = exposures[b.first + slot].say;
+        sum = plus(sum, scaled(pulls[slot * b.pixels + pixel], say));
+        light += say * lights[slot * b.pixels + pixel];
+    }
+    sums[at] = sum;
+    illumination[at] = light;
+}
+
+// Over pixels and slices, for the planes from first_plane to before end_plane of `sums`, which is [slice][plane][pixel]
+// with the shapes after the modes. `terms` are waves or, with sub-pixel shifts, the spectra of conj(O) e.
+KERNEL void gather_probe(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const FrameExposure* exposures,
+                         GLOBAL const float2* shape_weights, GLOBAL const float2* object, GLOBAL const float2* terms,
+                         int slices, int first_plane, int end_plane, GLOBAL float2* sums) {
+    const int pixel = THREAD_X, slice = GROUP_Y;
+    if (pixel >= b.pixels || first_slot_of_slice(b, slice, slices) >= b.count) return;
+    for (int plane = first_plane; plane < end_plane; ++plane) {
+        const size_t at = (size_t)(slice * (b.modes + b.shapes) + plane) * b.pixels + pixel;
+        float2 sum = sums[at];
+        for (int slot = first_slot_of_slice(b, slice, slices); slot < b.count; slot += slices) {
+            const int frame = b.first + slot;
+            float2 factor = b.subpixel ? shift_factor(b, windows[frame], pixel / b.columns, pixel % b.columns)
+                                       : object[object_index(b, windows[frame], pixel)];
+            if (plane >= b.modes) factor = times(factor, shape_weights[frame * b.shapes + plane - b.modes]);
+            const float2 term = terms[wave_index(b, slot, plane < b.modes ? plane : 0, pixel)];
+            sum = plus(sum, scaled(conj_times(factor, term), exposures[frame].say));
+        }
+        sums[at] = sum;
+    }
+}
+
+// Over pixels and slices: the two sums of ptycho::Field::background_sums. A frame's counts are [strip][row][column].
+KERNEL void gather_background(Batch b, Update update, GLOBAL const float* counts, int count_bytes, int strip_columns,
+                              GLOBAL const FrameExposure* exposures, GLOBAL const float* intensities, int slices,
+                              GLOBAL float2* sums) {
+    const int pixel = THREAD_X, slice = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    const int row = pixel / b.columns, column = pixel % b.columns;
+    const int place = (column / strip_columns * b.rows + row) * strip_columns + column % strip_columns;
+    float2 sum = sums[slice * b.pixels + pixel];
+    for (int slot = first_slot_of_slice(b, slice, slices); slot < b.count; slot += slices) {
+        const float stored = stored_count(counts, count_bytes, slot * b.pixels + place);
+        if (stored < 0.0f || exposures[b.first + slot].say <= 0.0f) continue;
+        const float intensity = intensities[slot * b.pixels + pixel];
+        const float missing = (count_bytes == 4 ? stored * stored : stored) - intensity;
+        sum = plus(sum, scaled(COMPLEX(missing, 1.0f), RECIPROCAL(intensity + update.background_floor)));
+    }
+    sums[slice * b.pixels + pixel] = sum;
+}
+
+// Over pixels and slices, with all frames as one batch. `sums` is [slice][U, W][pixel], where U is over the windows of
+// `changes`, if it is wanted.
+KERNEL void gather_windows(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const FrameExposure* exposures,
+                           GLOBAL const float2* object, GLOBAL const float2* changes, int with_changes, int slices,
+                           GLOBAL float2* sums) {
+    const int pixel = THREAD_X, slice = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    float2 change = COMPLEX(0.0f, 0.0f);
+    float weight = 0.0f;
+    for (int frame = slice; frame < b.count; frame += slices) {
+        const size_t at = object_index(b, windows[frame], pixel);
+        weight += exposures[frame].say * abs2(object[at]);
+        if (with_changes) change = plus(change, scaled(changes[at], exposures[frame].say));
+    }
+    sums[2 * slice * b.pixels + pixel] = change;
+    sums[(2 * slice + 1) * b.pixels + pixel] = COMPLEX(weight, 0.0f);
+}
+
+// Over the `count` values of a slice: the first slice becomes the sum of all, times a factor.
+KERNEL void add_slices(GLOBAL float2* sums, int count, int slices, float factor) {
+    if (THREAD_X >= count) return;
+    float2 sum = sums[THREAD_X];
+    for (int slice = 1; slice < slices; ++slice) sum = plus(sum, sums[(size_t)slice * count + THREAD_X]);
+    sums[THREAD_X] = scaled(sum, factor);
+}
+
+// Over all frames' terms: adds up the groups' shares.
+KERNEL void add_frame_terms(GLOBAL const float* shares, int groups, int count, GLOBAL float* terms) {
+    if (THREAD_X >= count) return;
+    float sum = 0.0f;
+    for (int group = 0; group < groups; ++group) sum += shares[(size_t)THREAD_X * groups + group];
+    terms[THREAD_X] = sum;
+}
+
+// One group: history[entry] is the sum of the frames' first terms.
+KERNEL void sum_residual(GLOBAL const float* terms, int per_frame, int frames, GLOBAL float* history, int entry) {
+    SHARED float room[GROUP_SIZE];
+    float sum = 0.0f;
+    for (int frame = LOCAL_X; frame < frames; frame += GROUP_SIZE) sum += terms[frame * per_frame];
+    store_totals(room, &sum, 1, 0, history + entry, 0);
+}
+
+FUNCTION size_t border_index(BorderRegion o, int pixel) {
+    return (size_t)(o.row + pixel / o.columns) * o.object_columns + o.column + pixel % o.columns;
+}
+
+// Over a border region's pixels.
+KERNEL void pack_border(BorderRegion o, GLOBAL const float2* sums, GLOBAL const float* illumination,
+                        GLOBAL float* border) {
+    const int pixel = THREAD_X;
+    if (pixel >= o.pixels) return;
+    const size_t at = border_index(o, pixel);
+    GLOBAL float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
+    terms[0] = sums[at].x;
+    terms[1] = sums[at].y;
+    terms[2] = illumination[at];
+}
+
+// Over a border region's pixels. Regions may share pixels, so each has a launch of its own.
+KERNEL void add_border(BorderRegion o, GLOBAL const float* border, GLOBAL float2* sums, GLOBAL float* illumination) {
+    const int pixel = THREAD_X;
+    if (pixel >= o.pixels) return;
+    const size_t at = border_index(o, pixel);
+    GLOBAL const float* terms = border + (size_t)(o.first + pixel) * BORDER_TERMS;
+    sums[at] = plus(sums[at], COMPLEX(terms[0], terms[1]));
+    illumination[at] += terms[2];
+}

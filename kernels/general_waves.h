@@ -1,0 +1,122 @@
+// The operators of the general path, between which a library transforms the waves.
+
+// In a kernel over a frame's groups, each of which has GROUP_VALUES pixels.
+#define EACH_PIXEL_OF_GROUP(pixel)                                                                          \
+    for (int pixel = GROUP_X * GROUP_VALUES + LOCAL_X; pixel < min(b.pixels, (GROUP_X + 1) * GROUP_VALUES); \
+         pixel += GROUP_SIZE)
+
+// Over pixels and all slots: the spectra of the frames' probes. Unused slots get zeros, as the FFT covers them too.
+KERNEL void ramp_probe(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* spectrum,
+                       GLOBAL const float2* shape_weights, GLOBAL float2* probes) {
+    const int pixel = THREAD_X, slot = GROUP_Y, used = slot < b.count;
+    if (pixel >= b.pixels) return;
+    float2 factor = COMPLEX(0.0f, 0.0f);
+    if (used) factor = shift_factor(b, windows[b.first + slot], pixel / b.columns, pixel % b.columns);
+    for (int m = 0; m < b.modes; ++m) {
+        float2 value = spectrum[wave_index(b, 0, m, pixel)];
+        for (int k = 0; used && m == 0 && k < b.shapes; ++k)
+            value = plus(value, times(shape_weights[(b.first + slot) * b.shapes + k],
+                                      spectrum[wave_index(b, 0, b.modes + k, pixel)]));
+        probes[wave_index(b, slot, m, pixel)] = times(value, factor);
+    }
+}
+
+// Over pixels and all slots: wave = P O - reflection (psi - P O). With no reflection psi is not read.
+KERNEL void reflect_waves(Batch b, Update update, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
+                          GLOBAL const float2* object, GLOBAL const float2* psi, GLOBAL float2* waves) {
+    const int pixel = THREAD_X, slot = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    if (slot >= b.count) {
+        for (int m = 0; m < b.modes; ++m) waves[wave_index(b, slot, m, pixel)] = COMPLEX(0.0f, 0.0f);
+        return;
+    }
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
+    for (int m = 0; m < b.modes; ++m) {
+        const size_t i = wave_index(b, slot, m, pixel);
+        const float2 model = times(probes[probe_index(b, slot, m, pixel)], sample);
+        waves[i] = update.reflection != 0.0f ? minus(model, scaled(minus(psi[i], model), update.reflection)) : model;
+    }
+}
+
+// Over a frame's groups and the used slots: makes the spectra those of the corrections, scaled for both FFTs. All modes
+// get one factor, because the detector adds their intensities. Those are kept if the background is fitted.
+KERNEL void project_modulus(Batch b, Update update, GLOBAL const float* counts, int count_bytes,
+                            GLOBAL const FrameExposure* exposures, GLOBAL const float* background,
+                            GLOBAL float2* spectra, GLOBAL float* intensities, GLOBAL float* shares) {
+    SHARED float room[FRAME_TERMS * GROUP_SIZE];
+    const int slot = GROUP_Y;
+    const float per_pixel = 1.0f / (float)b.pixels, flux = exposures[b.first + slot].flux;
+    float terms[FRAME_TERMS] = {0.0f, 0.0f, 0.0f};
+    EACH_PIXEL_OF_GROUP(pixel) {
+        float power = 0.0f;
+        for (int m = 0; m < b.modes; ++m) power += per_pixel * abs2(spectra[wave_index(b, slot, m, pixel)]);
+        const float intensity = intensity_of(power, flux, b.background ? background[pixel] : 0.0f);
+        if (update.background_floor > 0.0f) intensities[slot * b.pixels + pixel] = intensity;
+        const float measured = amplitude_of(stored_count(counts, count_bytes, slot * b.pixels + pixel), count_bytes);
+        const float excess = projection_excess(power, intensity, measured, update.poisson_floor, terms);
+        for (int m = 0; m < b.modes; ++m) {
+            const size_t i = wave_index(b, slot, m, pixel);
+            spectra[i] = scaled(spectra[i], excess * update.relaxation * per_pixel);
+        }
+    }
+    store_totals(room, terms, FRAME_TERMS, 0, shares + share_index(b, slot, 0), GROUPS_X);
+}
+
+// Over pixels and used slots: psi = P O + e.
+KERNEL void store_waves(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
+                        GLOBAL const float2* object, GLOBAL const float2* corrections, GLOBAL float2* psi) {
+    const int pixel = THREAD_X, slot = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
+    for (int m = 0; m < b.modes; ++m) {
+        const size_t i = wave_index(b, slot, m, pixel);
+        psi[i] = plus(times(probes[probe_index(b, slot, m, pixel)], sample), corrections[i]);
+    }
+}
+
+// Over a frame's groups and the used slots.
+KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
+                       GLOBAL const float2* object, GLOBAL const float2* corrections, GLOBAL float* shares) {
+    SHARED float room[SHIFT_TERMS * GROUP_SIZE];
+    const int slot = GROUP_Y;
+    float terms[SHIFT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
+    EACH_PIXEL_OF_GROUP(pixel) {
+        float2 pull = COMPLEX(0.0f, 0.0f);
+        float light = 0.0f;
+        for (int m = 0; m < b.modes; ++m) {
+            const float2 probe = probes[probe_index(b, slot, m, pixel)];
+            pull = plus(pull, conj_times(probe, corrections[wave_index(b, slot, m, pixel)]));
+            light += abs2(probe);
+        }
+        add_shift_terms(b, pixel / b.columns, pixel % b.columns,
+                        object + object_index(b, windows[b.first + slot], pixel), pull, light, terms);
+    }
+    store_totals(room, terms, SHIFT_TERMS, 0, shares + share_index(b, slot, FRAME_TERMS), GROUPS_X);
+}
+
+// Over pixels and used slots: turns each shifted probe P into conj(O) e. The waves are e or, if `stored`, P O + e.
+KERNEL void probe_gradient(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* object,
+                           GLOBAL const float2* waves, int stored, GLOBAL float2* probes) {
+    const int pixel = THREAD_X, slot = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    const float2 sample = object[object_index(b, windows[b.first + slot], pixel)];
+    for (int m = 0; m < b.modes; ++m) {
+        const size_t i = wave_index(b, slot, m, pixel);
+        probes[i] = conj_times(sample, stored ? minus(waves[i], times(probes[i], sample)) : waves[i]);
+    }
+}
+
+// Over a frame's groups and the used slots: each shape's product with the first mode's term, from their spectra.
+KERNEL void weigh_shapes(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* spectrum,
+                         GLOBAL const float2* spectra, int shape, GLOBAL float* shares) {
+    SHARED float room[2 * GROUP_SIZE];
+    const int slot = GROUP_Y;
+    float2 sum = COMPLEX(0.0f, 0.0f);
+    EACH_PIXEL_OF_GROUP(pixel) {
+        const float2 factor = shift_factor(b, windows[b.first + slot], pixel / b.columns, pixel % b.columns);
+        sum = plus(sum, conj_times(times(factor, spectrum[wave_index(b, 0, b.modes + shape, pixel)]),
+                                   spectra[wave_index(b, slot, 0, pixel)]));
+    }
+    const float terms[2] = {sum.x, sum.y};
+    store_totals(room, terms, 2, 0, shares + share_index(b, slot, FIRST_WEIGHT_TERM + 2 * shape), GROUPS_X);
+}
