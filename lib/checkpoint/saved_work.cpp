@@ -40,9 +40,11 @@ SubsetResult piece_of(const SubsetResult& whole, const Job& job, const FrameList
                        whole.error,
                        job.frames.sums(frames)};
     piece.misfit_sums.residual = whole.misfit_sums.misfit() * piece.misfit_sums.counts;
-    for (std::size_t j = 0; j < tile.positions_px.size(); ++j)
-        if (std::ranges::binary_search(frames, tile.frames[j])) piece.tile.positions_px.push_back(tile.positions_px[j]);
-    return piece;
+    FrameList places = first_frames(tile.frames.size());
+std::erase_if(places, [&](std::uint32_t j) { return !std::ranges::binary_search(frames, tile.frames[j]); });
+if (!tile.positions_px.empty()) piece.tile.positions_px = picked(tile.positions_px, places);
+piece.tile.beam = tile.beam.of_frames(places);
+return piece;
 }
 
 }  // namespace

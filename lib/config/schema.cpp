@@ -66,6 +66,8 @@ Form column() {
     return either(text(""), whole(0, most_int)).worded("a column's name, its number from 0, or a dataset");
 }
 
+Form flag_or_auto() { return or_auto(flag()).worded(R"(true, false or "auto")"); }
+
 Form correction() { return flag().worded("false, or a section with the keys below"); }
 
 Form per_rank(const Form& form) { return one_or_more(form).worded("{}, or a list with one per rank"); }
@@ -156,6 +158,9 @@ const std::vector<Key>& schema() {
          "Whether a frame with no counts ends the run, or is taken as not measured.",
          [](Value v, Config& c) { c.input.ignore_blank_frames = v == "ignore"; }},
 
+        {"input.flaws", R"("leave_out")", choice({"leave_out", "keep"}),
+         "Whether the bad pixels and frames that are found count as not measured.",
+         [](Value v, Config& c) { c.input.keep_flaws = v == "keep"; }},
         path_key("input.positions.file", "A text table or HDF5 file, if the positions are not in the scan.",
          [](Config& c) -> Path { return c.input.positions.file; }),
         {"input.positions.dataset", nullptr, text("a dataset"), "One dataset with x and y as its columns.",
@@ -260,6 +265,9 @@ const std::vector<Key>& schema() {
         {"probe.modes", R"("auto")", or_auto(whole(1, 32)),
          "Mutually incoherent probe modes. Auto is 1, or as many as probe.file has.",
          [](Value v, Config& c) { put(v, c.probe.modes); }},
+        {"probe.vary", R"("auto")", or_auto(whole(0, 8)),
+         "The shapes by which the first mode varies from frame to frame, with sub-pixel shifts on.",
+         [](Value v, Config& c) { put(v, c.probe.vary); }},
         {"probe.update", "true", flag(), "With false, the first probe is held fixed, and is saved unchanged.",
          [](Value v, Config& c) { put(v, c.probe.update); }},
         {"probe.support_m", nullptr, number(1e-9, 0.1),
@@ -277,11 +285,16 @@ const std::vector<Key>& schema() {
          [](Value v, Config& c) { put(v, c.solver.steps); }},
         {"solver.seed", "1", whole(0, most_int), "Seeds all that is random, k-means included.",
          [](Value v, Config& c) { put(v, c.solver.seed); }},
-        {"solver.subpixel", R"("auto")", or_auto(flag()).worded(R"(true, false or "auto")"),
+        {"solver.subpixel", R"("auto")", flag_or_auto(),
          "Shifts the probe by fractions of a pixel, at about twice the cost. Auto does so where the positions' "
          "differences are more than 1e-3 from whole pixels.",
          [](Value v, Config& c) { put(v, c.solver.subpixel); }},
-        {"solver.refine_positions", "false", flag(), "Corrects the positions, with sub-pixel shifts on.",
+        {"solver.fit_flux", R"("auto")", flag_or_auto(), "Fits a brightness for each frame.",
+         [](Value v, Config& c) { put(v, c.solver.fit_flux); }},
+        {"solver.fit_background", R"("auto")", flag_or_auto(),
+         "Fits one image of light that does not interfere, which adds to every frame.",
+         [](Value v, Config& c) { put(v, c.solver.fit_background); }},
+        {"solver.refine_positions", R"("auto")", flag_or_auto(), "Corrects the positions, with sub-pixel shifts on.",
          [](Value v, Config& c) { put(v, c.solver.refine_positions); }},
         {"solver.max_correction_px", R"("auto")", or_auto(whole(1, 4096)),
          "How far refinement may move a position along each axis. Auto is an eighth of the frame.",

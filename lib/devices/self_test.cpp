@@ -59,7 +59,7 @@ reference::Trace trace_job(Stages& stages, const reference::Problem& problem) {
                             .with_first_positions = 4};
     problem.load(stages);
     IterationState state;
-    iterate(stages, schedule, &positions, state, [](int /*done*/) {});
+    iterate(stages, schedule, {&positions}, state, [](int /*done*/) {});
 
     std::vector<std::complex<double>> moves;
     for (std::size_t j = 0; j < recorded.size(); ++j) {

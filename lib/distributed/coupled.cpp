@@ -98,7 +98,7 @@ private:
             world_.together([&] {
                 solve =
                     std::make_unique<SubsetSolver>(schedule, layout_, *stages, mine().frames, job_.scan.positions_px,
-                                                   loaded.sums.misfit_sums(), std::move(start));
+                                                   loaded.sums, std::move(start));
             });
         } catch (const JobError& error) {
             diagnostics_.own.usage.out_of_memory = error.own_status() == ExitStatus::no_device;
@@ -161,7 +161,9 @@ private:
         }
         int next = 1;
         const auto tile_of = [&](std::size_t rank) {
-            return rank == 0 ? std::move(result.tile) : received<SubsetResult>(next++).tile;
+            if (rank > 0) result = received<SubsetResult>(next++);
+found_.note_misfits(parts_[rank].frames, result);
+return std::move(result.tile);
         };
         std::exception_ptr failure;
         try {

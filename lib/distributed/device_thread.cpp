@@ -129,7 +129,7 @@ SubsetResult DeviceThread::solve(std::size_t subset, Launch launch) {
     const std::unique_ptr<Stages> stages = std::move(filling_);
     const Layout layout = layout_of(subset);
     SubsetSolver solve(round_.schedule, layout, *stages, *tasks_[subset].frames, job_.scan.positions_px,
-                       launch.misfit_sums, std::move(launch.start));
+                       launch.sums, std::move(launch.start));
     checkpoint::States states(checkpoint_, solve_name(round_.name, tasks_[subset].subset));
     if (states.newest() > 0) {
         load_state(states.take(), solve, checkpoint_, job_.config);

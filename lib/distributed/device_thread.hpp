@@ -28,7 +28,7 @@ public:
     };
     struct Launch {
         SubsetStart start;
-        MisfitSums misfit_sums;  ///< of the frames, with no residual yet
+        FrameSums sums;
     };
 
     struct Task {

@@ -69,7 +69,7 @@ private:
         const auto frames = block_of(std::span(*tasks_[launched_].frames), first_, block_frames_);
         if (frames.empty()) {
             device.put(DeviceThread::Launch{root_.start(tasks_[launched_++].subset),
-                                            std::exchange(sums_, FrameSums(pixels())).misfit_sums()});
+                                            std::exchange(sums_, FrameSums(pixels()))});
             first_ = 0;
             return true;
         }

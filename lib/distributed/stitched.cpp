@@ -42,8 +42,11 @@ public:
         diagnostics_.own.first_round = diagnostics_.own.usage;
         if (all_.size() == 1)
             job_.world.on_root([&] { take_only_tile(); });
-        else
-            stitch_and_polish();
+        else stitch_and_polish();
+// One subset's own misfits are already those of the whole, but a checkpoint of format 1 lacks its frames'.
+bool measured = !found_.frame_misfits.empty();
+job_.world.broadcast(measured);
+if (!measured) measure();
         return std::move(found_);
     }
 
@@ -66,10 +69,15 @@ private:
             finish_mosaic(job_, found_.mosaic);
             diagnostics_.clock("stitch");
         });
-        // Added subset by subset, so that the sums do not depend on the number of ranks.
+        }
+
+/// Added subset by subset, so that the sums do not depend on the number of ranks.
+void measure() {
+found_.misfit_sums = {};
         std::vector<MisfitSums> parts(all_.size());
-        const auto keep = [&](std::uint32_t k, const SubsetResult& one) { parts[k] = one.misfit_sums; };
-        run_round(context_, {"misfit", "measuring", all_, {}, from_mosaic(), keep, preview_});
+        const auto keep = [&](std::uint32_t k, const SubsetResult& one) { parts[k] = one.misfit_sums;
+found_.note_misfits(job_.choices.plan.subsets[k].own, one); };
+        run_round(context_, {"misfits", "measuring", all_, {}, from_mosaic(), keep, preview_});
         for (const MisfitSums& part : parts) found_.misfit_sums += part;
         diagnostics_.clock("misfit");
     }
@@ -88,7 +96,7 @@ private:
             const Mosaic& mosaic = found_.mosaic;
             return SubsetStart{
                 mosaic.patch(job_.region(frames)).object, mosaic.probe,
-                mosaic.positions_px.empty() ? std::vector<Point>{} : picked(mosaic.positions_px, frames)};
+                mosaic.positions_px.empty() ? std::vector<Point>{} : picked(mosaic.positions_px, frames), mosaic.beam.of_frames(frames)};
         };
     }
 
@@ -98,6 +106,7 @@ private:
             SubsetFit& subset = found_.subsets[k];
             subset.error.insert(subset.error.end(), result.error.begin(), result.error.end());
             subset.misfit_sums = result.misfit_sums;
+if (all_.size() == 1) found_.frame_misfits = result.frame_misfits;
             preview_.put(k, preview_.thumbnail(result.tile));
             tiles_.put(k, std::move(result.tile));
         };
@@ -159,13 +168,13 @@ private:
     void join_tiles() {
         const TraceRange range("stitch");
         require_finite();
-        Stitched stitched = stitch(std::exchange(tiles_, TileStore(all_.size(), capacity_)), probe_);
+        Stitched stitched = stitch(std::exchange(tiles_, TileStore(all_.size(), capacity_)), probe_, job_.scan.positions_px);
         found_.mosaic = std::move(stitched.mosaic);
         found_.overlaps = std::move(stitched.overlaps);
         diagnostics_.clock("stitch");
     }
 
-    /// One subset's own misfit is already that of the whole, and spares reading the frames again.
+    
     void take_only_tile() {
         require_finite();
         found_.misfit_sums = found_.subsets.front().misfit_sums;

@@ -84,6 +84,24 @@ void write_overlaps(h5::Writer& file, const std::vector<Overlap>& overlaps, bool
     file.attribute(result_path::overlaps, "NX_class", "NXcollection");
 }
 
+void write_beam(h5::Writer& file, const Beam& beam) {
+    if (!beam.flux.empty()) file.write(result_path::flux, beam.flux.data(), {beam.flux.size()});
+    if (const Shape shape = beam.background.shape; shape.size() > 0)
+        file.write(result_path::background, beam.background.values.data(), {1UL * shape.rows, 1UL * shape.columns});
+    if (const std::size_t count = beam.shapes.size(); count > 0) {
+        file.probe(cat(result_path::variation, "/shapes"), beam.shapes);
+        file.write(cat(result_path::variation, "/weights"), beam.weights.data(), {beam.weights.size() / count, count});
+        file.attribute(result_path::variation, "NX_class", "NXcollection");
+    }
+}
+
+void write_flaws(h5::Writer& file, const Result& result) {
+    if (result.bad_frames.empty() && result.bad_pixels.empty()) return;
+    file.write(cat(result_path::left_out, "/frames"), result.bad_frames.data(), {result.bad_frames.size()});
+    file.write(cat(result_path::left_out, "/pixels"), result.bad_pixels.data(), {result.bad_pixels.size() / 2, 2});
+    file.attribute(result_path::left_out, "NX_class", "NXcollection");
+}
+
 /// The chain of defaults leads from the root to the object.
 void describe_for_nexus(h5::Writer& file) {
     file.attribute("/", "NX_class", "NXroot");
@@ -116,7 +134,10 @@ void write_result(const std::filesystem::path& path, const Result& result) {
                    {-centre.rows * result.pixel_m.row, -centre.columns * result.pixel_m.column}, result.pixel_m);
     file.points(result_path::positions, result.positions_px);
     if (!result.corrections_px.empty()) file.points(result_path::corrections, result.corrections_px);
-    write_subsets(file, result.subsets);
+    file.write(result_path::frame_misfit, result.frame_misfits.data(), {result.frame_misfits.size()});
+write_beam(file, result.beam);
+write_flaws(file, result);
+write_subsets(file, result.subsets);
     if (!result.overlaps.empty()) write_overlaps(file, result.overlaps, !result.corrections_px.empty());
 
     file.text(result_path::program, "ptycho-dm");

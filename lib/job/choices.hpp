@@ -4,6 +4,7 @@
 
 #include "devices/rank_devices.hpp"
 #include "solver/schedule.hpp"
+#include "scan/flaws.hpp"
 
 namespace ptycho {
 
@@ -11,6 +12,7 @@ namespace ptycho {
 /// no trial and follows no new default. The result keeps it as settings.
 struct Choices {
     ForwardModel model;
+Flaws flaws;  ///< those that are left out
     Schedule schedule;
     Schedule joint_schedule;
     int joint_rounds = 0;

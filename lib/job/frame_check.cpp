@@ -5,45 +5,68 @@
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"
+#include "core/threads.hpp"
 
 namespace ptycho {
 
-void check_frames(const Job& job) {
-    const Config::Input& input = job.config.input;
-    FrameList mine;
-    for (const Subset& subset : job.choices.plan.subsets)
-        if ((input.read_on_root ? 0 : subset.rank) == job.world.rank() &&
-            (subset.wave > 0 || input.ignore_blank_frames))
-            mine.insert(mine.end(), subset.own.begin(), subset.own.end());
-    std::ranges::sort(mine);
+namespace {
 
+/// Each rank that can read takes one run of the frames. All ranks get the totals.
+std::vector<FrameTotals> measure_frames(const Job& job, const FrameMeter& meter) {
+    const FrameList all = first_frames(job.scan.kept.size());
+    const std::size_t share = divide_up<std::size_t>(all.size(), job.config.input.read_on_root ? 1 : job.world.size());
+    const auto mine = block_of(std::span(all), share * job.world.rank(), share);
     const std::size_t pixels = job.model().frame.size();
-    FrameList blank;
+    std::vector<FrameTotals> totals(mine.size());
     Progress progress;
     job.world.together(
         [&](const Pulse& pulse) {
             for (std::size_t first = 0; first < mine.size(); first += job.frames.frames_per_block()) {
-                const auto frames = block_of(std::span(mine), first, job.frames.frames_per_block());
-                const std::vector<float> counts = job.frames.read(frames);
-                for (std::size_t j = 0; j < frames.size(); ++j)
-                    if (std::ranges::none_of(block_of(std::span(counts), j * pixels, pixels),
-                                             [](float count) { return count > 0; }))
-                        blank.push_back(job.scan.kept[frames[j]]);
-                if (job.world.is_root())
-                    progress.show("checking the frames", static_cast<double>(first) / static_cast<double>(mine.size()));
+                const std::vector<float> counts = job.frames.read(block_of(mine, first, job.frames.frames_per_block()));
+                parallel_for(counts.size() / pixels, job.devices.own().budget.threads, [&](std::size_t j, int /*worker*/) {
+                    totals[first + j] = meter(std::span(counts).subspan(j * pixels, pixels));
+                });
+                if (job.world.is_root()) progress.show("checking the frames", static_cast<double>(first) / static_cast<double>(mine.size()));
                 pulse(0);
                 stop::obey();
             }
         },
         {});
     progress.end();
+    std::vector<FrameTotals> joined;
+    for (const auto& part : job.world.all_gather(totals)) joined.insert(joined.end(), part.begin(), part.end());
+    return joined;
+}
 
-    FrameList all;
-    for (const FrameList& found : job.world.all_gather(blank)) all.insert(all.end(), found.begin(), found.end());
-    std::ranges::sort(all);
-    if (!all.empty() && job.world.is_root())
-        log::warning(cat(all.size(), " of the ", job.scan.kept.size(), " frames are blank, and ignored (",
-                         join(block_of(std::span(all), 0, 20)), all.size() > 20 ? ", ..." : "", ')'));
+void warn_of_blank_frames(const Scan& scan, std::span<const FrameTotals> totals) {
+    FrameList blank;
+    for (std::size_t j = 0; j < totals.size(); ++j)
+        if (totals[j].counts <= 0) blank.push_back(scan.kept[j]);
+    if (!blank.empty())
+        log::warning(cat(blank.size(), " of the ", totals.size(), " frames are blank, and ignored (", join(block_of(std::span(blank), 0, 20)), blank.size() > 20 ? ", ..." : "", ')'));
+}
+
+}  // namespace
+
+void check_frames(Job& job) {
+    PixelSurvey pixels{Image<float>(job.model().frame), {}, {}, 1, {}};
+    job.world.on_root([&] {
+        pixels = survey_pixels(job.model().frame, job.scan.kept.size(), surveyed_frames, [&](std::uint32_t j) { return job.frames.read({&j, 1}); });
+    });
+    job.world.broadcast(pixels.mean.values);
+    job.world.broadcast(pixels.photon);
+    job.choices.schedule.photon = job.choices.joint_schedule.photon = pixels.photon;
+
+    const std::vector<FrameTotals> totals = measure_frames(job, FrameMeter(pixels.mean));
+    job.world.on_root([&] {
+        const bool keep = job.config.input.keep_flaws;
+        const BadFrames frames = find_bad_frames(totals, job.scan.positions_px);
+        warn_of_blank_frames(job.scan, totals);
+        for (const std::string& warning : flaw_warnings(pixels, frames, job.scan, keep)) log::warning(warning);
+        job.choices.flaws = keep ? Flaws{} : flaws_of(pixels, frames);
+    });
+    job.world.broadcast(job.choices.flaws);
+    job.frames.leave_out(job.choices.flaws);
 }
 
 }  // namespace ptycho

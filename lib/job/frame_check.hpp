@@ -4,8 +4,8 @@
 
 namespace ptycho {
 
-/// Reads the frames that the first wave will not, so that one that is refused costs no solved subset. If blank frames
-/// are to be ignored, it reads all, and counts those in a warning. Collective.
-void check_frames(const Job& job);
+/// Reads all frames, so that one that is refused costs no solved subset. It warns of blank and bad frames and of bad
+/// pixels, and leaves them out as the settings say. It also finds the schedules' photon. Collective.
+void check_frames(Job& job);
 
 }  // namespace ptycho

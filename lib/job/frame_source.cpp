@@ -15,13 +15,14 @@ std::vector<float> FrameSource::read(std::span<const std::uint32_t> frames, std:
     reader_->read(numbers, counts, threads.value_or(threads_));
     for (std::size_t j = 0; j < numbers.size(); ++j) {
         const auto frame = std::span(counts).subspan(j * pixels, pixels);
-        if (std::ranges::any_of(frame, [](float value) { return value > 0; })) continue;
-        if (!ignore_blank_frames_)
+        const bool blank = std::ranges::none_of(frame, [](float value) { return value > 0; });
+for (const auto i : flaws_.pixels) frame[i] = -1;
+if (blank && !ignore_blank_frames_)
             throw InputError(
                 reader_->stack().where(numbers[j]), ": frame ", numbers[j],
                 " has no valid counts; check the mask and the crop, or drop such frames with input.exclude or "
                 "input.blank_frames=ignore (ptycho-dm inspect lists them)");
-        std::ranges::fill(frame, -1);
+        if (blank || std::ranges::binary_search(flaws_.frames, frames[j])) std::ranges::fill(frame, -1);
     }
     return counts;
 }

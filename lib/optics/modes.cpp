@@ -9,11 +9,7 @@ namespace {
 
 using Matrix = Image<std::complex<double>>;
 
-std::complex<double> overlap_of(const Image<Complex>& a, const Image<Complex>& b) {
-    std::complex<double> overlap = 0;
-    for (std::size_t i = 0; i < a.values.size(); ++i) overlap += std::conj(a.values[i]) * b.values[i];
-    return overlap;
-}
+
 
 /// The unitary matrix nearest to a square one, by Newton and Schulz's iteration x = (3 x - x x^H x) / 2.
 Matrix nearest_unitary(Matrix x) {
@@ -35,8 +31,9 @@ Matrix nearest_unitary(Matrix x) {
 }
 
 /// One Jacobi rotation, which makes two modes orthogonal. Returns false if they already were.
-bool rotate(Image<Complex>& a, Image<Complex>& b) {
-    const std::complex<double> overlap = overlap_of(a, b);
+bool rotate(Image<Complex>& a, Image<Complex>& b, Mixing mixing) {
+std::complex<double> overlap = overlap_of(a, b);
+if (mixing == Mixing::real) overlap.imag(0);
     const double power_a = power(a);
     const double power_b = power(b);
     if (std::norm(overlap) <= 1e-12 * power_a * power_b) return false;
@@ -52,6 +49,12 @@ bool rotate(Image<Complex>& a, Image<Complex>& b) {
 }
 
 }  // namespace
+
+std::complex<double> overlap_of(const Image<Complex>& a, const Image<Complex>& b) {
+    std::complex<double> overlap = 0;
+    for (std::size_t i = 0; i < a.values.size(); ++i) overlap += std::conj(a.values[i]) * b.values[i];
+    return overlap;
+}
 
 double power(const Image<Complex>& mode) {
     double sum = 0;
@@ -108,11 +111,11 @@ void add(Image<Complex>& sum, const Image<Complex>& image, Complex factor) {
     for (std::size_t i = 0; i < sum.values.size(); ++i) sum.values[i] += factor * image.values[i];
 }
 
-void orthogonalise(Probe& probe) {
+void orthogonalise(Probe& probe, Mixing mixing) {
     for (int sweep = 0; sweep < 20; ++sweep) {
         bool changed = false;
         for (std::size_t a = 0; a < probe.size(); ++a)
-            for (std::size_t b = a + 1; b < probe.size(); ++b) changed = rotate(probe[a], probe[b]) || changed;
+            for (std::size_t b = a + 1; b < probe.size(); ++b) changed = rotate(probe[a], probe[b], mixing) || changed;
         if (!changed) break;
     }
     std::ranges::stable_sort(probe, std::greater{}, [](const auto& mode) { return power(mode); });

@@ -22,7 +22,13 @@ void rotate_onto(Probe& probe, const Probe& target);
 /// The norm of the probes' difference over that of the target.
 double distance(const Probe& probe, const Probe& target);
 
+/// sum conj(a) b
+std::complex<double> overlap_of(const Image<Complex>& a, const Image<Complex>& b);
+
+enum class Mixing { complex, real };
+
 /// Mixes the modes into orthogonal ones, strongest first. The light that they describe stays the same.
-void orthogonalise(Probe& probe);
+/// Real mixing makes only the real parts of their overlaps 0.
+void orthogonalise(Probe& probe, Mixing mixing = Mixing::complex);
 
 }  // namespace ptycho

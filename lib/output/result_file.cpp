@@ -10,11 +10,31 @@
 #include "log/log.hpp"
 #include "output/page.hpp"
 #include "picture/png_file.hpp"
+#include "optics/shift.hpp"
 
 namespace ptycho {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// In the input's order.
+void add_frame_values(const FinishedJob& finished, Result& result) {
+    const Scan& scan = finished.job.scan;
+    const Flaws& flaws = finished.job.choices.flaws;
+    const auto in_input_order = [&](std::span<const float> values) {
+        const std::size_t each = values.size() / scan.kept.size();
+        std::vector all(scan.stored_frames * each, std::numeric_limits<float>::quiet_NaN());
+        for (std::size_t j = 0; j < scan.kept.size() && each > 0; ++j)
+            if (!std::ranges::binary_search(flaws.frames, j)) std::ranges::copy(values.subspan(j * each, each), &all[scan.kept[j] * each]);
+        return all;
+    };
+    const Beam& beam = finished.found.mosaic.beam;
+    result.frame_misfits = in_input_order(finished.found.frame_misfits);
+    result.beam = {in_input_order(beam.flux), fftshift(beam.background), beam.shapes, in_input_order(beam.weights)};
+    result.bad_frames = picked(scan.kept, flaws.frames);
+    const std::uint32_t columns = scan.geometry.frame.columns;
+    for (const auto i : flaws.pixels) result.bad_pixels.insert(result.bad_pixels.end(), {i / columns, i % columns});
+}
 
 /// The object is cut to the windows as they have come to lie.
 Result assemble(const FinishedJob& finished) {
@@ -51,7 +71,9 @@ Result assemble(const FinishedJob& finished) {
         .overlaps = found.overlaps,
         .config_json = to_json(finished.settings()),
         .summary_json = finished.summary()};
-    for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
+    add_frame_values(finished, result);
+for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
+if (std::ranges::binary_search(job.choices.flaws.frames, j)) continue;
         result.positions_px[job.scan.kept[j]] = positions_px[j] - corner;
         if (refined) result.corrections_px[job.scan.kept[j]] = positions_px[j] - job.scan.positions_px[j];
     }

@@ -8,6 +8,7 @@
 #include "log/json.hpp"
 #include "log/log.hpp"
 #include "optics/modes.hpp"
+#include "scan/mean_frame.hpp"
 
 namespace ptycho {
 
@@ -36,6 +37,30 @@ double FinishedJob::rms_correction_px() const {
     return std::sqrt(sum / static_cast<double>(2 * job.scan.kept.size()));
 }
 
+PositionMap FinishedJob::position_map() const { return PositionMap::between(job.scan.positions_px, positions_px()); }
+
+double FinishedJob::flux_variation() const {
+    double sum = 0;
+    for (const float flux : found.mosaic.beam.flux) sum += (flux - 1) * (flux - 1);
+    return std::sqrt(sum / static_cast<double>(job.scan.kept.size()));
+}
+
+double FinishedJob::background_share() const {
+    const auto frames = static_cast<double>(job.scan.kept.size() - job.choices.flaws.frames.size());
+    return frames * total_counts(found.mosaic.beam.background.values) / found.misfit_sums.counts;
+}
+
+double FinishedJob::probe_variation() const {
+    const Beam& beam = found.mosaic.beam;
+    double sum = 0;
+    for (std::size_t k = 0; k < beam.shapes.size(); ++k) {
+        double squares = 0;
+        for (std::size_t at = k; at < beam.weights.size(); at += beam.shapes.size()) squares += beam.weights[at] * beam.weights[at];
+        sum += squares * power(beam.shapes[k]);
+    }
+    return std::sqrt(sum / static_cast<double>(job.scan.kept.size()) / power(found.mosaic.probe));
+}
+
 void FinishedJob::log_figures() const {
     std::vector<std::string> busy;
     busy.reserve(diagnostics.ranks.size());
@@ -47,8 +72,14 @@ void FinishedJob::log_figures() const {
         for (const double share : mode_shares()) shares.push_back(rounded(100 * share) + "%");
         log::info("the probe's modes hold " + join(shares) + " of its power");
     }
-    if (refined())
-        log::info(cat("the positions were corrected by ", rounded(rms_correction_px()), " pixels, RMS on each axis"));
+    if (refined()) {
+const PositionMap map = position_map();
+log::info(cat("the positions were corrected by ", rounded(rms_correction_px()), " pixels, RMS on each axis; in common they turned by ",
+rounded(map.rotation_deg(), 2), " degrees, were scaled by ", rounded(map.scale().column, 4), " in x and ", rounded(map.scale().row, 4), " in y, and sheared by ", rounded(map.shear(), 2)));
+}
+if (job.model().flux) log::info(cat("the flux varies by ", rounded(100 * flux_variation(), 2), "%, RMS"));
+if (job.model().background) log::info(cat("the background holds ", rounded(100 * background_share(), 2), "% of the counts"));
+if (job.model().shapes > 0) log::info(cat("the probe varies by ", rounded(100 * probe_variation(), 2), "%, RMS"));
     if (!found.overlaps.empty())
         log::info(cat("subsets differ by at most ", rounded(worst_disagreement()), " where they overlap"));
 }
@@ -71,7 +102,14 @@ std::string FinishedJob::summary() const {
              {"resumed", diagnostics.resumed},
              {"trusted", diagnostics.trusted},
              {"input_checksum", diagnostics.input_checksum}};
-    for (const FileStamp& file : job.scan.files)
+    if (refined()) {
+const PositionMap map = position_map();
+all["position_map"] = {{"rotation_deg", map.rotation_deg()}, {"scale", {map.scale().column, map.scale().row}}, {"shear", map.shear()}};
+}
+if (job.model().flux) all["flux_variation"] = flux_variation();
+if (job.model().background) all["background_share"] = background_share();
+if (job.model().shapes > 0) all["probe_variation"] = probe_variation();
+for (const FileStamp& file : job.scan.files)
         all["input_files"].push_back({{"path", file.path}, {"bytes", file.bytes}, {"modified", cat(file.modified)}});
     if (job.config.partition.coupled) all["bytes_per_iteration"] = diagnostics.exchanged_bytes;
     for (std::size_t k = 0; k < found.subsets.size(); ++k) {

@@ -79,7 +79,7 @@ bool has_fractions(const std::vector<Point>& positions_px, double Point::*axis) 
 
 }  // namespace
 
-void place(std::vector<Point> positions_m, const std::string& source, const Config::Solver& solver, Scan& scan) {
+void place(std::vector<Point> positions_m, const std::string& source, const Config& config, Scan& scan) {
     ScanGeometry& geometry = scan.geometry;
     const Bounds bounds(positions_m);
     scan.notes.fact("scan extent", cat(extent_text(bounds.extent()), " (y, x)"), "the positions");
@@ -92,9 +92,11 @@ void place(std::vector<Point> positions_m, const std::string& source, const Conf
     require_plausible(positions, bounds.extent(), source, scan);
 
     geometry.first_position_m = bounds.low;
-    geometry.subpixel = solver.subpixel.value_or(solver.refine_positions || has_fractions(positions, &Point::row) ||
+    const Config::Solver& solver = config.solver;
+const char* const asking = needs_subpixel(config);
+geometry.subpixel = solver.subpixel.value_or(asking != nullptr || has_fractions(positions, &Point::row) ||
                                                  has_fractions(positions, &Point::column));
-    const char* const unstated = solver.refine_positions ? "solver.refine_positions" : "the positions";
+    const char* const unstated = asking != nullptr ? asking : "the positions";
     scan.notes.fact("sub-pixel shifts", geometry.subpixel ? "on" : "off",
                     solver.subpixel ? "solver.subpixel" : unstated);
     if (!geometry.subpixel)

@@ -34,6 +34,6 @@ inline constexpr double most_object_side = 1e6;
 
 /// Turns the kept frames' positions, in metres, into the scan's window corners. Throws an Obstacle if no
 /// reconstruction could come of them, as when they are in the wrong unit. `source` is for messages.
-void place(std::vector<Point> positions_m, const std::string& source, const Config::Solver& solver, Scan& scan);
+void place(std::vector<Point> positions_m, const std::string& source, const Config& config, Scan& scan);
 
 }  // namespace ptycho

@@ -6,6 +6,7 @@
 #include "scan/mean_frame.hpp"
 #include "scan/metadata.hpp"
 #include "scan/positions.hpp"
+#include "scan/flaws.hpp"
 
 namespace ptycho {
 namespace {
@@ -49,7 +50,7 @@ public:
             const std::string source = motors.x.source;
             auto positions =
                 positions_m(std::move(motors), input_, frames_, scan_.kept, metadata_.axes().roll_rad, notes);
-            if (notes.obstacles.empty()) place(std::move(positions), source, config_.solver, scan_);
+            if (notes.obstacles.empty()) place(std::move(positions), source, config_, scan_);
         });
     }
 
@@ -69,13 +70,12 @@ private:
         const Shape stored = frames_.stack.shape();
         Notes unused;
         const auto whole = reader(find_frames(file_, input_, unused).stack, {{0, 0, stored}, {}, 1}, unused);
-        MeanFrame mean(stored);
-        std::vector<float> counts(stored.size());
-        for (const auto j : evenly_spaced(scan_.kept.size(), 16)) {
-            whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
-            mean.add(counts);
-        }
-        if (const auto centre = centre_of_mass(mean.mean())) return *centre;
+        const PixelSurvey survey = survey_pixels(stored, scan_.kept.size(), 16, [&](std::uint32_t j) {
+    std::vector<float> counts(stored.size());
+    whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
+    return counts;
+});
+if (const auto centre = centre_of_mass(survey.mean)) return *centre;
         throw InputError(frames_.stack.where(scan_.kept.front()),
                          ": the frames have no valid counts, so the beam cannot be found; check the file and the mask");
     }
@@ -145,10 +145,8 @@ private:
 Scan open_scan(const Config& config, ScanOptions options) {
     if (config.input.file.empty())
         throw InputError("input.file is not set; name the scan in the job file, or with --input");
-    if (config.solver.refine_positions && !config.solver.subpixel.value_or(true))
-        throw InputError(
-            "solver.refine_positions is true, but solver.subpixel is false, and corrections are fractions of a pixel; "
-            "leave solver.subpixel at auto");
+    if (const char* key = needs_subpixel(config); key != nullptr && !config.solver.subpixel.value_or(true))
+throw InputError(key, " needs sub-pixel shifts, but solver.subpixel is false; leave solver.subpixel at auto");
     const FilesRead files;
     Opener opener(config, options);
     opener.add_positions();

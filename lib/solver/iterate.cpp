@@ -12,6 +12,7 @@ namespace ptycho {
 namespace {
 
 constexpr float most_momentum = 0.9F;
+constexpr float poisson_floor = 0.3F;  ///< photons
 constexpr int iterations_between_waits = 10;
 
 WaveUpdate update_for(Algorithm algorithm) {
@@ -21,7 +22,7 @@ WaveUpdate update_for(Algorithm algorithm) {
         case Algorithm::raar:
             return {.reflection = 1, .relaxation = 0.9F};
         case Algorithm::ml:
-            return {.poisson_floor = 0.3F};
+            return {.poisson_floor = poisson_floor};
         case Algorithm::ap:
             break;
     }
@@ -35,28 +36,39 @@ void traced(const char* name, const Work& work) {
 }
 
 /// One iteration: the i-th of its phase, after `done` in all.
-void advance(Stages& stages, const Schedule& schedule, PositionRefinement* positions, std::size_t step, int i,
-             int done) {
+void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::size_t step, int i, int done) {
+    const auto [positions, beam] = unknowns;
+    const ForwardModel& model = stages.size().model;
     WaveUpdate update = update_for(schedule.steps[step].step.algorithm);
+    update.poisson_floor *= schedule.photon;
     const bool descends = update.reflection == 0;
     if (done == 0) update.reflection = 0;  // the exit waves start as P O, where a reflection changes nothing
-    update.fit_shifts = positions != nullptr && done >= schedule.with_first_positions;
-    const bool updates_probe = schedule.update_probe && done >= schedule.with_first_probe;
+    update.fit_shifts = positions != nullptr && done >= schedule.with_first_positions && !positions->settled();
+    const bool begun = done >= schedule.with_first_probe;
+    const bool updates_probe = schedule.update_probe && begun;
     // A reflection goes on from the exit waves of the iteration before it.
     const bool last = i + 1 == schedule.steps[step].step.iterations;
     update.stores = !descends || (last && step + 1 < schedule.steps.size() && reflects(schedule.steps[step + 1]));
-    update.corrects_probe = updates_probe && !update.stores;
+    const bool fits_beam = beam != nullptr && begun && !update.stores;
+    update.corrects_probe = !update.stores && (updates_probe || (fits_beam && model.shapes > 0));
+    if (fits_beam && model.background) update.background_floor = poisson_floor * schedule.photon;
+
     if (descends) {
         const float momentum = std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
         stages.extrapolate(momentum);
         if (positions != nullptr) positions->extrapolate(momentum);
+        if (beam != nullptr) beam->extrapolate(momentum);
     }
     if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
+    if (beam != nullptr) beam->write(stages);
     traced("exit waves", [&] { stages.update_exit_waves(update); });
     traced("object", [&] { stages.update_object(schedule.constraints); });
     if (updates_probe) traced("probe", [&] { stages.update_probe(schedule.constraints); });
+    if (fits_beam) beam->step(stages, update.corrects_probe, schedule.update_probe);
+    if (!update.fit_shifts) return;
     // Under a reflection, psi - P O overstates what is left to explain.
-    if (update.fit_shifts) positions->step(stages.read_all<ShiftFit>(Field::shift_sums), descends ? 1 : 0.3);
+    positions->step(stages.read_all<ShiftFit>(Field::shift_sums), descends ? 1 : 0.3, schedule.photon);
+    if (descends && (i + 1) % iterations_between_waits == 0) positions->take_stock();
 }
 
 /// Compares the means of the last two spans of ten, which evens out the Difference Map's swings.
@@ -71,11 +83,11 @@ bool converged(const ScheduleStep& phase, std::span<const double> residuals) {
 
 }  // namespace
 
-void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
+void iterate(Stages& stages, const Schedule& schedule, Unknowns unknowns, IterationState& state,
              const std::function<void(int)>& after_each, Coupling* coupling) {
     while (state.step < schedule.steps.size()) {
         const ScheduleStep& phase = schedule.steps[state.step];
-        advance(stages, schedule, positions, state.step, state.in_step++, state.done++);
+        advance(stages, schedule, unknowns, state.step, state.in_step++, state.done++);
         const bool last = state.in_step == phase.step.iterations;
         if (last || state.in_step % iterations_between_waits == 0) {
             collect_residuals(stages, state);
@@ -89,7 +101,8 @@ void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* posit
         }
         after_each(state.done);
     }
-    if (positions != nullptr) stages.move_windows(positions->windows(true));
+    if (unknowns.positions != nullptr) stages.move_windows(unknowns.positions->windows(true));
+if (unknowns.beam != nullptr) unknowns.beam->write(stages);
 }
 
 void collect_residuals(Stages& stages, IterationState& state) {

@@ -5,6 +5,7 @@
 
 #include "solver/position_refinement.hpp"
 #include "solver/schedule.hpp"
+#include "solver/beam_fit.hpp"
 
 namespace ptycho {
 
@@ -17,10 +18,16 @@ struct IterationState {
     std::vector<double> later;      ///< this rank's own, of the iterations since, if they were taken from the Stages
 };
 
+/// What is fitted on the host, beside object and probe. Either may be null.
+struct Unknowns {
+PositionRefinement* positions = nullptr;
+BeamFit* beam = nullptr;
+};
+
 /// Follows the schedule from the estimate just set, or from the saved fields that go with `state`. The windows follow
 /// the positions, if those are refined. `after_each` is told how many iterations are done. The run ends early if a
 /// residual is not finite, and then so is the last of `state.residuals`.
-void iterate(Stages& stages, const Schedule& schedule, PositionRefinement* positions, IterationState& state,
+void iterate(Stages& stages, const Schedule& schedule, Unknowns unknowns, IterationState& state,
              const std::function<void(int done)>& after_each, Coupling* coupling = nullptr);
 
 /// Moves the residuals that the Stages hold to `state.later`.

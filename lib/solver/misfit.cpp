@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "core/threads.hpp"
+#include <numeric>
+#include <functional>
 
 namespace ptycho {
 
@@ -30,7 +32,13 @@ double MisfitSums::evidence() const {
 }
 
 void FrameSums::add(std::span<const float> amplitudes, int threads) {
-    constexpr std::size_t portion = 1024;
+    const std::size_t known = frame_counts_.size();
+frame_counts_.resize(known + amplitudes.size() / pixels_.size());
+parallel_for(frame_counts_.size() - known, threads, [&](std::size_t j, int /*worker*/) {
+    const auto frame = amplitudes.subspan(j * pixels_.size(), pixels_.size());
+    frame_counts_[known + j] = static_cast<float>(std::transform_reduce(frame.begin(), frame.end(), 0.0, std::plus{}, [](float value) { return 0.5F * (value + std::abs(value)) * value; }));
+});
+constexpr std::size_t portion = 1024;
     parallel_for(divide_up(pixels_.size(), portion), threads, [&](std::size_t item, int /*worker*/) {
         const auto sums = block_of(std::span(pixels_), item * portion, portion);
         for (std::size_t at = item * portion; at < amplitudes.size(); at += pixels_.size()) {
@@ -47,14 +55,14 @@ void FrameSums::add(std::span<const float> amplitudes, int threads) {
     });
 }
 
-MisfitSums FrameSums::misfit_sums() const {
+MisfitSums FrameSums::misfit_sums(double photon) const {
     MisfitSums misfit_sums;
     for (const Pixel& pixel : pixels_) {
         if (pixel.frames == 0) continue;
         misfit_sums.counts += pixel.counts;
         misfit_sums.order += pixel.earlier;
         // The root of a Poisson count has a variance of 1/4, or of the mean count where that is lower.
-        misfit_sums.noise += std::min(pixel.counts, pixel.frames / 4);
+        misfit_sums.noise += std::min(pixel.counts, photon * pixel.frames / 4);
         misfit_sums.spread += pixel.counts - pixel.amplitude * pixel.amplitude / pixel.frames;
     }
     return misfit_sums;

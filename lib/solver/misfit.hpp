@@ -39,8 +39,10 @@ class FrameSums {
 public:
     explicit FrameSums(std::size_t pixels) : pixels_(pixels) {}
     void add(std::span<const float> amplitudes, int threads);
-    /// With no residual yet.
-    [[nodiscard]] MisfitSums misfit_sums() const;
+    /// With no residual yet. `photon` is what one adds to a frame.
+    [[nodiscard]] MisfitSums misfit_sums(double photon = 1) const;
+
+[[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
 
 private:
     struct Pixel {
@@ -50,6 +52,7 @@ private:
         double earlier = 0;  ///< the sum of `amplitude` after each frame
     };
     std::vector<Pixel> pixels_;
+std::vector<float> frame_counts_;
 };
 
 }  // namespace ptycho

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <utility>
+#include "solver/position_map.hpp"
 
 namespace ptycho {
 namespace {
@@ -12,9 +12,13 @@ namespace {
 /// A fit is linear in the move, which holds for a fraction of a pixel.
 constexpr double longest_step_px = 0.3;
 
+/// RMS changes from one stock-taking to the next.
+constexpr double creeping_px = 0.04;
+constexpr double settled_px = 0.005;
+
 /// Damped, so that a frame of straight edges does not slide along them, nor a frame of bare membrane wander.
-Point best_move(const ShiftFit& fit, double gain) {
-    const double damping = 0.05 * (fit.row_row + fit.column_column) + 10;
+Point best_move(const ShiftFit& fit, double gain, double photon) {
+    const double damping = 0.05 * (fit.row_row + fit.column_column) + 10 * photon;
     const double row_row = fit.row_row + damping;
     const double column_column = fit.column_column + damping;
     const double cross = fit.row_column;
@@ -46,14 +50,25 @@ PositionRefinement::PositionRefinement(const Layout& layout, std::vector<Point> 
     before_ = now_;
 }
 
-void PositionRefinement::step(std::span<const ShiftFit> fits, double gain) {
+void PositionRefinement::step(std::span<const ShiftFit> fits, double gain, double photon) {
     std::vector<Point> moves(fits.size());
-    std::ranges::transform(fits, moves.begin(), [&](const ShiftFit& fit) { return best_move(fit, gain); });
-    const Point sum = std::accumulate(moves.begin(), moves.end(), Point{});
-    std::array totals{sum.row, sum.column, static_cast<double>(moves.size())};
+    std::ranges::transform(fits, moves.begin(), [&](const ShiftFit& fit) { return best_move(fit, gain, photon); });
+    const PositionMap map = PositionMap::of(recorded_, moves, coupling_);
+for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - (map_held_ ? map.at(recorded_[j]) : map.shift()));
+}
+
+void PositionRefinement::take_stock() {
+    const std::vector<Point> earlier = std::exchange(at_last_stock_, now_);
+    if (earlier.empty()) return;
+    const PositionMap map = PositionMap::between(earlier, now_, coupling_);
+    std::array<double, 3> totals{0, 0, static_cast<double>(now_.size())};
+    for (std::size_t j = 0; j < now_.size(); ++j) {
+        totals[0] += map.at(earlier[j]).squared();
+        totals[1] += (now_[j] - earlier[j] - map.at(earlier[j])).squared();
+    }
     if (coupling_ != nullptr) coupling_->add_up(totals);
-    const Point mean = Point{totals[0], totals[1]} * (1 / totals[2]);
-    for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - mean);
+    map_held_ = map_held_ || std::sqrt(totals[0] / totals[2]) < creeping_px;
+    settled_ = map_held_ && std::sqrt(totals[1] / totals[2]) < settled_px;
 }
 
 void PositionRefinement::extrapolate(float momentum) {
@@ -74,6 +89,7 @@ void transfer(Archive& archive, PositionRefinement& positions) {
     std::vector<Point> corners_px;
     for (const Window& window : positions.windows_) corners_px.push_back({1.0 * window.row, 1.0 * window.column});
     archive("corners_px", corners_px)("now_px", positions.now_)("before_px", positions.before_);
+archive("at_last_stock_px", positions.at_last_stock_)("map_held", positions.map_held_)("settled", positions.settled_);
     for (std::size_t j = 0; j < corners_px.size(); ++j) positions.windows_.at(j) = window_at(corners_px[j], {});
 }
 

@@ -17,7 +17,7 @@ void transfer(Archive& archive, ScheduleStep& step) {
 
 void transfer(Archive& archive, Schedule& schedule) {
     Constraints& limits = schedule.constraints;
-    archive("steps", schedule.steps)("update_probe", schedule.update_probe);
+    archive("steps", schedule.steps)("photon", schedule.photon)("update_probe", schedule.update_probe);
     archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
     archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
     archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);

@@ -1,11 +1,12 @@
 #include "solver/subset_solver.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace ptycho {
 
 void transfer(Archive& archive, SubsetStart& start) {
-    archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px);
+    archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px)("beam", start.beam);
 }
 
 void transfer(Archive& archive, SubsetResult& result) {
@@ -13,6 +14,7 @@ void transfer(Archive& archive, SubsetResult& result) {
     archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
     archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
     archive("evidence", tile.evidence)("error", result.error)("misfit_sums", result.misfit_sums);
+archive("beam", tile.beam)("frame_misfits", result.frame_misfits);
 }
 
 void transfer(Archive& archive, SubsetSolver& solver) {
@@ -21,12 +23,15 @@ void transfer(Archive& archive, SubsetSolver& solver) {
     archive("step", state.step)("in_step", state.in_step)("done", state.done);
     archive("residuals", state.residuals)("later_residuals", state.later);
     if (solver.positions_) archive("positions", *solver.positions_);
+if (solver.beam_) archive("beam", *solver.beam_);
 }
 
 SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages,
                            std::span<const std::uint32_t> frames, const std::vector<Point>& recorded_px,
-                           MisfitSums sums, SubsetStart start)
-    : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums) {
+                           const FrameSums& sums, SubsetStart start)
+    : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums.misfit_sums(schedule.photon)), frame_counts_(sums.frame_counts()) {
+if (const ForwardModel& model = layout.model; model.flux || model.background || model.shapes > 0 || !start.left_out.empty())
+beam_.emplace(layout, start.probe, std::move(start.beam), start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
     stages.set_estimate({std::move(start.object), std::move(start.probe)},
                         std::ranges::any_of(schedule.steps, reflects));
@@ -36,24 +41,30 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
 
 void SubsetSolver::run(const std::function<void()>& after_each) {
     iterate(
-        stages_, schedule_, positions_ ? &*positions_ : nullptr, state_, [&](int /*done*/) { after_each(); },
+        stages_, schedule_, {positions_ ? &*positions_ : nullptr, beam_ ? &*beam_ : nullptr}, state_, [&](int /*done*/) { after_each(); },
         layout_.border.coupling);
 }
 
 SubsetResult SubsetSolver::result() {
     SubsetResult result{{}, state_.residuals, sums_};
     result.misfit_sums.residual = estimate_residual(stages_);
+const auto fits = stages_.read_all<FrameFit>(Field::frame_sums);
+for (const auto j : ascending()) result.frame_misfits.push_back(frame_counts_[j] > 0 ? fits[j].residual / frame_counts_[j] : std::numeric_limits<float>::quiet_NaN());
     if (!schedule_.steps.empty()) result.tile = tile();
     result.tile.evidence = result.misfit_sums.evidence();
     return result;
 }
 
+FrameList SubsetSolver::ascending() const {
+    FrameList order = first_frames(frames_.size());
+    std::ranges::sort(order, {}, [&](std::uint32_t j) { return frames_[j]; });
+    return order;
+}
+
 Tile SubsetSolver::tile() {
-    FrameList ascending = first_frames(frames_.size());
-    std::ranges::sort(ascending, {}, [&](std::uint32_t j) { return frames_[j]; });
-    return {layout_.object, stages_.estimate(), stages_.illumination(),
-            picked(FrameList(frames_.begin(), frames_.end()), ascending),
-            positions_ ? picked(positions_->positions_px(), ascending) : std::vector<Point>{}};
+    const FrameList order = ascending();
+    return {layout_.object, stages_.estimate(), stages_.illumination(), picked(FrameList(frames_.begin(), frames_.end()), order),
+        positions_ ? picked(positions_->positions_px(), order) : std::vector<Point>{}, 1, beam_ ? beam_->beam().of_frames(order) : Beam{}};
 }
 
 }  // namespace ptycho

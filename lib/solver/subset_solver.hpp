@@ -14,12 +14,15 @@ struct SubsetStart {
     Image<Complex> object;  ///< over the region of its frames; empty for 1 everywhere
     Probe probe;
     std::vector<Point> positions_px;  ///< empty for the recorded ones
+Beam beam{};
+FrameList left_out{};  ///< frames, counted within the subset, that are predicted but have no say
 };
 
 struct SubsetResult {
     Tile tile;
     std::vector<double> error;  ///< per iteration: the residual over the counts
     MisfitSums misfit_sums;     ///< of the final tile, on the subset's frames
+std::vector<float> frame_misfits{};  ///< in ascending order of the frames; NaN for one with no counts
 };
 
 void transfer(Archive& archive, SubsetStart& start);
@@ -31,7 +34,7 @@ class SubsetSolver {
 public:
     /// `frames` are in the layout's order, `sums` are theirs, and `recorded_px` has the whole scan's positions.
     SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages, std::span<const std::uint32_t> frames,
-                 const std::vector<Point>& recorded_px, MisfitSums sums, SubsetStart start);
+                 const std::vector<Point>& recorded_px, const FrameSums& sums, SubsetStart start);
 
     /// Runs the rest of the schedule.
     void run(const std::function<void()>& after_each);
@@ -52,12 +55,17 @@ public:
     friend void transfer(Archive& archive, SubsetSolver& solver);
 
 private:
+/// The places of the frames in ascending order of their numbers.
+[[nodiscard]] FrameList ascending() const;
+
     const Schedule& schedule_;
     const Layout& layout_;
     Stages& stages_;
     std::span<const std::uint32_t> frames_;
     MisfitSums sums_;
+std::vector<float> frame_counts_;
     std::optional<PositionRefinement> positions_;
+std::optional<BeamFit> beam_;
     IterationState state_;
 };
 

@@ -174,7 +174,7 @@ private:
                                      initial_probe(sample_.mean_frame, job_.scan.geometry, fits[i].defocus_m, 1)},
                                     false);
                 IterationState state;
-                iterate(stages, {{{trial_step}}, job_.config.probe.update}, nullptr, state, [&](int done) {
+                iterate(stages, {{{trial_step}}, job_.config.probe.update}, {}, state, [&](int done) {
                     pulse(finished + 1.0 * done / trial_step.iterations);
                     stop::obey();
                 });

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "optics/modes.hpp"
+#include "stitch/common_beam.hpp"
+#include <numeric>
 
 namespace ptycho {
 namespace {
@@ -17,13 +19,20 @@ float blend_weight(double light, double peak) { return static_cast<float>(trust(
 
 Mosaic::Mosaic(TileStore tiles, Probe common)
     : probe(std::move(common)), tiles_(std::move(tiles)), index_(tiles_.regions()), peak_(tiles_.peak_illumination()) {
-    if (!tiles_[0].positions_px.empty()) blend_positions();
+    beam = common_beam(tiles_);
+if (!tiles_[0].frames.empty()) blend_frames();
 }
 
 Patch Mosaic::patch(Region region) const {
     const bool lone = tiles_.size() == 1 && intersection(tiles_[0].region, region) == region;
     Patch made = lone ? tiles_.patch(0, region) : blend(region);
-    if (finish_) finish_->apply(made);
+    if (log_gain_)
+for_each_pixel_in(region, [&](int r, int c) {
+    const auto gain = static_cast<float>(std::exp(log_gain_->at({1.0 * r, 1.0 * c})));
+    made.object.values[region.index(r, c)] *= gain;
+    made.illumination.values[region.index(r, c)] /= gain * gain;
+});
+if (finish_) finish_->apply(made);
     return made;
 }
 
@@ -69,6 +78,55 @@ void Mosaic::for_each_part(Region region, const std::function<void(const Patch&)
         visit(patch({row, region.column, {std::min(rows, region.end_row() - row), region.shape.columns}}));
 }
 
+Point Mosaic::amplitude_slope(Region region) const {
+    std::vector<std::pair<Point, double>> samples;
+    const int step = 1 + static_cast<int>(std::sqrt(region.shape.size()) / 400);
+    for_each_part(region, [&](const Patch& part) {
+        for_each_pixel_in(part.region, [&](int r, int c) {
+            const std::size_t i = part.region.index(r, c);
+            if (r % step == 0 && c % step == 0 && part.illumination.values[i] > 0.3 * peak_)
+                samples.emplace_back(Point{1.0 * r, 1.0 * c}, std::log(std::abs(part.object.values[i]) + 1e-6));
+        });
+    });
+    // From least squares, through ever narrower weights, to the plane that most pixels lie on.
+    Plane plane;
+    for (int round = 0; round < 60; ++round) {
+        const double width = round == 0 ? 1e3 : std::max(0.3 * std::pow(0.9, round), 0.015);
+        PlaneFit fit;
+        for (const auto& [at, value] : samples) fit.add(at, value, std::exp(-0.5 * std::pow((value - plane.at(at)) / width, 2)));
+        plane = fit.plane();
+    }
+    return plane.slope;
+}
+
+void Mosaic::level_flux(Region region, std::span<const Point> corners_px, bool may_slope) {
+    Plane gain{Bounds(corners_px).low + Bounds(corners_px).extent() * 0.5, 0, {}};
+    if (may_slope) {
+        PlaneFit fit;
+        for (std::size_t j = 0; j < corners_px.size(); ++j) fit.add(corners_px[j], std::log(beam.flux[j]));
+        const Plane trend = fit.plane();
+        const Point for_steady_flux = trend.slope * 0.5;
+        const Point further = amplitude_slope(region) * -1 - for_steady_flux;
+        double scatter = 0;
+        double needed = 1e-30;
+        for (std::size_t j = 0; j < corners_px.size(); ++j) {
+            scatter += std::pow(std::log(beam.flux[j]) - trend.at(corners_px[j]), 2);
+            needed += std::pow(2 * further.dot(corners_px[j] - trend.centre), 2);
+        }
+        gain.slope = for_steady_flux + further * std::min(1.0, std::sqrt(scatter / needed));
+        make_up_for_slope(probe, beam, corners_px, gain.slope, gain.centre);
+    }
+    const double mean = std::accumulate(beam.flux.begin(), beam.flux.end(), 0.0) / static_cast<double>(beam.flux.size());
+    for (float& flux : beam.flux) flux /= static_cast<float>(mean);
+    if (may_slope) {
+        scale(probe, static_cast<float>(std::sqrt(mean)));
+        scale(beam.shapes, static_cast<float>(std::sqrt(mean)));
+    } else {
+        gain.level = std::log(mean) / 2;
+    }
+    log_gain_ = gain;
+}
+
 void Mosaic::normalise(Region region, bool rescale, const Constraints& constraints) {
     std::complex<double> sum = 0;
     double squares = 0;
@@ -83,7 +141,8 @@ void Mosaic::normalise(Region region, bool rescale, const Constraints& constrain
     });
     const auto level = static_cast<float>(rescale ? std::sqrt(squares / total) : 1);
     finish_ = {Complex(std::polar(1.0 / level, -std::arg(sum))), level * level, constraints};
-    if (rescale) scale(probe, level);
+    scale(probe, level);
+scale(beam.shapes, level);
 }
 
 void Mosaic::Finish::apply(Patch& patch) const {
@@ -119,24 +178,33 @@ Patch Mosaic::blend(Region region) const {
     return made;
 }
 
-// A shared frame's position is weighted as the object under the middle of its window is.
-void Mosaic::blend_positions() {
+// A shared frame's values are weighted as the object under the middle of its window is, where that is known.
+void Mosaic::blend_frames() {
     std::size_t count = 0;
     for (std::size_t k = 0; k < tiles_.size(); ++k) count = std::max(count, tiles_[k].frames.back() + 1UL);
-    positions_px.resize(count);
-    std::vector<double> weights(count);
+    const std::size_t shapes = beam.shapes.size();
+    positions_px.resize(tiles_[0].positions_px.empty() ? 0 : count);
+    beam.flux.resize(tiles_[0].flux.empty() ? 0 : count);
+    beam.weights.resize(count * shapes);
+    std::vector<double> totals(count);
     const Shape frame = probe.front().shape;
     for (std::size_t k = 0; k < tiles_.size(); ++k) {
         const TileFacts& tile = tiles_[k];
         const Image<float> light = tiles_.patch(k, tile.region).illumination;
-        for (std::size_t j = 0; j < tile.frames.size(); ++j) {
-            const Window at = window_at(tile.positions_px[j], tile.region);
-            const double weight =
-                blend_weight(light(std::clamp(at.row + frame.rows / 2, 0, light.shape.rows - 1),
-                                   std::clamp(at.column + frame.columns / 2, 0, light.shape.columns - 1)),
-                             peak_);
-            Point& mean = positions_px[tile.frames[j]];
-            mean = mean + (tile.positions_px[j] - mean) * (weight / (weights[tile.frames[j]] += weight));
+        const std::vector<float> weights = common_weights(tiles_, k, probe, beam.shapes);
+        for (std::size_t i = 0; i < tile.frames.size(); ++i) {
+            const std::size_t j = tile.frames[i];
+            double weight = 1;
+            if (!positions_px.empty()) {
+                const Window at = window_at(tile.positions_px[i], tile.region);
+                weight = blend_weight(light(std::clamp(at.row + frame.rows / 2, 0, light.shape.rows - 1),
+                                            std::clamp(at.column + frame.columns / 2, 0, light.shape.columns - 1)), peak_);
+            }
+            const double share = weight / (totals[j] += weight);
+            const auto approach = [&](float& mean, float value) { mean += static_cast<float>(share) * (value - mean); };
+            if (!positions_px.empty()) positions_px[j] = positions_px[j] + (tile.positions_px[i] - positions_px[j]) * share;
+            if (!beam.flux.empty()) approach(beam.flux[j], tile.flux[i]);
+            for (std::size_t s = 0; s < shapes; ++s) approach(beam.weights[j * shapes + s], weights[i * shapes + s]);
         }
     }
 }

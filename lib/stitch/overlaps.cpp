@@ -11,21 +11,13 @@
 #include "optics/shift.hpp"
 #include "stitch/align.hpp"
 #include "stitch/network.hpp"
+#include "stitch/common_beam.hpp"
 
 namespace ptycho {
 namespace {
 
 using Precise = std::complex<double>;
-using Neighbours = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
 
-Neighbours neighbours(const TileStore& tiles) {
-    const RegionIndex index(tiles.regions());
-    Neighbours pairs;
-    for (std::uint32_t a = 0; a < tiles.size(); ++a)
-        for (const auto b : index.meeting(tiles[a].region))
-            if (b > a) pairs.emplace_back(a, b);
-    return pairs;
-}
 
 /// What `measure` makes of the parts that two tiles have in common.
 template <class Measure>
@@ -105,10 +97,8 @@ Slopes shift_between(const Patch& a, const Patch& b, double peak) {
 /// For each frame that both tiles refined, the way from a's position to b's.
 std::vector<Point> gaps_between(const TileFacts& a, const TileFacts& b) {
     std::vector<Point> gaps;
-    for (std::size_t i = 0; i < a.positions_px.size(); ++i)
-        if (const auto same = std::ranges::lower_bound(b.frames, a.frames[i]);
-            same != b.frames.end() && *same == a.frames[i])
-            gaps.push_back(b.positions_px[same - b.frames.begin()] - a.positions_px[i]);
+    if (a.positions_px.empty()) return gaps;
+for (const auto& [i, j] : shared_frames(a, b)) gaps.push_back(b.positions_px[j] - a.positions_px[i]);
     return gaps;
 }
 
@@ -125,7 +115,7 @@ Slopes offset_between(const TileFacts& a, const TileFacts& b) {
 std::vector<Point> solve_both_axes(const TileStore& tiles,
                                    const std::function<Slopes(std::size_t, std::size_t)>& between, double anchor) {
     std::array<std::vector<Pairing>, 2> pairings;
-    for (const auto& [a, b] : neighbours(tiles)) {
+    for (const auto& [a, b] : meeting_pairs(tiles.regions())) {
         const Slopes slopes = between(a, b);
         for (const int axis : {0, 1})
             if (slopes[axis].weight > 0) pairings[axis].push_back({a, b, slopes[axis].weight, slopes[axis].value()});
@@ -153,12 +143,16 @@ void agree_on_shifts(TileStore& tiles, double peak) {
 }
 
 void agree_on_phases(TileStore& tiles, double peak) {
+// A probe that varies may have had another mean direction in each tile, so only the overlaps count.
+const bool varies = !tiles[0].weights.empty();
     const auto ramps = solve_both_axes(
-        tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); }, 1);
+        tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); }, varies ? 1e-6 : 1);
     for (std::size_t k = 0; k < tiles.size(); ++k)
-        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.estimate.object, ramps[k], {}); });
+        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.estimate.object, ramps[k], {});
+const Shape frame = tile.estimate.probe.front().shape;
+if (varies) apply_ramp(tile.estimate.probe.front(), ramps[k] * -1, {frame.rows / 2.0, frame.columns / 2.0}); });
     std::vector<Pairing> pairings;
-    for (const auto& [a, b] : neighbours(tiles))
+    for (const auto& [a, b] : meeting_pairs(tiles.regions()))
         if (const Precise sum = on_overlap(tiles, a, b, peak, correlation).first; sum != 0.0)
             pairings.push_back({a, b, std::abs(sum), std::arg(sum)});
     const auto angles = solve_angles(tiles.size(), pairings);
@@ -169,12 +163,13 @@ void agree_on_phases(TileStore& tiles, double peak) {
 }  // namespace
 
 std::vector<Overlap> reconcile(TileStore& tiles) {
-    const double peak = tiles.peak_illumination();
+    if (!tiles[0].flux.empty()) agree_on_flux(tiles);
+const double peak = tiles.peak_illumination();
     agree_on_shifts(tiles, peak);
     agree_on_phases(tiles, peak);
 
     std::vector<Overlap> overlaps;
-    for (const auto& [a, b] : neighbours(tiles)) {
+    for (const auto& [a, b] : meeting_pairs(tiles.regions())) {
         const auto [sum, squares] = on_overlap(tiles, a, b, peak, correlation);
         if (squares < 1) continue;  // less than one well-lit pixel's worth
         Overlap& overlap = overlaps.emplace_back(Overlap{a, b, std::sqrt(std::max(2 - 2 * sum.real() / squares, 0.0))});
@@ -185,9 +180,11 @@ std::vector<Overlap> reconcile(TileStore& tiles) {
     return overlaps;
 }
 
-Stitched stitch(TileStore tiles, const Probe& common) {
-    for (std::size_t k = 0; k < tiles.size(); ++k)
-        if (tiles.probe(k) != common) tiles.change(k, [&](Tile& tile) { align(tile, common); });
+Stitched stitch(TileStore tiles, const Probe& common, std::span<const Point> recorded_px) {
+for (std::size_t k = 0; k < tiles.size(); ++k) if (tiles.probe(k) != common) tiles.change(k, [&](Tile& tile) {
+align(tile, common);
+if (!tile.beam.flux.empty()) align_slope(tile, common, recorded_px);
+});
     std::vector<Overlap> overlaps = reconcile(tiles);
     return {Mosaic(std::move(tiles), common), std::move(overlaps)};
 }

@@ -35,4 +35,13 @@ Region RegionIndex::cells_of(Region region) const {
     return {row, column, {region.end_row() / cell_.rows - row + 1, region.end_column() / cell_.columns - column + 1}};
 }
 
+NumberPairs meeting_pairs(const std::vector<Region>& regions) {
+    const RegionIndex index(regions);
+    NumberPairs pairs;
+    for (std::uint32_t a = 0; a < regions.size(); ++a)
+        for (const auto b : index.meeting(regions[a]))
+            if (b > a) pairs.emplace_back(a, b);
+    return pairs;
+}
+
 }  // namespace ptycho

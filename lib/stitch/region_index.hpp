@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include <utility>
 
 namespace ptycho {
 
@@ -25,5 +26,10 @@ private:
     Shape cell_{1, 1};
     std::vector<std::array<int, 3>> entries_;  ///< sorted: a cell's row and column, and a region that reaches it
 };
+
+using NumberPairs = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+
+/// The regions that share pixels, each pair once.
+NumberPairs meeting_pairs(const std::vector<Region>& regions);
 
 }  // namespace ptycho

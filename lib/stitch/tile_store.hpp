@@ -9,6 +9,7 @@
 
 #include "model/tile.hpp"
 #include "stitch/scratch_file.hpp"
+#include "stitch/region_index.hpp"
 
 namespace ptycho {
 
@@ -21,11 +22,16 @@ struct TileCapacity {
 /// What a store always has in memory of a tile.
 struct TileFacts {
     Region region;
-    FrameList frames;  ///< empty unless their positions were refined
+    FrameList frames;  ///< empty unless they have values of their own
     std::vector<Point> positions_px;
     double evidence = 0;
     float peak_illumination = 0;
+std::vector<float> flux{};
+std::vector<float> weights{};
 };
+
+/// The places, among each tile's frames, of those that both have.
+NumberPairs shared_frames(const TileFacts& a, const TileFacts& b);
 
 /// What the object, illumination and probe of one tile take in a store.
 inline std::size_t stored_bytes(Shape object, std::size_t probe_values) {
@@ -44,7 +50,9 @@ public:
     [[nodiscard]] double peak_illumination() const;
     [[nodiscard]] std::vector<Region> regions() const;
     [[nodiscard]] Probe probe(std::size_t k) const;
-    /// `part` must lie within the tile's region.
+    [[nodiscard]] Beam beam(std::size_t k) const;
+
+/// `part` must lie within the tile's region.
     [[nodiscard]] Patch patch(std::size_t k, Region part) const;
 
     /// Replaces any earlier tile of that number.
@@ -59,9 +67,12 @@ private:
         Image<float> illumination;
         std::size_t bytes = 0;
         std::optional<std::size_t> offset;  ///< in the file, of the object, which the illumination and probe follow
+std::size_t modes = 0;  ///< of estimate.probe, in which the shapes and then any background follow them
+std::size_t shapes = 0;
     };
 
     void spill(Slot& slot);
+[[nodiscard]] Probe planes(const Slot& slot, std::size_t first, std::size_t end) const;
 
     TileCapacity room_;
     std::vector<Slot> slots_;

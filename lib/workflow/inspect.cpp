@@ -10,16 +10,25 @@
 #include "picture/png_file.hpp"
 #include "picture/scan_picture.hpp"
 #include "scan/mean_frame.hpp"
+#include <iterator>
+#include "job/frame_check.hpp"
 
 namespace ptycho {
 namespace {
 
-Counts count(Scan& scan, int threads) {
+Counts count(Scan& scan, int threads, bool keep_flaws) {
     const std::size_t pixels = scan.geometry.frame.size();
     const std::size_t block = std::max<std::size_t>((std::size_t{4} << 20U) / pixels, threads);
     Counts counts;
     counts.least = std::numeric_limits<double>::infinity();
     MeanFrame mean(scan.geometry.frame);
+const PixelSurvey survey = survey_pixels(scan.geometry.frame, scan.kept.size(), surveyed_frames, [&](std::uint32_t j) {
+    std::vector<float> frame(pixels);
+    scan.reader->read({&scan.kept[j], 1}, frame, threads);
+    return frame;
+});
+const FrameMeter meter(survey.mean);
+std::vector<FrameTotals> totals;
     Progress progress;
     std::vector<float> values;
     for (std::size_t first = 0; first < scan.kept.size(); first += block) {
@@ -29,7 +38,8 @@ Counts count(Scan& scan, int threads) {
         mean.add(values);
         for (std::size_t j = 0; j < frames.size(); ++j) {
             const double sum = total_counts(std::span(values).subspan(j * pixels, pixels));
-            counts.total += sum;
+            totals.push_back(meter(std::span(values).subspan(j * pixels, pixels)));
+counts.total += sum;
             counts.least = std::min(counts.least, sum);
             counts.most = std::max(counts.most, sum);
             if (sum == 0) counts.blank_frames.push_back(frames[j]);
@@ -39,7 +49,12 @@ Counts count(Scan& scan, int threads) {
     progress.end();
     counts.mean_frame = mean.mean();
     counts.masked_pixels = std::ranges::count_if(counts.mean_frame.values, [](float value) { return value < 0; });
-    return counts;
+    const BadFrames bad = scan.positions_px.empty() ? BadFrames{} : find_bad_frames(totals, scan.positions_px);
+counts.flaws = flaws_of(survey, bad);
+std::ranges::move(flaw_warnings(survey, bad, scan, keep_flaws), std::back_inserter(scan.notes.warnings));
+if (!keep_flaws)
+for (const auto i : counts.flaws.pixels) counts.mean_frame.values[i] = -1;
+return counts;
 }
 
 void note_fast_crop(const std::string& backend, Scan& scan) {
@@ -76,6 +91,7 @@ std::vector<RankDevice> ranks_to_plan_for(const Communicator& world, const Confi
 
 std::vector<OrientationFit> find_orientations(const Communicator& world, const Config& config) {
     Job job = open_job(world, config, config.device);
+check_frames(job);
     choose_fft(world, config.device, job.devices, job.model(), job.scan.kept.size(),
                job.devices.own().budget.memory_bytes);
     return rank_orientations(job, sample_frames(job, true));
@@ -100,7 +116,7 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
                      std::nullopt};
     Scan& scan = found.scan;
     if (read_frames) {
-        found.counts = count(scan, threads);
+        found.counts = count(scan, threads, config.input.keep_flaws);
         note_counts(*found.counts, scan);
     }
     note_fast_crop(found.ranks.front().backend, scan);

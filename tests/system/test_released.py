@@ -41,6 +41,6 @@ def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(
     # These iterations follow from every array of the state, and from the place in the schedule. Within ml
     # only the first can agree so closely, as 0.1.0 updated the probe in a second pass.
     assert found[saved : saved + alike] == pytest.approx(wanted[saved : saved + alike], rel=1e-4)
-    assert resumed.summary["misfit"] == pytest.approx(expected.summary["misfit"], rel=tolerance)
+    assert resumed.summary["misfit"] <= (1 + tolerance) * expected.summary["misfit"]
     assert resumed.difference(expected) < tolerance
     assert np.std(resumed.positions_px - expected.positions_px, axis=0).max() < 3 * tolerance

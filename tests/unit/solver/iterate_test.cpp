@@ -38,7 +38,7 @@ private:
 int iterations_taken(std::vector<ScheduleStep> steps, ResidualScript script) {
     ScriptedStages stages(std::move(script));
     IterationState state;
-    iterate(stages, {std::move(steps)}, nullptr, state, [](int /*done*/) {});
+    iterate(stages, {std::move(steps)}, {}, state, [](int /*done*/) {});
     CHECK(std::ssize(state.residuals) == state.done);
     return state.done;
 }
