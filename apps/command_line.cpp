@@ -144,9 +144,16 @@ CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
     command->add_option("--motor-error", scan.motor_error_px, "The RMS error per axis of the recorded positions")
         ->type_name("PX")
         ->check(CLI::Range(0.0, 1e3));
-    command->add_option("--membrane", scan.membrane_share, "The share of the scan's width in which the object is flat")
-        ->type_name("SHARE")
-        ->check(CLI::Range(0.0, 1.0));
+
+    const auto add_share = [&](const char* name, double& share, const char* help) {
+        command->add_option(name, share, help)->type_name("SHARE")->check(CLI::Range(0.0, 1.0));
+    };
+    add_share("--membrane", scan.membrane_share, "The share of the scan's width in which the object is flat");
+    add_share("--opaque", scan.opaque_share, "The share of the scan's width behind a nearly opaque bar");
+    add_share("--flux-noise", scan.flux_noise, "By how much the flux drifts, RMS");
+    add_share("--background", scan.background_share, "What stray light adds to the counts");
+    add_share("--wander", scan.wander, "By how much the probe changes with the beam's direction and focus, RMS");
+    command->add_flag("--flaws", scan.flaws, "Add bad pixels, a gap of zeros, a closed shutter and a frame of noise");
     command->add_flag("--patches", scan.patches, "Scan two patches that share no lit pixel");
     return command;
 }

@@ -67,9 +67,10 @@ Json as_json(const Inspection& found) {
         json["masked_pixels"] = counts->masked_pixels;
         json["total_counts"] = whole ? Json(std::llround(counts->total)) : Json(counts->total);
         json["blank_frames"] = counts->blank_frames;
-json["bad_frames"] = picked(found.scan.kept, counts->flaws.frames);
-json["bad_pixels"] = Json::array();
-for (const auto i : counts->flaws.pixels) json["bad_pixels"].push_back({i / geometry.frame.columns, i % geometry.frame.columns});
+        json["bad_frames"] = picked(found.scan.kept, counts->flaws.frames);
+        json["bad_pixels"] = Json::array();
+        for (const auto i : counts->flaws.pixels)
+            json["bad_pixels"].push_back({i / geometry.frame.columns, i % geometry.frame.columns});
     }
     for (const auto& [name, value, source] : found.scan.notes.facts)
         json["facts"][name].push_back({{"value", value}, {"source", source}});

@@ -26,9 +26,10 @@ std::vector<std::string> changes(const Manifest& saved, const Config& config, co
     std::set<std::string> keys(saved.stated.begin(), saved.stated.end());
     std::ranges::copy(stated_keys(config), std::inserter(keys, keys.end()));
     // Release 0.1.0 had false as the default of this key, so a job that spells it out states nothing new.
-if (now["solver.refine_positions"] == "false" && std::ranges::count(saved.stated, "solver.refine_positions") == 0 && saved.choices.model.margin_px == 0)
-keys.erase("solver.refine_positions");
-std::vector<std::string> differences;
+    if (now["solver.refine_positions"] == "false" && std::ranges::count(saved.stated, "solver.refine_positions") == 0 &&
+        saved.choices.model.margin_px == 0)
+        keys.erase("solver.refine_positions");
+    std::vector<std::string> differences;
     for (const std::string& key : keys) {
         const std::string& before = then.try_emplace(key, "unset").first->second;
         const std::string& present = now.try_emplace(key, "unset").first->second;

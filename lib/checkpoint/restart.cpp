@@ -104,14 +104,14 @@ bool Restart::restore_choices(Job& job) {
         if (saved_) require_none(other_input(saved_->input, input_, job.config));
         if (saved_ && job.config.partition.coupled) require_none(other_rank_count(*saved_, job));
         if (saved_) job.frames.leave_out(saved_->choices.flaws);
-if (saved_ && saved_->input.stamp != input_.stamp) check_finished_frames(job);
+        if (saved_ && saved_->input.stamp != input_.stamp) check_finished_frames(job);
     });
     bool found = saved_.has_value();
     world_.broadcast(found);
     if (!found) saved_.reset();
     if (found) job.choices = saved_.value().choices;
     job.frames.leave_out(job.choices.flaws);
-if (found) deal_plan(job);
+    if (found) deal_plan(job);
     return found;
 }
 

@@ -41,10 +41,10 @@ SubsetResult piece_of(const SubsetResult& whole, const Job& job, const FrameList
                        job.frames.sums(frames)};
     piece.misfit_sums.residual = whole.misfit_sums.misfit() * piece.misfit_sums.counts;
     FrameList places = first_frames(tile.frames.size());
-std::erase_if(places, [&](std::uint32_t j) { return !std::ranges::binary_search(frames, tile.frames[j]); });
-if (!tile.positions_px.empty()) piece.tile.positions_px = picked(tile.positions_px, places);
-piece.tile.beam = tile.beam.of_frames(places);
-return piece;
+    std::erase_if(places, [&](std::uint32_t j) { return !std::ranges::binary_search(frames, tile.frames[j]); });
+    if (!tile.positions_px.empty()) piece.tile.positions_px = picked(tile.positions_px, places);
+    piece.tile.beam = tile.beam.of_frames(places);
+    return piece;
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ struct Config {
         bool sentinels = true;
         std::optional<double> saturation;
         bool ignore_blank_frames = false;
-bool keep_flaws = false;
+        bool keep_flaws = false;
         std::optional<Shape> crop;
         std::optional<Point> center_px;
         Orientation orientation;
@@ -104,7 +104,7 @@ bool keep_flaws = false;
         Aperture aperture;
         std::optional<double> defocus_m;
         std::optional<int> modes;
-std::optional<int> vary;
+        std::optional<int> vary;
         bool update = true;
         std::optional<double> support_m;
     } probe;
@@ -119,8 +119,8 @@ std::optional<int> vary;
         std::uint64_t seed = 0;
         std::optional<bool> subpixel;
         std::optional<bool> refine_positions;
-std::optional<bool> fit_flux;
-std::optional<bool> fit_background;
+        std::optional<bool> fit_flux;
+        std::optional<bool> fit_background;
         std::optional<int> max_correction_px;
     } solver;
 
@@ -199,8 +199,8 @@ std::string json_schema();
 
 /// The key that asks for sub-pixel shifts whatever the positions are, or null.
 inline const char* needs_subpixel(const Config& config) {
-if (config.solver.refine_positions.value_or(false)) return "solver.refine_positions";
-return config.probe.vary.value_or(0) > 0 ? "probe.vary" : nullptr;
+    if (config.solver.refine_positions.value_or(false)) return "solver.refine_positions";
+    return config.probe.vary.value_or(0) > 0 ? "probe.vary" : nullptr;
 }
 
 }  // namespace ptycho

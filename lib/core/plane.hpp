@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/array.hpp"
 
 namespace ptycho {
@@ -13,7 +15,8 @@ struct Plane {
     [[nodiscard]] double at(Point place) const { return level + slope.dot(place - centre); }
 };
 
-/// The weighted least-squares plane through values that come one by one. Sums of several may be added, number by number.
+/// The weighted least-squares plane through values that come one by one. Sums of several may be added, number by
+/// number.
 struct PlaneFit {
     double weight = 0;
     Point place;
@@ -44,8 +47,13 @@ struct PlaneFit {
         const double cross = row_column - place.row * centre.column;
         const Point side = moment - centre * value;
         return {centre, value / weight,
-                Point{across * side.row - cross * side.column, down * side.column - cross * side.row} * (1 / (down * across - cross * cross))};
+                Point{across * side.row - cross * side.column, down * side.column - cross * side.row} *
+                    (1 / (down * across - cross * cross))};
     }
 };
+
+inline std::span<double> as_doubles(std::span<PlaneFit> fits) {
+    return {reinterpret_cast<double*>(fits.data()), fits.size_bytes() / sizeof(double)};
+}
 
 }  // namespace ptycho

@@ -96,9 +96,8 @@ private:
             Loaded loaded = load_frames(job_, frames, layout_);
             stages = std::move(loaded.stages);
             world_.together([&] {
-                solve =
-                    std::make_unique<SubsetSolver>(schedule, layout_, *stages, mine().frames, job_.scan.positions_px,
-                                                   loaded.sums, std::move(start));
+                solve = std::make_unique<SubsetSolver>(schedule, layout_, *stages, mine().frames,
+                                                       job_.scan.positions_px, loaded.sums, std::move(start));
             });
         } catch (const JobError& error) {
             diagnostics_.own.usage.out_of_memory = error.own_status() == ExitStatus::no_device;
@@ -162,8 +161,8 @@ private:
         int next = 1;
         const auto tile_of = [&](std::size_t rank) {
             if (rank > 0) result = received<SubsetResult>(next++);
-found_.note_misfits(parts_[rank].frames, result);
-return std::move(result.tile);
+            found_.note_misfits(parts_[rank].frames, result);
+            return std::move(result.tile);
         };
         std::exception_ptr failure;
         try {

@@ -128,8 +128,8 @@ SubsetResult DeviceThread::solve(std::size_t subset, Launch launch) {
     solving_ = true;
     const std::unique_ptr<Stages> stages = std::move(filling_);
     const Layout layout = layout_of(subset);
-    SubsetSolver solve(round_.schedule, layout, *stages, *tasks_[subset].frames, job_.scan.positions_px,
-                       launch.sums, std::move(launch.start));
+    SubsetSolver solve(round_.schedule, layout, *stages, *tasks_[subset].frames, job_.scan.positions_px, launch.sums,
+                       std::move(launch.start));
     checkpoint::States states(checkpoint_, solve_name(round_.name, tasks_[subset].subset));
     if (states.newest() > 0) {
         load_state(states.take(), solve, checkpoint_, job_.config);

@@ -19,9 +19,10 @@ void finish_mosaic(const Job& job, Mosaic& mosaic) {
     const Region region = Bounds(job.scan.positions_px).covered(job.model().frame).grown(margin_px);
     // A fixed probe or bounds on the amplitude leave no scale free.
     const bool free = schedule.update_probe && !schedule.constraints.bounds_object();
-if (job.model().flux) mosaic.level_flux(region, mosaic.positions_px.empty() ? job.scan.positions_px : mosaic.positions_px, free);
-mosaic.normalise(region, free, schedule.constraints);
-if (schedule.update_probe && job.model().shapes == 0) orthogonalise(mosaic.probe);
+    if (job.model().flux)
+        mosaic.level_flux(region, mosaic.positions_px.empty() ? job.scan.positions_px : mosaic.positions_px, free);
+    mosaic.normalise(region, free, schedule.constraints);
+    if (schedule.update_probe && job.model().shapes == 0) orthogonalise(mosaic.probe);
     for (std::size_t j = 0; j < mosaic.positions_px.size(); ++j)
         mosaic.positions_px[j] = within_margin(mosaic.positions_px[j], job.scan.positions_px[j], margin_px);
 }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <algorithm>
+
 #include "checkpoint/folder.hpp"
 #include "job/diagnostics.hpp"
 #include "job/job.hpp"
+#include "solver/subset_solver.hpp"
 #include "start/initial_guess.hpp"
 #include "stitch/mosaic.hpp"
-#include <algorithm>
-#include "solver/subset_solver.hpp"
 
 namespace ptycho {
 
@@ -30,14 +31,14 @@ struct Reconstruction {
     MisfitSums misfit_sums;
     std::vector<SubsetFit> subsets;
     std::vector<Overlap> overlaps;
-std::vector<float> frame_misfits;
+    std::vector<float> frame_misfits;
 
-/// `frames` are those of the result.
-void note_misfits(FrameList frames, const SubsetResult& result) {
-    std::ranges::sort(frames);
-    frame_misfits.resize(std::max<std::size_t>(frame_misfits.size(), frames.back() + 1));
-    for (std::size_t i = 0; i < frames.size(); ++i) frame_misfits[frames[i]] = result.frame_misfits.at(i);
-}
+    /// `frames` are those of the result.
+    void note_misfits(FrameList frames, const SubsetResult& result) {
+        std::ranges::sort(frames);
+        frame_misfits.resize(std::max<std::size_t>(frame_misfits.size(), frames.back() + 1));
+        for (std::size_t i = 0; i < frames.size(); ++i) frame_misfits[frames[i]] = result.frame_misfits.at(i);
+    }
 };
 
 /// Gives up unless the residual is finite. `solve` names it.

@@ -42,11 +42,12 @@ public:
         diagnostics_.own.first_round = diagnostics_.own.usage;
         if (all_.size() == 1)
             job_.world.on_root([&] { take_only_tile(); });
-        else stitch_and_polish();
-// One subset's own misfits are already those of the whole, but a checkpoint of format 1 lacks its frames'.
-bool measured = !found_.frame_misfits.empty();
-job_.world.broadcast(measured);
-if (!measured) measure();
+        else
+            stitch_and_polish();
+        // One subset's own misfits are already those of the whole, but a checkpoint of format 1 lacks its frames'.
+        bool measured = !found_.frame_misfits.empty();
+        job_.world.broadcast(measured);
+        if (!measured) measure();
         return std::move(found_);
     }
 
@@ -69,14 +70,16 @@ private:
             finish_mosaic(job_, found_.mosaic);
             diagnostics_.clock("stitch");
         });
-        }
+    }
 
-/// Added subset by subset, so that the sums do not depend on the number of ranks.
-void measure() {
-found_.misfit_sums = {};
+    /// Added subset by subset, so that the sums do not depend on the number of ranks.
+    void measure() {
+        found_.misfit_sums = {};
         std::vector<MisfitSums> parts(all_.size());
-        const auto keep = [&](std::uint32_t k, const SubsetResult& one) { parts[k] = one.misfit_sums;
-found_.note_misfits(job_.choices.plan.subsets[k].own, one); };
+        const auto keep = [&](std::uint32_t k, const SubsetResult& one) {
+            parts[k] = one.misfit_sums;
+            found_.note_misfits(job_.choices.plan.subsets[k].own, one);
+        };
         run_round(context_, {"misfits", "measuring", all_, {}, from_mosaic(), keep, preview_});
         for (const MisfitSums& part : parts) found_.misfit_sums += part;
         diagnostics_.clock("misfit");
@@ -94,9 +97,9 @@ found_.note_misfits(job_.choices.plan.subsets[k].own, one); };
     [[nodiscard]] std::function<SubsetStart(const FrameList&)> from_mosaic() const {
         return [this](const FrameList& frames) {
             const Mosaic& mosaic = found_.mosaic;
-            return SubsetStart{
-                mosaic.patch(job_.region(frames)).object, mosaic.probe,
-                mosaic.positions_px.empty() ? std::vector<Point>{} : picked(mosaic.positions_px, frames), mosaic.beam.of_frames(frames)};
+            return SubsetStart{mosaic.patch(job_.region(frames)).object, mosaic.probe,
+                               mosaic.positions_px.empty() ? std::vector<Point>{} : picked(mosaic.positions_px, frames),
+                               mosaic.beam.of_frames(frames)};
         };
     }
 
@@ -106,7 +109,7 @@ found_.note_misfits(job_.choices.plan.subsets[k].own, one); };
             SubsetFit& subset = found_.subsets[k];
             subset.error.insert(subset.error.end(), result.error.begin(), result.error.end());
             subset.misfit_sums = result.misfit_sums;
-if (all_.size() == 1) found_.frame_misfits = result.frame_misfits;
+            if (all_.size() == 1) found_.frame_misfits = result.frame_misfits;
             preview_.put(k, preview_.thumbnail(result.tile));
             tiles_.put(k, std::move(result.tile));
         };
@@ -168,13 +171,13 @@ if (all_.size() == 1) found_.frame_misfits = result.frame_misfits;
     void join_tiles() {
         const TraceRange range("stitch");
         require_finite();
-        Stitched stitched = stitch(std::exchange(tiles_, TileStore(all_.size(), capacity_)), probe_, job_.scan.positions_px);
+        Stitched stitched =
+            stitch(std::exchange(tiles_, TileStore(all_.size(), capacity_)), probe_, job_.scan.positions_px);
         found_.mosaic = std::move(stitched.mosaic);
         found_.overlaps = std::move(stitched.overlaps);
         diagnostics_.clock("stitch");
     }
 
-    
     void take_only_tile() {
         require_finite();
         found_.misfit_sums = found_.subsets.front().misfit_sums;

@@ -135,9 +135,9 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.points(result_path::positions, result.positions_px);
     if (!result.corrections_px.empty()) file.points(result_path::corrections, result.corrections_px);
     file.write(result_path::frame_misfit, result.frame_misfits.data(), {result.frame_misfits.size()});
-write_beam(file, result.beam);
-write_flaws(file, result);
-write_subsets(file, result.subsets);
+    write_beam(file, result.beam);
+    write_flaws(file, result);
+    write_subsets(file, result.subsets);
     if (!result.overlaps.empty()) write_overlaps(file, result.overlaps, !result.corrections_px.empty());
 
     file.text(result_path::program, "ptycho-dm");

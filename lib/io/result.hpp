@@ -44,10 +44,10 @@ struct Result {
     std::vector<Overlap> overlaps;
     std::string config_json;
     std::string summary_json;
-std::vector<float> frame_misfits{};  ///< in input order, with NaN for a dropped frame
-Beam beam{};  ///< likewise, and with its background centred
-FrameList bad_frames{};  ///< as numbered in the input
-FrameList bad_pixels{};  ///< each as its row and column
+    std::vector<float> frame_misfits{};  ///< in input order, with NaN for a dropped frame
+    Beam beam{};                         ///< likewise, and with its background centred
+    FrameList bad_frames{};              ///< as numbered in the input
+    FrameList bad_pixels{};              ///< each as its row and column
 };
 
 void write_result(const std::filesystem::path& path, const Result& result);

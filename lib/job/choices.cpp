@@ -22,7 +22,7 @@ Json fft_taken(const std::vector<RankDevice>& ranks) {
 void transfer(Archive& archive, Choices& choices) {
     ForwardModel& model = choices.model;
     archive("frame", model.frame)("modes", model.modes)("subpixel", model.subpixel)("margin_px", model.margin_px);
-archive("shapes", model.shapes)("flux", model.flux)("background", model.background)("flaws", choices.flaws);
+    archive("shapes", model.shapes)("flux", model.flux)("background", model.background)("flaws", choices.flaws);
     archive("schedule", choices.schedule)("joint_schedule", choices.joint_schedule);
     archive("joint_rounds", choices.joint_rounds)("ranks", choices.ranks)("plan", choices.plan);
     archive("initial_probe", choices.initial_probe)("defocus_m", choices.defocus_m);
@@ -42,7 +42,11 @@ Config resolved_config(const Config& config, const Choices& choices, const std::
                        Point beam_px) {
     const Plan& plan = choices.plan;
     Json chosen{{"probe.modes", choices.model.modes},
-                {"solver.subpixel", choices.model.subpixel}, {"solver.refine_positions", choices.model.margin_px > 0}, {"solver.fit_flux", choices.model.flux}, {"solver.fit_background", choices.model.background}, {"probe.vary", choices.model.shapes},
+                {"solver.subpixel", choices.model.subpixel},
+                {"solver.refine_positions", choices.model.margin_px > 0},
+                {"solver.fit_flux", choices.model.flux},
+                {"solver.fit_background", choices.model.background},
+                {"probe.vary", choices.model.shapes},
                 {"device.fft", fft_taken(plan.tailored ? choices.ranks : ranks)}};
     // Subsets that were sized for their ranks come out the same only for ranks like those.
     for (const RankDevice& rank : std::span(choices.ranks).first(plan.tailored ? choices.ranks.size() : 0)) {

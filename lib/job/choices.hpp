@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "devices/rank_devices.hpp"
-#include "solver/schedule.hpp"
 #include "scan/flaws.hpp"
+#include "solver/schedule.hpp"
 
 namespace ptycho {
 
@@ -12,7 +12,7 @@ namespace ptycho {
 /// no trial and follows no new default. The result keeps it as settings.
 struct Choices {
     ForwardModel model;
-Flaws flaws;  ///< those that are left out
+    Flaws flaws;  ///< those that are left out
     Schedule schedule;
     Schedule joint_schedule;
     int joint_rounds = 0;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/threads.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "parallel/stop.hpp"
-#include "core/threads.hpp"
 
 namespace ptycho {
 
@@ -23,10 +23,12 @@ std::vector<FrameTotals> measure_frames(const Job& job, const FrameMeter& meter)
         [&](const Pulse& pulse) {
             for (std::size_t first = 0; first < mine.size(); first += job.frames.frames_per_block()) {
                 const std::vector<float> counts = job.frames.read(block_of(mine, first, job.frames.frames_per_block()));
-                parallel_for(counts.size() / pixels, job.devices.own().budget.threads, [&](std::size_t j, int /*worker*/) {
-                    totals[first + j] = meter(std::span(counts).subspan(j * pixels, pixels));
-                });
-                if (job.world.is_root()) progress.show("checking the frames", static_cast<double>(first) / static_cast<double>(mine.size()));
+                parallel_for(counts.size() / pixels, job.devices.own().budget.threads,
+                             [&](std::size_t j, int /*worker*/) {
+                                 totals[first + j] = meter(std::span(counts).subspan(j * pixels, pixels));
+                             });
+                if (job.world.is_root())
+                    progress.show("checking the frames", static_cast<double>(first) / static_cast<double>(mine.size()));
                 pulse(0);
                 stop::obey();
             }
@@ -43,7 +45,8 @@ void warn_of_blank_frames(const Scan& scan, std::span<const FrameTotals> totals)
     for (std::size_t j = 0; j < totals.size(); ++j)
         if (totals[j].counts <= 0) blank.push_back(scan.kept[j]);
     if (!blank.empty())
-        log::warning(cat(blank.size(), " of the ", totals.size(), " frames are blank, and ignored (", join(block_of(std::span(blank), 0, 20)), blank.size() > 20 ? ", ..." : "", ')'));
+        log::warning(cat(blank.size(), " of the ", totals.size(), " frames are blank, and ignored (",
+                         join(block_of(std::span(blank), 0, 20)), blank.size() > 20 ? ", ..." : "", ')'));
 }
 
 }  // namespace
@@ -51,7 +54,9 @@ void warn_of_blank_frames(const Scan& scan, std::span<const FrameTotals> totals)
 void check_frames(Job& job) {
     PixelSurvey pixels{Image<float>(job.model().frame), {}, {}, 1, {}};
     job.world.on_root([&] {
-        pixels = survey_pixels(job.model().frame, job.scan.kept.size(), surveyed_frames, [&](std::uint32_t j) { return job.frames.read({&j, 1}); });
+        pixels = survey_pixels(job.model().frame, job.scan.kept.size(), surveyed_frames, [&](std::uint32_t j) {
+            return job.frames.read({&j, 1});
+        });
     });
     job.world.broadcast(pixels.mean.values);
     job.world.broadcast(pixels.photon);

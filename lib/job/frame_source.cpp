@@ -16,8 +16,8 @@ std::vector<float> FrameSource::read(std::span<const std::uint32_t> frames, std:
     for (std::size_t j = 0; j < numbers.size(); ++j) {
         const auto frame = std::span(counts).subspan(j * pixels, pixels);
         const bool blank = std::ranges::none_of(frame, [](float value) { return value > 0; });
-for (const auto i : flaws_.pixels) frame[i] = -1;
-if (blank && !ignore_blank_frames_)
+        for (const auto i : flaws_.pixels) frame[i] = -1;
+        if (blank && !ignore_blank_frames_)
             throw InputError(
                 reader_->stack().where(numbers[j]), ": frame ", numbers[j],
                 " has no valid counts; check the mask and the crop, or drop such frames with input.exclude or "

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "scan/flaws.hpp"
 #include "scan/scan.hpp"
 #include "solver/misfit.hpp"
-#include "scan/flaws.hpp"
 
 namespace ptycho {
 
@@ -24,9 +24,9 @@ public:
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.
     [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames, std::optional<int> threads = {}) const;
     /// From now on, these are invalid in what is read.
-void leave_out(Flaws flaws) { flaws_ = std::move(flaws); }
+    void leave_out(Flaws flaws) { flaws_ = std::move(flaws); }
 
-/// Reads the frames for their sums alone.
+    /// Reads the frames for their sums alone.
     [[nodiscard]] MisfitSums sums(std::span<const std::uint32_t> frames) const;
 
     /// Turns centred counts into amplitudes with zero frequency at [0, 0], as Stages take them.
@@ -40,7 +40,7 @@ private:
     std::unique_ptr<FrameReader> reader_;
     Shape shape_;
     FrameList kept_;
-Flaws flaws_;
+    Flaws flaws_;
     bool ignore_blank_frames_ = false;
     int threads_ = 1;
     std::size_t most_block_bytes_ = SIZE_MAX;

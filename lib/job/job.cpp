@@ -32,9 +32,13 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
 
 ForwardModel model_of(const Config& config, const ScanGeometry& geometry) {
     const int usual_margin = divide_up(std::min(geometry.frame.rows, geometry.frame.columns), 8);
-    return {geometry.frame, initial_modes(config), geometry.subpixel,
+    return {geometry.frame,
+            initial_modes(config),
+            geometry.subpixel,
             config.solver.refine_positions.value_or(false) ? config.solver.max_correction_px.value_or(usual_margin) : 0,
-config.probe.vary.value_or(0), config.solver.fit_flux.value_or(false), config.solver.fit_background.value_or(false)};
+            config.probe.vary.value_or(0),
+            config.solver.fit_flux.value_or(false),
+            config.solver.fit_background.value_or(false)};
 }
 
 std::optional<Workload> find_workload(const Communicator& world, const Config& config) {

@@ -23,6 +23,14 @@ struct Beam {
         return std::span(weights).subspan(frame * shapes.size(), shapes.size());
     }
 
+    /// The frame's probe, before any shift.
+    [[nodiscard]] Probe probe_of(std::size_t frame, Probe probe) const {
+        for (std::size_t k = 0; k < shapes.size(); ++k)
+            for (std::size_t i = 0; i < shapes[k].values.size(); ++i)
+                probe.front().values[i] += weights_of(frame)[k] * shapes[k].values[i];
+        return probe;
+    }
+
     [[nodiscard]] Beam of_frames(std::span<const std::uint32_t> frames) const {
         Beam part{flux.empty() ? flux : picked(flux, frames), background, shapes, {}};
         for (const auto j : frames) part.weights.insert(part.weights.end(), weights_of(j).begin(), weights_of(j).end());

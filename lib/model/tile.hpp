@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/stages.hpp"
 #include "model/beam.hpp"
+#include "model/stages.hpp"
 
 namespace ptycho {
 
@@ -13,7 +13,7 @@ struct Tile {
     FrameList frames{};                 ///< in ascending order
     std::vector<Point> positions_px{};  ///< of those, in the whole object; empty unless they were refined
     double evidence = 1;                ///< how much its probe counts among the others
-Beam beam{};
+    Beam beam{};
 };
 
 /// A rectangle of an object, without the rest of a tile.

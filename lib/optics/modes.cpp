@@ -9,8 +9,6 @@ namespace {
 
 using Matrix = Image<std::complex<double>>;
 
-
-
 /// The unitary matrix nearest to a square one, by Newton and Schulz's iteration x = (3 x - x x^H x) / 2.
 Matrix nearest_unitary(Matrix x) {
     const int n = x.shape.rows;
@@ -32,8 +30,8 @@ Matrix nearest_unitary(Matrix x) {
 
 /// One Jacobi rotation, which makes two modes orthogonal. Returns false if they already were.
 bool rotate(Image<Complex>& a, Image<Complex>& b, Mixing mixing) {
-std::complex<double> overlap = overlap_of(a, b);
-if (mixing == Mixing::real) overlap.imag(0);
+    std::complex<double> overlap = overlap_of(a, b);
+    if (mixing == Mixing::real) overlap.imag(0);
     const double power_a = power(a);
     const double power_b = power(b);
     if (std::norm(overlap) <= 1e-12 * power_a * power_b) return false;

@@ -111,6 +111,26 @@ std::string panel_figure(const Panel& panel) {
     return html + "</figure>\n";
 }
 
+std::string panel_figures(std::span<const Panel> panels) {
+    std::string html;
+    for (const Panel& panel : panels) html += panel_figure(panel);
+    return html;
+}
+
+std::string fit_section(const Report& report) {
+    return report.fit_panels.empty() ? "" : section("fit", "Fit", side_by_side(panel_figures(report.fit_panels)));
+}
+
+std::string beam_section(const Report& report) {
+    if (report.beam == nullptr) return {};
+    const Beam& beam = *report.beam;
+    std::string html = panel_figures(report.beam_panels);
+    if (!beam.shapes.empty())
+        html += frame_plot("weights", beam.weights, beam.shapes.size(), "The weight of each shape.");
+    if (!beam.flux.empty()) html += frame_plot("flux", beam.flux, 1, "The flux, over its mean.");
+    return html.empty() ? "" : section("beam", "Beam", side_by_side(html));
+}
+
 std::string subset_table(const std::vector<SubsetView>& subsets) {
     FrameList order = highest_first(subsets, &SubsetView::misfit);
     order.resize(std::min(order.size(), most_table_rows));
@@ -183,9 +203,8 @@ std::string page(const Report& report) {
     std::string html = cat(page_start, page_head, "<title>", title, "</title></head>\n<body><h1>", title, "</h1>\n");
     html += figure_list(report.figures) + warning_list(report.warnings);
 
-    std::string pictures;
-    for (const Panel& panel : report.panels) pictures += panel_figure(panel);
-    html += section("pictures", "Object and probe", side_by_side(pictures));
+    html += section("pictures", "Object and probe", side_by_side(panel_figures(report.panels)));
+    html += fit_section(report) + beam_section(report);
     const std::string corrections =
         report.corrections != nullptr ? panel_figure(*report.corrections) : remark("The positions were not refined.");
     html += side_by_side(section("error", "Error", error_plot(report.subsets)) +

@@ -239,4 +239,43 @@ std::string subset_map(std::span<const Point> positions_px, Point pixel_m, std::
     return svg_figure("map of the subsets", map_side, axes.rows(), svg, map_caption(overlaps));
 }
 
+std::string frame_plot(const std::string& name, std::span<const float> values, std::size_t curves,
+                       const std::string& caption) {
+    constexpr Region area{12, 64, {220, 548}};
+    const std::size_t frames = values.size() / curves;
+    const std::size_t run = divide_up(frames, most_curve_points);
+    const auto [low, high] = std::ranges::minmax(values);
+    const double step = round_number_below(std::max((high - low) / 2.0, 1e-3));
+    const double bottom = std::floor(low / step);
+    const double top = std::floor(high / step) + 1;
+    const auto dot = [&](double frame, double value) {
+        return Point{area.row + area.shape.rows * (top - value / step) / (top - bottom),
+                     area.column + area.shape.columns * frame / static_cast<double>(frames)};
+    };
+    std::string svg;
+    for (int k = 0; k <= top - bottom; ++k) {
+        const double level = (bottom + k) * step;
+        svg += svg_line(std::vector{dot(0, level), dot(static_cast<double>(frames), level)}, grey(0.85), 1);
+        svg += svg_text(dot(0, level) + Point{5, -8}, "end", rounded(level, 4));
+    }
+    const auto apart = static_cast<std::size_t>(round_number_below(std::max(1.0, static_cast<double>(frames) / 3)));
+    for (std::size_t frame = 0; frame <= frames; frame += apart)
+        svg += svg_text(dot(static_cast<double>(frame), bottom * step) + Point{20, 0}, "middle", cat(frame));
+    svg +=
+        svg_text({area.end_row() + 42.0, area.column + area.shape.columns / 2.0}, "middle", "frame, of those in use");
+    std::string key;
+    for (std::size_t k = 0; k < curves; ++k) {
+        std::vector<Point> points;
+        for (std::size_t first = 0; first < frames; first += run) {
+            const std::size_t count = std::min(run, frames - first);
+            double sum = 0;
+            for (std::size_t j = first; j < first + count; ++j) sum += values[j * curves + k];
+            points.push_back(dot(static_cast<double>(first), sum / static_cast<double>(count)));
+        }
+        svg += svg_line(points, subset_colour(k), 1.2);
+        if (curves > 1) key += key_entry(subset_colour(k), cat(k + 1));
+    }
+    return svg_figure(escaped(name), area.end_column() + 28, area.end_row() + 50, svg, key + escaped(caption));
+}
+
 }  // namespace ptycho::report

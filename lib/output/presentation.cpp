@@ -1,6 +1,7 @@
 #include "core/version.hpp"
 #include "io/pending_file.hpp"
 #include "log/log.hpp"
+#include "output/fit_panels.hpp"
 #include "output/page.hpp"
 #include "output/result_file.hpp"
 #include "picture/png_file.hpp"
@@ -38,6 +39,9 @@ report::Report report_of(const FinishedJob& finished, std::span<const Panel> pan
     all.warnings = diagnostics.warnings();
     all.panels = panels.first(panels.size() - (refined ? 1 : 0));
     all.corrections = refined ? &panels.back() : nullptr;
+    all.fit_panels = fit_panels(finished);
+    all.beam_panels = beam_panels(finished);
+    all.beam = &found.mosaic.beam;
     all.positions_px = job.scan.positions_px;
     all.pixel_m = job.scan.geometry.pixel_m;
     all.overlaps = found.overlaps;

@@ -8,9 +8,9 @@
 #include "io/result.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
+#include "optics/shift.hpp"
 #include "output/page.hpp"
 #include "picture/png_file.hpp"
-#include "optics/shift.hpp"
 
 namespace ptycho {
 namespace {
@@ -25,7 +25,8 @@ void add_frame_values(const FinishedJob& finished, Result& result) {
         const std::size_t each = values.size() / scan.kept.size();
         std::vector all(scan.stored_frames * each, std::numeric_limits<float>::quiet_NaN());
         for (std::size_t j = 0; j < scan.kept.size() && each > 0; ++j)
-            if (!std::ranges::binary_search(flaws.frames, j)) std::ranges::copy(values.subspan(j * each, each), &all[scan.kept[j] * each]);
+            if (!std::ranges::binary_search(flaws.frames, j))
+                std::ranges::copy(values.subspan(j * each, each), &all[scan.kept[j] * each]);
         return all;
     };
     const Beam& beam = finished.found.mosaic.beam;
@@ -72,8 +73,8 @@ Result assemble(const FinishedJob& finished) {
         .config_json = to_json(finished.settings()),
         .summary_json = finished.summary()};
     add_frame_values(finished, result);
-for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
-if (std::ranges::binary_search(job.choices.flaws.frames, j)) continue;
+    for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
+        if (std::ranges::binary_search(job.choices.flaws.frames, j)) continue;
         result.positions_px[job.scan.kept[j]] = positions_px[j] - corner;
         if (refined) result.corrections_px[job.scan.kept[j]] = positions_px[j] - job.scan.positions_px[j];
     }

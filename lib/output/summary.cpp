@@ -55,7 +55,8 @@ double FinishedJob::probe_variation() const {
     double sum = 0;
     for (std::size_t k = 0; k < beam.shapes.size(); ++k) {
         double squares = 0;
-        for (std::size_t at = k; at < beam.weights.size(); at += beam.shapes.size()) squares += beam.weights[at] * beam.weights[at];
+        for (std::size_t at = k; at < beam.weights.size(); at += beam.shapes.size())
+            squares += beam.weights[at] * beam.weights[at];
         sum += squares * power(beam.shapes[k]);
     }
     return std::sqrt(sum / static_cast<double>(job.scan.kept.size()) / power(found.mosaic.probe));
@@ -73,13 +74,16 @@ void FinishedJob::log_figures() const {
         log::info("the probe's modes hold " + join(shares) + " of its power");
     }
     if (refined()) {
-const PositionMap map = position_map();
-log::info(cat("the positions were corrected by ", rounded(rms_correction_px()), " pixels, RMS on each axis; in common they turned by ",
-rounded(map.rotation_deg(), 2), " degrees, were scaled by ", rounded(map.scale().column, 4), " in x and ", rounded(map.scale().row, 4), " in y, and sheared by ", rounded(map.shear(), 2)));
-}
-if (job.model().flux) log::info(cat("the flux varies by ", rounded(100 * flux_variation(), 2), "%, RMS"));
-if (job.model().background) log::info(cat("the background holds ", rounded(100 * background_share(), 2), "% of the counts"));
-if (job.model().shapes > 0) log::info(cat("the probe varies by ", rounded(100 * probe_variation(), 2), "%, RMS"));
+        const PositionMap map = position_map();
+        log::info(cat("the positions were corrected by ", rounded(rms_correction_px()),
+                      " pixels, RMS on each axis; in common they turned by ", rounded(map.rotation_deg(), 2),
+                      " degrees, were scaled by ", rounded(map.scale().column, 4), " in x and ",
+                      rounded(map.scale().row, 4), " in y, and sheared by ", rounded(map.shear(), 2)));
+    }
+    if (job.model().flux) log::info(cat("the flux varies by ", rounded(100 * flux_variation(), 2), "%, RMS"));
+    if (job.model().background)
+        log::info(cat("the background holds ", rounded(100 * background_share(), 2), "% of the counts"));
+    if (job.model().shapes > 0) log::info(cat("the probe varies by ", rounded(100 * probe_variation(), 2), "%, RMS"));
     if (!found.overlaps.empty())
         log::info(cat("subsets differ by at most ", rounded(worst_disagreement()), " where they overlap"));
 }
@@ -103,13 +107,15 @@ std::string FinishedJob::summary() const {
              {"trusted", diagnostics.trusted},
              {"input_checksum", diagnostics.input_checksum}};
     if (refined()) {
-const PositionMap map = position_map();
-all["position_map"] = {{"rotation_deg", map.rotation_deg()}, {"scale", {map.scale().column, map.scale().row}}, {"shear", map.shear()}};
-}
-if (job.model().flux) all["flux_variation"] = flux_variation();
-if (job.model().background) all["background_share"] = background_share();
-if (job.model().shapes > 0) all["probe_variation"] = probe_variation();
-for (const FileStamp& file : job.scan.files)
+        const PositionMap map = position_map();
+        all["position_map"] = {{"rotation_deg", map.rotation_deg()},
+                               {"scale", {map.scale().column, map.scale().row}},
+                               {"shear", map.shear()}};
+    }
+    if (job.model().flux) all["flux_variation"] = flux_variation();
+    if (job.model().background) all["background_share"] = background_share();
+    if (job.model().shapes > 0) all["probe_variation"] = probe_variation();
+    for (const FileStamp& file : job.scan.files)
         all["input_files"].push_back({{"path", file.path}, {"bytes", file.bytes}, {"modified", cat(file.modified)}});
     if (job.config.partition.coupled) all["bytes_per_iteration"] = diagnostics.exchanged_bytes;
     for (std::size_t k = 0; k < found.subsets.size(); ++k) {

@@ -26,15 +26,15 @@ struct FinishedJob {
     [[nodiscard]] double rms_correction_px() const;
 
     /// The part of the corrections that all frames have in common.
-[[nodiscard]] PositionMap position_map() const;
-/// The RMS of the flux about its mean.
-[[nodiscard]] double flux_variation() const;
-/// Of the counts.
-[[nodiscard]] double background_share() const;
-/// The RMS change of the probe, over its norm.
-[[nodiscard]] double probe_variation() const;
+    [[nodiscard]] PositionMap position_map() const;
+    /// The RMS of the flux about its mean.
+    [[nodiscard]] double flux_variation() const;
+    /// Of the counts.
+    [[nodiscard]] double background_share() const;
+    /// The RMS change of the probe, over its norm.
+    [[nodiscard]] double probe_variation() const;
 
-void log_figures() const;
+    void log_figures() const;
     /// As JSON.
     [[nodiscard]] std::string summary() const;
 };

@@ -44,10 +44,8 @@ ReducedObject reduced(const Mosaic& whole, Region region) {
     return means;
 }
 
-}  // namespace
-
 /// Drawn at the panel's final size, so that the labels stay sharp. Each mode is as bright as its own peak allows.
-Panel probe_panel(const Probe& probe, Point pixel_m) {
+Panel planes_panel(const char* title, const Probe& probe, const std::vector<std::string>& labels, Point pixel_m) {
     constexpr int gap = 4;
     const auto count = static_cast<int>(probe.size());
     const auto across = static_cast<int>(std::ceil(std::sqrt(count)));
@@ -57,18 +55,32 @@ Panel probe_panel(const Probe& probe, Point pixel_m) {
     const auto dots = [&](double length_m) { return std::max(1, static_cast<int>(std::lround(length_m / dot_m))); };
     const Shape cell{dots(size_m.row), dots(size_m.column)};
     const Shape pitch{cell.rows + gap, cell.columns + gap};
-    Panel panel{count > 1 ? "probe modes and their power, phase as hue" : "probe, phase as hue",
+    Panel panel{title,
                 Canvas({divide_up(count, across) * pitch.rows - gap, across * pitch.columns - gap}, white),
                 {dot_m, dot_m}};
-    const double total = power(probe);
+
     for (int m = 0; m < count; ++m) {
         const Region region{m / across * pitch.rows, m % across * pitch.columns, cell};
         draw_resampled(panel.image, region, phase_as_hue(probe[m]));
-        if (count > 1)
-            draw_text(panel.image, region.row + 6, region.column + 6, rounded(100 * power(probe[m]) / total) + '%',
-                      white);
+        draw_text(panel.image, region.row + 6, region.column + 6, labels[m], white);
     }
     return panel;
+}
+
+}  // namespace
+
+Panel probe_panel(const Probe& probe, Point pixel_m) {
+    if (probe.size() == 1) return planes_panel("probe, phase as hue", probe, {""}, pixel_m);
+    std::vector<std::string> labels;
+    for (const auto& mode : probe) labels.push_back(rounded(100 * power(mode) / power(probe)) + '%');
+    return planes_panel("probe modes and their power, phase as hue", probe, labels, pixel_m);
+}
+
+Panel shapes_panel(const Probe& shapes, const Probe& probe, Point pixel_m) {
+    std::vector<std::string> labels;
+    for (const auto& shape : shapes)
+        labels.push_back(cat(labels.size() + 1, ": ", rounded(100 * std::sqrt(power(shape) / power(probe)), 2), '%'));
+    return planes_panel("shapes by which the probe varies, phase as hue", shapes, labels, pixel_m);
 }
 
 Region scanned_region(const Bounds& corners_px, Shape frame) {

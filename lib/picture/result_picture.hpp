@@ -22,6 +22,9 @@ struct ReducedObject {
 std::vector<Panel> object_panels(const ReducedObject& object, Region scanned, Point pixel_m);
 Panel probe_panel(const Probe& probe, Point pixel_m);
 
+/// The shapes by which the probe varies, each with its size against the probe's.
+Panel shapes_panel(const Probe& shapes, const Probe& probe, Point pixel_m);
+
 /// The scanned part of the object in amplitude and in phase, and the probe's modes.
 std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, Point pixel_m);
 

@@ -1,9 +1,9 @@
 #include <algorithm>
+#include <numeric>
 
 #include "partition/nearest.hpp"
 #include "scan/flaws.hpp"
 #include "scan/mean_frame.hpp"
-#include <numeric>
 
 namespace ptycho {
 namespace {
@@ -18,11 +18,14 @@ float quantile(std::vector<float> values, double share) {
 /// frame on each side may have been caught in part.
 std::vector<bool> sudden_darkness(std::span<const float> counts, float usual) {
     const auto is_dark = [&](float value) { return value < 0.02 * usual; };
-    const auto has_bright = [&](std::span<const float> some) { return some.empty() || std::ranges::max(some) > 0.7 * usual; };
+    const auto has_bright = [&](std::span<const float> some) {
+        return some.empty() || std::ranges::max(some) > 0.7 * usual;
+    };
     std::vector<bool> sudden(counts.size());
     for (std::size_t first = 0, end = 0; first < counts.size(); first = end + 1) {
         for (end = first; end < counts.size() && is_dark(counts[end]);) ++end;
-        if (has_bright(counts.first(first).last(std::min<std::size_t>(first, 2))) && has_bright(block_of(counts, end, 2)))
+        if (has_bright(counts.first(first).last(std::min<std::size_t>(first, 2))) &&
+            has_bright(block_of(counts, end, 2)))
             for (std::size_t j = first; j < end; ++j) sudden[j] = true;
     }
     return sudden;
@@ -44,7 +47,8 @@ FrameMeter::FrameMeter(const Image<float>& surveyed_mean) {
 
 FrameTotals FrameMeter::operator()(std::span<const float> counts) const {
     const auto sum = [&](const std::vector<float>& taken) {
-        return std::transform_reduce(counts.begin(), counts.end(), taken.begin(), 0.0F, std::plus{}, [](float value, float share) { return std::max(value, 0.0F) * share; });
+        return std::transform_reduce(counts.begin(), counts.end(), taken.begin(), 0.0F, std::plus{},
+                                     [](float value, float share) { return std::max(value, 0.0F) * share; });
     };
     return {sum(good_), sum(dark_field_)};
 }
@@ -60,12 +64,15 @@ BadFrames find_bad_frames(std::span<const FrameTotals> totals, std::span<const P
     const std::vector<bool> sudden = sudden_darkness(counts, usual);
     const NearestPoint index(positions_px);
     for (std::uint32_t j = 0; j < counts.size(); ++j) {
-        const auto nearby = [&](const std::vector<float>& values, double share) { return quantile(picked(values, index.nearest(positions_px[j], 13)), share); };
+        const auto nearby = [&](const std::vector<float>& values, double share) {
+            return quantile(picked(values, index.nearest(positions_px[j], 13)), share);
+        };
         if (counts[j] <= 0) continue;
         if (counts[j] < 0.02 * usual && (sudden[j] || nearby(counts, 0.5) > 0.5 * usual))
             bad.dark.push_back(j);
         else if ((counts[j] > 10 * usual && counts[j] > 10 * nearby(counts, 0.7)) ||
-                 (scattered[j] > 0.7 * counts[j] && scattered[j] > 0.1 * usual && scattered[j] > 4 * nearby(scattered, 0.7)))
+                 (scattered[j] > 0.7 * counts[j] && scattered[j] > 0.1 * usual &&
+                  scattered[j] > 4 * nearby(scattered, 0.7)))
             bad.noisy.push_back(j);
     }
     return bad;

@@ -25,7 +25,8 @@ void mark_dead_lines(const Image<float>& mean, bool rows, double lit, std::vecto
     for_each_pixel(mean.shape, [&](int r, int c) { sums[rows ? r : c] += std::max(mean(r, c), 0.0F); });
     std::vector<bool> lines(sums.size());
     for (std::size_t i = 1; i < sums.size(); ++i) lines[i] = sums[i] == 0 && (lines[i - 1] || sums[i - 1] >= lit);
-    for (std::size_t i = sums.size() - 1; i-- > 0;) lines[i] = lines[i] || (sums[i] == 0 && (lines[i + 1] || sums[i + 1] >= lit));
+    for (std::size_t i = sums.size() - 1; i-- > 0;)
+        lines[i] = lines[i] || (sums[i] == 0 && (lines[i + 1] || sums[i + 1] >= lit));
     for_each_pixel(mean.shape, [&](int r, int c) {
         if (lines[rows ? r : c] && mean(r, c) == 0) dead[mean.shape.index(r, c)] = true;
     });
@@ -47,7 +48,8 @@ bool are_multiples(std::span<const float> values, float unit, bool squared) {
 void find_photon(const std::vector<float>& frame, PixelSurvey& survey) {
     std::vector<float> values = frame;
     std::erase_if(values, [](float value) { return value <= 0; });
-    if (values.size() < 20 || std::ranges::all_of(values, [](float value) { return value == std::rint(value); })) return;
+    if (values.size() < 20 || std::ranges::all_of(values, [](float value) { return value == std::rint(value); }))
+        return;
     const float least = std::ranges::min(values);
     if (are_multiples(values, 1, true) && least >= 1 && !are_multiples(values, least, false)) {
         survey.not_counts = "the frames look like amplitudes, the square roots of photon counts; if so, square them";
@@ -56,14 +58,15 @@ void find_photon(const std::vector<float>& frame, PixelSurvey& survey) {
         std::ranges::sort(values);
         survey.photon = values[values.size() / 20];
         if (are_multiples(values, least, false)) survey.photon = least;
-        survey.not_counts = cat("the frames are not photon counts, but scaled or normalised; a photon is taken to be ", rounded(survey.photon),
-                                ", which sets the noise that is expected");
+        survey.not_counts = cat("the frames are not photon counts, but scaled or normalised; a photon is taken to be ",
+                                rounded(survey.photon), ", which sets the noise that is expected");
     }
 }
 
 }  // namespace
 
-PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most, const std::function<std::vector<float>(std::uint32_t)>& read) {
+PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
+                          const std::function<std::vector<float>(std::uint32_t)>& read) {
     std::vector<std::pair<double, std::uint32_t>> totals;
     for (const auto j : evenly_spaced(frames, 7)) totals.emplace_back(total_counts(read(j)), j);
     std::ranges::sort(totals);
@@ -102,7 +105,9 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most, con
             if (near[near.size() * 5 / 8] * used >= 50 * photon) survey.dead.push_back(i);
             return;
         }
-        const auto stuck = [&] { return used >= 12 && range(r, c) == 0 && values_around(range, r, c).at(near.size() / 2) > 0; };
+        const auto stuck = [&] {
+            return used >= 12 && range(r, c) == 0 && values_around(range, r, c).at(near.size() / 2) > 0;
+        };
         if (level(r, c) > 30 * near[2] + 5 * photon || stuck()) survey.hot.push_back(i);
     });
     for (const FrameList* bad : {&survey.hot, &survey.dead})

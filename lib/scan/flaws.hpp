@@ -22,10 +22,10 @@ inline void transfer(Archive& archive, Flaws& flaws) { archive("pixels", flaws.p
 
 /// What a sample of the frames shows of the detector.
 struct PixelSurvey {
-    Image<float> mean;  ///< negative where a pixel is bad, or valid in no frame
-    FrameList hot;      ///< far above its neighbours, or stuck at one value
-    FrameList dead;     ///< always 0, alone or in whole lines, beside pixels that count
-    float photon = 1;   ///< what one adds to a frame
+    Image<float> mean;       ///< negative where a pixel is bad, or valid in no frame
+    FrameList hot;           ///< far above its neighbours, or stuck at one value
+    FrameList dead;          ///< always 0, alone or in whole lines, beside pixels that count
+    float photon = 1;        ///< what one adds to a frame
     std::string not_counts;  ///< a warning, if the values are no photon counts
 };
 
@@ -33,7 +33,8 @@ struct PixelSurvey {
 inline constexpr std::size_t surveyed_frames = 128;
 
 /// Reads up to `most` of the frames, evenly spaced. One that outshines the others has no part in it.
-PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most, const std::function<std::vector<float>(std::uint32_t)>& read);
+PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
+                          const std::function<std::vector<float>(std::uint32_t)>& read);
 
 struct FrameTotals {
     float counts = 0;

@@ -93,8 +93,8 @@ void place(std::vector<Point> positions_m, const std::string& source, const Conf
 
     geometry.first_position_m = bounds.low;
     const Config::Solver& solver = config.solver;
-const char* const asking = needs_subpixel(config);
-geometry.subpixel = solver.subpixel.value_or(asking != nullptr || has_fractions(positions, &Point::row) ||
+    const char* const asking = needs_subpixel(config);
+    geometry.subpixel = solver.subpixel.value_or(asking != nullptr || has_fractions(positions, &Point::row) ||
                                                  has_fractions(positions, &Point::column));
     const char* const unstated = asking != nullptr ? asking : "the positions";
     scan.notes.fact("sub-pixel shifts", geometry.subpixel ? "on" : "off",

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "optics/geometry.hpp"
+#include "scan/flaws.hpp"
 #include "scan/mean_frame.hpp"
 #include "scan/metadata.hpp"
 #include "scan/positions.hpp"
-#include "scan/flaws.hpp"
 
 namespace ptycho {
 namespace {
@@ -71,11 +71,11 @@ private:
         Notes unused;
         const auto whole = reader(find_frames(file_, input_, unused).stack, {{0, 0, stored}, {}, 1}, unused);
         const PixelSurvey survey = survey_pixels(stored, scan_.kept.size(), 16, [&](std::uint32_t j) {
-    std::vector<float> counts(stored.size());
-    whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
-    return counts;
-});
-if (const auto centre = centre_of_mass(survey.mean)) return *centre;
+            std::vector<float> counts(stored.size());
+            whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
+            return counts;
+        });
+        if (const auto centre = centre_of_mass(survey.mean)) return *centre;
         throw InputError(frames_.stack.where(scan_.kept.front()),
                          ": the frames have no valid counts, so the beam cannot be found; check the file and the mask");
     }
@@ -146,7 +146,7 @@ Scan open_scan(const Config& config, ScanOptions options) {
     if (config.input.file.empty())
         throw InputError("input.file is not set; name the scan in the job file, or with --input");
     if (const char* key = needs_subpixel(config); key != nullptr && !config.solver.subpixel.value_or(true))
-throw InputError(key, " needs sub-pixel shifts, but solver.subpixel is false; leave solver.subpixel at auto");
+        throw InputError(key, " needs sub-pixel shifts, but solver.subpixel is false; leave solver.subpixel at auto");
     const FilesRead files;
     Opener opener(config, options);
     opener.add_positions();

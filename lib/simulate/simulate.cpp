@@ -13,10 +13,12 @@
 #include "io/writer.hpp"
 #include "log/log.hpp"
 #include "model/layout.hpp"
+#include "optics/far_field.hpp"
 #include "optics/fft.hpp"
 #include "optics/geometry.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
+#include "simulate/beam_effects.hpp"
 
 namespace ptycho {
 namespace {
@@ -82,10 +84,13 @@ Image<Complex> make_object(Shape shape, Random& random) {
 }
 
 /// The scan's width is that which the windows' centres cover.
-void clear_membrane(Image<Complex>& object, const Simulation& settings) {
-    const double edge = settings.size / 2.0 + settings.membrane_share * (object.shape.columns - settings.size);
+void cover_parts(Image<Complex>& object, const Simulation& settings) {
+    const auto edge = [&](double share) {
+        return settings.size / 2.0 + share * (object.shape.columns - settings.size);
+    };
     for_each_pixel(object.shape, [&](int r, int c) {
-        if (c < edge) object(r, c) = 1;
+        if (settings.membrane_share > 0 && c < edge(settings.membrane_share)) object(r, c) = 1;
+        if (settings.opaque_share > 0 && c >= edge(1 - settings.opaque_share)) object(r, c) *= 0.02F;
     });
 }
 
@@ -140,22 +145,6 @@ Probe make_probe(const Simulation& settings, const Image<Complex>& pupil) {
     return probe;
 }
 
-std::vector<std::uint32_t> expose(const Image<Complex>& object, const Probe& probe, const Window& window,
-                                  Random& random) {
-    std::vector<float> expected(probe.front().values.size());
-    for (const auto& mode : probe) {
-        Image<Complex> wave = shifted(mode, {window.shift_row, window.shift_column});
-        for_each_pixel(wave.shape, [&](int r, int c) { wave(r, c) *= object(window.row + r, window.column + c); });
-        const Image<Complex> far = fftshift(fft(wave));
-        for (std::size_t i = 0; i < expected.size(); ++i) expected[i] += std::norm(far.values[i]);
-    }
-    std::vector<std::uint32_t> counts(expected.size());
-    std::ranges::transform(expected, counts.begin(), [&](float mean) {
-        return std::poisson_distribution<std::uint32_t>(std::max(mean, 1e-12F))(random.engine());
-    });
-    return counts;
-}
-
 void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, double pixel_m) {
     const std::string detector = "/entry_1/instrument_1/detector_1";
     const std::string translation = "/entry_1/sample_1/geometry_1/translation";
@@ -192,20 +181,26 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     const auto positions_px = scan_positions(settings, random);
     const Layout layout = lay_out({frame}, positions_px, first_frames(positions_px.size()));
     auto object = make_object(layout.object.shape, random);
-    if (settings.membrane_share > 0) clear_membrane(object, settings);
+    cover_parts(object, settings);
     const Probe probe = make_probe(settings, make_pupil(settings, defocus_px2, random));
 
+    const BeamEffects effects(settings);
     h5::Writer file(path);
     write_geometry(file, recorded_positions(settings, positions_px), pixel_m);
     const std::string data = "/entry_1/instrument_1/detector_1/data";
     file.create<std::uint32_t>(data, {positions_px.size(), 1UL * frame.rows, 1UL * frame.columns});
     for (std::size_t j = 0; j < positions_px.size(); ++j)
-        file.write_slice(data, j, expose(object, probe, layout.windows[j], random).data());
+        file.write_slice(
+            data, j,
+            effects.detect(j, far_field(object, effects.probe_of(j, probe), layout.windows[j]), random).data());
     file.attribute(data, "axes", "translation:y:x");
     file.link("/entry_1/data_1/data", data);
     file.write("/entry_1/truth/object", object.values.data(), {1UL * object.shape.rows, 1UL * object.shape.columns});
     file.probe("/entry_1/truth/probe", probe);
     file.points("/entry_1/truth/positions_px", positions_px);
+    file.write("/entry_1/truth/flux", effects.flux().data(), {positions_px.size()});
+    file.write("/entry_1/truth/background", effects.background().values.data(),
+               {1UL * frame.rows, 1UL * frame.columns});
     file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");
     file.close();
     return defocus_m;

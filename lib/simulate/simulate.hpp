@@ -17,6 +17,11 @@ struct Simulation {
     double motor_error_px = 0;           ///< RMS per axis, of the recorded positions about the true ones
     double membrane_share = 0;           ///< of the scan's width, from its low columns, in which the object is 1
     bool patches = false;                ///< the scan is two parts whose windows share no pixel
+    double flux_noise = 0;               ///< RMS, of its logarithm
+    double background_share = 0;         ///< of a frame's photons, which stray light adds
+    double wander = 0;                   ///< the RMS change of the probe, by a tilt and a defocus, over its norm
+    double opaque_share = 0;             ///< of the scan's width, up to its high columns, behind a bar
+    bool flaws = false;  ///< a hot and a dead pixel, a gap of zeros, a closed shutter and a frame of noise
 };
 
 /// Writes a CXI scan with its object, probe, positions and defocus under /entry_1/truth. Returns that defocus.

@@ -15,7 +15,8 @@ class BeamFit {
 public:
     /// What `start` lacks begins as a steady beam. The frames `left_out` have no say in what all frames share, but
     /// their own values are fitted.
-    BeamFit(const Layout& layout, const Probe& probe, Beam start, std::span<const std::uint32_t> left_out = {});
+    BeamFit(const Layout& layout, std::span<const std::uint32_t> frames, const Probe& probe, Beam start,
+            std::span<const std::uint32_t> left_out = {});
 
     /// Gives the Stages the values as they stand.
     void write(Stages& stages) const;
@@ -35,6 +36,7 @@ private:
     void step_flux(std::span<const FrameFit> fits);
     void step_background(Stages& stages);
     void step_shapes(Stages& stages, std::span<const FrameFit> fits, bool centred);
+    void remove_scan_pattern();
     [[nodiscard]] double say(std::size_t frame) const;
 
     /// Over all ranks of a coupled solve.
@@ -44,6 +46,8 @@ private:
     }
 
     Coupling* coupling_;
+    std::vector<Point> corners_px_;
+    FrameList frames_;
     std::vector<bool> left_out_;
     Beam now_;
     Beam before_;

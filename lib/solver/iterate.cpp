@@ -102,7 +102,7 @@ void iterate(Stages& stages, const Schedule& schedule, Unknowns unknowns, Iterat
         after_each(state.done);
     }
     if (unknowns.positions != nullptr) stages.move_windows(unknowns.positions->windows(true));
-if (unknowns.beam != nullptr) unknowns.beam->write(stages);
+    if (unknowns.beam != nullptr) unknowns.beam->write(stages);
 }
 
 void collect_residuals(Stages& stages, IterationState& state) {

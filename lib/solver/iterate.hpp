@@ -3,9 +3,9 @@
 #include <functional>
 #include <vector>
 
+#include "solver/beam_fit.hpp"
 #include "solver/position_refinement.hpp"
 #include "solver/schedule.hpp"
-#include "solver/beam_fit.hpp"
 
 namespace ptycho {
 
@@ -20,8 +20,8 @@ struct IterationState {
 
 /// What is fitted on the host, beside object and probe. Either may be null.
 struct Unknowns {
-PositionRefinement* positions = nullptr;
-BeamFit* beam = nullptr;
+    PositionRefinement* positions = nullptr;
+    BeamFit* beam = nullptr;
 };
 
 /// Follows the schedule from the estimate just set, or from the saved fields that go with `state`. The windows follow

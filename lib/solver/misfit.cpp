@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 
 #include "core/threads.hpp"
-#include <numeric>
-#include <functional>
 
 namespace ptycho {
 
@@ -33,12 +33,15 @@ double MisfitSums::evidence() const {
 
 void FrameSums::add(std::span<const float> amplitudes, int threads) {
     const std::size_t known = frame_counts_.size();
-frame_counts_.resize(known + amplitudes.size() / pixels_.size());
-parallel_for(frame_counts_.size() - known, threads, [&](std::size_t j, int /*worker*/) {
-    const auto frame = amplitudes.subspan(j * pixels_.size(), pixels_.size());
-    frame_counts_[known + j] = static_cast<float>(std::transform_reduce(frame.begin(), frame.end(), 0.0, std::plus{}, [](float value) { return 0.5F * (value + std::abs(value)) * value; }));
-});
-constexpr std::size_t portion = 1024;
+    frame_counts_.resize(known + amplitudes.size() / pixels_.size());
+    parallel_for(frame_counts_.size() - known, threads, [&](std::size_t j, int /*worker*/) {
+        const auto frame = amplitudes.subspan(j * pixels_.size(), pixels_.size());
+        frame_counts_[known + j] =
+            static_cast<float>(std::transform_reduce(frame.begin(), frame.end(), 0.0, std::plus{}, [](float value) {
+                return 0.5F * (value + std::abs(value)) * value;
+            }));
+    });
+    constexpr std::size_t portion = 1024;
     parallel_for(divide_up(pixels_.size(), portion), threads, [&](std::size_t item, int /*worker*/) {
         const auto sums = block_of(std::span(pixels_), item * portion, portion);
         for (std::size_t at = item * portion; at < amplitudes.size(); at += pixels_.size()) {

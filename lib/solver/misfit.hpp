@@ -42,7 +42,7 @@ public:
     /// With no residual yet. `photon` is what one adds to a frame.
     [[nodiscard]] MisfitSums misfit_sums(double photon = 1) const;
 
-[[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
+    [[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
 
 private:
     struct Pixel {
@@ -52,7 +52,7 @@ private:
         double earlier = 0;  ///< the sum of `amplitude` after each frame
     };
     std::vector<Pixel> pixels_;
-std::vector<float> frame_counts_;
+    std::vector<float> frame_counts_;
 };
 
 }  // namespace ptycho

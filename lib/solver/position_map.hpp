@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <span>
+#include <vector>
 
 #include "core/coupling.hpp"
 #include "core/plane.hpp"
-#include <algorithm>
-#include <array>
-#include <vector>
 
 namespace ptycho {
 
@@ -24,7 +24,7 @@ struct PositionMap {
             fits[0].add(places[j], moves[j].row);
             fits[1].add(places[j], moves[j].column);
         }
-        if (coupling != nullptr) coupling->add_up(std::span(reinterpret_cast<double*>(fits.data()), sizeof fits / sizeof(double)));
+        if (coupling != nullptr) coupling->add_up(as_doubles(fits));
         return {fits[0].plane(), fits[1].plane()};
     }
 
@@ -40,7 +40,8 @@ struct PositionMap {
 
     /// From +x, along the columns, towards +y.
     [[nodiscard]] double rotation_deg() const {
-        return std::atan2(row.slope.column - column.slope.row, 2 + row.slope.row + column.slope.column) * 180 / std::numbers::pi;
+        return std::atan2(row.slope.column - column.slope.row, 2 + row.slope.row + column.slope.column) * 180 /
+               std::numbers::pi;
     }
     [[nodiscard]] Point scale() const {
         return {std::hypot(1 + row.slope.row, column.slope.row), std::hypot(1 + column.slope.column, row.slope.column)};

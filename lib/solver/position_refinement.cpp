@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <utility>
+
 #include "solver/position_map.hpp"
 
 namespace ptycho {
@@ -54,7 +55,7 @@ void PositionRefinement::step(std::span<const ShiftFit> fits, double gain, doubl
     std::vector<Point> moves(fits.size());
     std::ranges::transform(fits, moves.begin(), [&](const ShiftFit& fit) { return best_move(fit, gain, photon); });
     const PositionMap map = PositionMap::of(recorded_, moves, coupling_);
-for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - (map_held_ ? map.at(recorded_[j]) : map.shift()));
+    for (std::size_t j = 0; j < moves.size(); ++j) move(j, moves[j] - (map_held_ ? map.at(recorded_[j]) : map.shift()));
 }
 
 void PositionRefinement::take_stock() {
@@ -89,7 +90,8 @@ void transfer(Archive& archive, PositionRefinement& positions) {
     std::vector<Point> corners_px;
     for (const Window& window : positions.windows_) corners_px.push_back({1.0 * window.row, 1.0 * window.column});
     archive("corners_px", corners_px)("now_px", positions.now_)("before_px", positions.before_);
-archive("at_last_stock_px", positions.at_last_stock_)("map_held", positions.map_held_)("settled", positions.settled_);
+    archive("at_last_stock_px", positions.at_last_stock_)("map_held", positions.map_held_)("settled",
+                                                                                           positions.settled_);
     for (std::size_t j = 0; j < corners_px.size(); ++j) positions.windows_.at(j) = window_at(corners_px[j], {});
 }
 

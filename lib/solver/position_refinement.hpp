@@ -20,11 +20,11 @@ public:
     /// Moves each position by `gain` times what its fit asks, in a bounded step and with the mean move removed.
     void step(std::span<const ShiftFit> fits, double gain = 1, double photon = 1);
     /// To be called at even intervals of a descent. Once the common map has all but stopped changing, it is held, or it
-/// would creep: a change of scale is nearly one of defocus. The frames' own errors then settle in turn.
-void take_stock();
-[[nodiscard]] bool settled() const { return settled_; }
+    /// would creep: a change of scale is nearly one of defocus. The frames' own errors then settle in turn.
+    void take_stock();
+    [[nodiscard]] bool settled() const { return settled_; }
 
-/// x += momentum (x - x at the last call).
+    /// x += momentum (x - x at the last call).
     void extrapolate(float momentum);
     /// With `recentre`, each corner is the nearest whole one. Otherwise the corners stay, as stored exit waves need.
     [[nodiscard]] std::span<const Window> windows(bool recentre);
@@ -44,9 +44,9 @@ private:
     std::vector<Window> windows_;
     std::vector<Point> now_;
     std::vector<Point> before_;
-std::vector<Point> at_last_stock_;
-bool map_held_ = false;
-bool settled_ = false;
+    std::vector<Point> at_last_stock_;
+    bool map_held_ = false;
+    bool settled_ = false;
 };
 
 }  // namespace ptycho

@@ -26,7 +26,7 @@ struct Schedule {
     int with_first_probe = 2;
     int with_first_positions = 0;
 
-float photon = 1;  ///< what one adds to a frame
+    float photon = 1;  ///< what one adds to a frame
 
     [[nodiscard]] int most_iterations() const;
 };

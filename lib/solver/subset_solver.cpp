@@ -5,6 +5,29 @@
 
 namespace ptycho {
 
+namespace {
+
+/// The photons that the sample would let through, were it as dark as where it hides the probe most. A part of the
+/// probe that was seen only through an opaque edge is noise, however well its frames fit.
+double light_through_probe(const Estimate& estimate, const Layout& layout) {
+    constexpr Shape places{8, 8};
+    const Shape frame = layout.model.frame;
+    double inverses = 0;
+    for_each_pixel(places, [&](int r, int c) {
+        double transmitted = 1e-30;
+        for (const Window& at : layout.windows)
+            transmitted += std::norm(
+                estimate.object(at.row + (2 * r + 1) * frame.rows / 16, at.column + (2 * c + 1) * frame.columns / 16));
+        inverses += 1 / transmitted;
+    });
+    double photons = 0;
+    for (const auto& mode : estimate.probe)
+        for (const Complex value : mode.values) photons += std::norm(value);
+    return photons * static_cast<double>(places.size()) / inverses;
+}
+
+}  // namespace
+
 void transfer(Archive& archive, SubsetStart& start) {
     archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px)("beam", start.beam);
 }
@@ -14,7 +37,7 @@ void transfer(Archive& archive, SubsetResult& result) {
     archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
     archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
     archive("evidence", tile.evidence)("error", result.error)("misfit_sums", result.misfit_sums);
-archive("beam", tile.beam)("frame_misfits", result.frame_misfits);
+    archive("beam", tile.beam)("frame_misfits", result.frame_misfits);
 }
 
 void transfer(Archive& archive, SubsetSolver& solver) {
@@ -23,15 +46,21 @@ void transfer(Archive& archive, SubsetSolver& solver) {
     archive("step", state.step)("in_step", state.in_step)("done", state.done);
     archive("residuals", state.residuals)("later_residuals", state.later);
     if (solver.positions_) archive("positions", *solver.positions_);
-if (solver.beam_) archive("beam", *solver.beam_);
+    if (solver.beam_) archive("beam", *solver.beam_);
 }
 
 SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stages& stages,
                            std::span<const std::uint32_t> frames, const std::vector<Point>& recorded_px,
                            const FrameSums& sums, SubsetStart start)
-    : schedule_(schedule), layout_(layout), stages_(stages), frames_(frames), sums_(sums.misfit_sums(schedule.photon)), frame_counts_(sums.frame_counts()) {
-if (const ForwardModel& model = layout.model; model.flux || model.background || model.shapes > 0 || !start.left_out.empty())
-beam_.emplace(layout, start.probe, std::move(start.beam), start.left_out);
+    : schedule_(schedule),
+      layout_(layout),
+      stages_(stages),
+      frames_(frames),
+      sums_(sums.misfit_sums(schedule.photon)),
+      frame_counts_(sums.frame_counts()) {
+    if (const ForwardModel& model = layout.model;
+        model.flux || model.background || model.shapes > 0 || !start.left_out.empty())
+        beam_.emplace(layout, frames, start.probe, std::move(start.beam), start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
     stages.set_estimate({std::move(start.object), std::move(start.probe)},
                         std::ranges::any_of(schedule.steps, reflects));
@@ -41,17 +70,21 @@ beam_.emplace(layout, start.probe, std::move(start.beam), start.left_out);
 
 void SubsetSolver::run(const std::function<void()>& after_each) {
     iterate(
-        stages_, schedule_, {positions_ ? &*positions_ : nullptr, beam_ ? &*beam_ : nullptr}, state_, [&](int /*done*/) { after_each(); },
-        layout_.border.coupling);
+        stages_, schedule_, {positions_ ? &*positions_ : nullptr, beam_ ? &*beam_ : nullptr}, state_,
+        [&](int /*done*/) { after_each(); }, layout_.border.coupling);
 }
 
 SubsetResult SubsetSolver::result() {
     SubsetResult result{{}, state_.residuals, sums_};
     result.misfit_sums.residual = estimate_residual(stages_);
-const auto fits = stages_.read_all<FrameFit>(Field::frame_sums);
-for (const auto j : ascending()) result.frame_misfits.push_back(frame_counts_[j] > 0 ? fits[j].residual / frame_counts_[j] : std::numeric_limits<float>::quiet_NaN());
+    const auto fits = stages_.read_all<FrameFit>(Field::frame_sums);
+    for (const auto j : ascending())
+        result.frame_misfits.push_back(frame_counts_[j] > 0 ? fits[j].residual / frame_counts_[j]
+                                                            : std::numeric_limits<float>::quiet_NaN());
     if (!schedule_.steps.empty()) result.tile = tile();
     result.tile.evidence = result.misfit_sums.evidence();
+    if (result.tile.evidence > 0 && !schedule_.steps.empty())
+        result.tile.evidence *= std::min(light_through_probe(result.tile.estimate, layout_) / sums_.counts, 1.0);
     return result;
 }
 
@@ -63,8 +96,13 @@ FrameList SubsetSolver::ascending() const {
 
 Tile SubsetSolver::tile() {
     const FrameList order = ascending();
-    return {layout_.object, stages_.estimate(), stages_.illumination(), picked(FrameList(frames_.begin(), frames_.end()), order),
-        positions_ ? picked(positions_->positions_px(), order) : std::vector<Point>{}, 1, beam_ ? beam_->beam().of_frames(order) : Beam{}};
+    return {layout_.object,
+            stages_.estimate(),
+            stages_.illumination(),
+            picked(FrameList(frames_.begin(), frames_.end()), order),
+            positions_ ? picked(positions_->positions_px(), order) : std::vector<Point>{},
+            1,
+            beam_ ? beam_->beam().of_frames(order) : Beam{}};
 }
 
 }  // namespace ptycho

@@ -14,15 +14,15 @@ struct SubsetStart {
     Image<Complex> object;  ///< over the region of its frames; empty for 1 everywhere
     Probe probe;
     std::vector<Point> positions_px;  ///< empty for the recorded ones
-Beam beam{};
-FrameList left_out{};  ///< frames, counted within the subset, that are predicted but have no say
+    Beam beam{};
+    FrameList left_out{};  ///< frames, counted within the subset, that are predicted but have no say
 };
 
 struct SubsetResult {
     Tile tile;
-    std::vector<double> error;  ///< per iteration: the residual over the counts
-    MisfitSums misfit_sums;     ///< of the final tile, on the subset's frames
-std::vector<float> frame_misfits{};  ///< in ascending order of the frames; NaN for one with no counts
+    std::vector<double> error;           ///< per iteration: the residual over the counts
+    MisfitSums misfit_sums;              ///< of the final tile, on the subset's frames
+    std::vector<float> frame_misfits{};  ///< in ascending order of the frames; NaN for one with no counts
 };
 
 void transfer(Archive& archive, SubsetStart& start);
@@ -55,17 +55,17 @@ public:
     friend void transfer(Archive& archive, SubsetSolver& solver);
 
 private:
-/// The places of the frames in ascending order of their numbers.
-[[nodiscard]] FrameList ascending() const;
+    /// The places of the frames in ascending order of their numbers.
+    [[nodiscard]] FrameList ascending() const;
 
     const Schedule& schedule_;
     const Layout& layout_;
     Stages& stages_;
     std::span<const std::uint32_t> frames_;
     MisfitSums sums_;
-std::vector<float> frame_counts_;
+    std::vector<float> frame_counts_;
     std::optional<PositionRefinement> positions_;
-std::optional<BeamFit> beam_;
+    std::optional<BeamFit> beam_;
     IterationState state_;
 };
 

@@ -27,9 +27,11 @@ Probe probe_from_file(const Job& job) {
     // A fixed probe needs no sample, but the sample's refusals and warnings hold for any start.
     const double counts = total_counts(sample_frames(job).mean_frame.values);
     if (settings.update) scale_to_counts(probe, counts);
-if (const double ratio = power(probe) / counts; job.world.is_root() && (ratio > 100 || ratio < 0.1))
-log::warning(cat("the fixed probe has ", rounded(ratio), " times the photons of the mean frame, so the object's amplitude will be about ", rounded(1 / std::sqrt(ratio)),
-"; unless the sample absorbs that much, scale the probe, or set probe.update=true"));
+    if (const double ratio = power(probe) / counts; job.world.is_root() && (ratio > 100 || ratio < 0.1))
+        log::warning(cat("the fixed probe has ", rounded(ratio),
+                         " times the photons of the mean frame, so the object's amplitude will be about ",
+                         rounded(1 / std::sqrt(ratio)),
+                         "; unless the sample absorbs that much, scale the probe, or set probe.update=true"));
     return probe;
 }
 

@@ -136,16 +136,17 @@ Consensus common_probe(const TileStore& tiles) {
 
 void align(Tile& tile, const Probe& common) {
     Image<Complex> first_mode = tile.estimate.probe.front();
-const Gauge gauge = match(tile.estimate.probe, common);
-if (!tile.beam.shapes.empty()) {
-    const auto move = [&](Image<Complex>& plane) {
-        plane = shifted(plane, gauge.shift_px);
-        apply_ramp(plane, gauge.ramp_cycles_per_px, {});
-    };
-    move(first_mode);
-    std::ranges::for_each(tile.beam.shapes, move);
-    scale(tile.beam.shapes, Complex(std::polar(double{gauge.scale}, std::arg(overlap_of(first_mode, common.front())))));
-}
+    const Gauge gauge = match(tile.estimate.probe, common);
+    if (!tile.beam.shapes.empty()) {
+        const auto move = [&](Image<Complex>& plane) {
+            plane = shifted(plane, gauge.shift_px);
+            apply_ramp(plane, gauge.ramp_cycles_per_px, {});
+        };
+        move(first_mode);
+        std::ranges::for_each(tile.beam.shapes, move);
+        scale(tile.beam.shapes,
+              Complex(std::polar(double{gauge.scale}, std::arg(overlap_of(first_mode, common.front())))));
+    }
     shift_object(tile, gauge.shift_px);
     apply_ramp(tile.estimate.object, gauge.ramp_cycles_per_px * -1, {});
     scale(tile.estimate.object, 1 / gauge.scale);

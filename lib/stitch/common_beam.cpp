@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/plane.hpp"
 #include "optics/modes.hpp"
 #include "stitch/network.hpp"
 #include "stitch/region_index.hpp"
-#include <iterator>
 
 namespace ptycho {
 namespace {
@@ -21,7 +21,8 @@ Probe whitened_shapes(Beam beam) {
     for (std::size_t k = 0; k < count; ++k) {
         const auto product = [&](std::size_t l) {
             double sum = 0;
-            for (std::size_t at = 0; at < beam.weights.size(); at += count) sum += beam.weights[at + k] * beam.weights[at + l];
+            for (std::size_t at = 0; at < beam.weights.size(); at += count)
+                sum += beam.weights[at + k] * beam.weights[at + l];
             return sum;
         };
         const double own = product(k);
@@ -38,7 +39,9 @@ Probe whitened_shapes(Beam beam) {
 }  // namespace
 
 void apply_slope(Image<Complex>& image, Point slope, Point origin_px) {
-    for_each_pixel(image.shape, [&](int r, int c) { image(r, c) *= static_cast<float>(std::exp(slope.dot(Point{1.0 * r, 1.0 * c} - origin_px))); });
+    for_each_pixel(image.shape, [&](int r, int c) {
+        image(r, c) *= static_cast<float>(std::exp(slope.dot(Point{1.0 * r, 1.0 * c} - origin_px)));
+    });
 }
 
 void make_up_for_slope(Probe& probe, Beam& beam, std::span<const Point> corners_px, Point slope, Point origin_px) {
@@ -54,7 +57,8 @@ void align_slope(Tile& tile, const Probe& common, std::span<const Point> recorde
     const Image<Complex> wanted = total_amplitude(common);
     PlaneFit fit;
     for_each_pixel(own.shape, [&](int r, int c) {
-        if (const double level = wanted(r, c).real(); level > 0) fit.add({1.0 * r, 1.0 * c}, own(r, c).real() / level - 1, level * level);
+        if (const double level = wanted(r, c).real(); level > 0)
+            fit.add({1.0 * r, 1.0 * c}, own(r, c).real() / level - 1, level * level);
     });
     const Point slope = fit.plane().slope;
     const Point middle = middle_of(tile.region.shape);
@@ -62,7 +66,8 @@ void align_slope(Tile& tile, const Probe& common, std::span<const Point> recorde
     if (std::abs(slope.row) * middle.row + std::abs(slope.column) * middle.column > 2) return;
     std::vector<Point> corners_px;
     corners_px.reserve(tile.frames.size());
-    for (const auto j : tile.frames) corners_px.push_back(recorded_px[j] - Point{1.0 * tile.region.row, 1.0 * tile.region.column});
+    for (const auto j : tile.frames)
+        corners_px.push_back(recorded_px[j] - Point{1.0 * tile.region.row, 1.0 * tile.region.column});
     apply_slope(tile.estimate.object, slope, middle);
     make_up_for_slope(tile.estimate.probe, tile.beam, corners_px, slope, middle);
 }
@@ -72,7 +77,8 @@ void agree_on_flux(TileStore& tiles) {
     for (const auto& [a, b] : meeting_pairs(tiles.regions())) {
         Pairing pairing{a, b};
         for (const auto& [i, j] : shared_frames(tiles[a], tiles[b]))
-            pairing.difference += (std::log(tiles[b].flux[j] / tiles[a].flux[i]) - pairing.difference) / ++pairing.weight;
+            pairing.difference +=
+                (std::log(tiles[b].flux[j] / tiles[a].flux[i]) - pairing.difference) / ++pairing.weight;
         if (pairing.weight > 0) pairings.push_back(pairing);
     }
     const auto logarithms = solve_differences(tiles.size(), pairings, 1e-9);
@@ -92,7 +98,8 @@ Beam common_beam(const TileStore& tiles) {
         const Beam own = tiles.beam(k);
         if (k == 0) common.background = own.background;
         for (std::size_t i = 0; i < own.background.values.size(); ++i)
-            common.background.values[i] += (own.background.values[i] - common.background.values[i]) / static_cast<float>(k + 1);
+            common.background.values[i] +=
+                (own.background.values[i] - common.background.values[i]) / static_cast<float>(k + 1);
         count = own.shapes.size();
         if (count == 0) continue;
         // A singular value decomposition that takes one tile at a time, and keeps a few vectors more than it needs.
@@ -114,12 +121,15 @@ std::vector<float> common_weights(const TileStore& tiles, std::size_t k, const P
     std::vector<float> weights(own.weights.size());
     const std::size_t count = shapes.size();
     for (std::size_t to = 0; to < count; ++to) {
-        const auto part_of = [&](const Image<Complex>& plane) { return static_cast<float>(overlap_of(shapes[to], plane).real() / power(shapes[to])); };
+        const auto part_of = [&](const Image<Complex>& plane) {
+            return static_cast<float>(overlap_of(shapes[to], plane).real() / power(shapes[to]));
+        };
         const float mean = part_of(offset);
         for (std::size_t at = 0; at < weights.size(); at += count) weights[at + to] = mean;
         for (std::size_t from = 0; from < count; ++from) {
             const float part = part_of(own.shapes[from]);
-            for (std::size_t at = 0; at < weights.size(); at += count) weights[at + to] += part * own.weights[at + from];
+            for (std::size_t at = 0; at < weights.size(); at += count)
+                weights[at + to] += part * own.weights[at + from];
         }
     }
     return weights;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "stitch/tile_store.hpp"
-#include <vector>
 
 /// A flux per frame leaves more free: a factor that it shares with the object, and an exponential slope of the object's
 /// amplitude, which the probe and the flux make up for.
@@ -12,7 +12,8 @@ namespace ptycho {
 /// Multiplies the amplitude by exp(slope . (pixel - origin_px)).
 void apply_slope(Image<Complex>& image, Point slope, Point origin_px);
 
-/// Changes probe, shapes and flux so that they give the same frames with an object that has had apply_slope(slope, origin_px).
+/// Changes probe, shapes and flux so that they give the same frames with an object that has had apply_slope(slope,
+/// origin_px).
 void make_up_for_slope(Probe& probe, Beam& beam, std::span<const Point> corners_px, Point slope, Point origin_px);
 
 /// Brings a tile whose probe matches the common one to its slope too. `recorded_px` are of the whole scan.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 #include <utility>
 
 #include "optics/modes.hpp"
 #include "stitch/common_beam.hpp"
-#include <numeric>
 
 namespace ptycho {
 namespace {
@@ -20,19 +20,19 @@ float blend_weight(double light, double peak) { return static_cast<float>(trust(
 Mosaic::Mosaic(TileStore tiles, Probe common)
     : probe(std::move(common)), tiles_(std::move(tiles)), index_(tiles_.regions()), peak_(tiles_.peak_illumination()) {
     beam = common_beam(tiles_);
-if (!tiles_[0].frames.empty()) blend_frames();
+    if (!tiles_[0].frames.empty()) blend_frames();
 }
 
 Patch Mosaic::patch(Region region) const {
     const bool lone = tiles_.size() == 1 && intersection(tiles_[0].region, region) == region;
     Patch made = lone ? tiles_.patch(0, region) : blend(region);
     if (log_gain_)
-for_each_pixel_in(region, [&](int r, int c) {
-    const auto gain = static_cast<float>(std::exp(log_gain_->at({1.0 * r, 1.0 * c})));
-    made.object.values[region.index(r, c)] *= gain;
-    made.illumination.values[region.index(r, c)] /= gain * gain;
-});
-if (finish_) finish_->apply(made);
+        for_each_pixel_in(region, [&](int r, int c) {
+            const auto gain = static_cast<float>(std::exp(log_gain_->at({1.0 * r, 1.0 * c})));
+            made.object.values[region.index(r, c)] *= gain;
+            made.illumination.values[region.index(r, c)] /= gain * gain;
+        });
+    if (finish_) finish_->apply(made);
     return made;
 }
 
@@ -93,7 +93,8 @@ Point Mosaic::amplitude_slope(Region region) const {
     for (int round = 0; round < 60; ++round) {
         const double width = round == 0 ? 1e3 : std::max(0.3 * std::pow(0.9, round), 0.015);
         PlaneFit fit;
-        for (const auto& [at, value] : samples) fit.add(at, value, std::exp(-0.5 * std::pow((value - plane.at(at)) / width, 2)));
+        for (const auto& [at, value] : samples)
+            fit.add(at, value, std::exp(-0.5 * std::pow((value - plane.at(at)) / width, 2)));
         plane = fit.plane();
     }
     return plane.slope;
@@ -116,7 +117,8 @@ void Mosaic::level_flux(Region region, std::span<const Point> corners_px, bool m
         gain.slope = for_steady_flux + further * std::min(1.0, std::sqrt(scatter / needed));
         make_up_for_slope(probe, beam, corners_px, gain.slope, gain.centre);
     }
-    const double mean = std::accumulate(beam.flux.begin(), beam.flux.end(), 0.0) / static_cast<double>(beam.flux.size());
+    const double mean =
+        std::accumulate(beam.flux.begin(), beam.flux.end(), 0.0) / static_cast<double>(beam.flux.size());
     for (float& flux : beam.flux) flux /= static_cast<float>(mean);
     if (may_slope) {
         scale(probe, static_cast<float>(std::sqrt(mean)));
@@ -142,7 +144,7 @@ void Mosaic::normalise(Region region, bool rescale, const Constraints& constrain
     const auto level = static_cast<float>(rescale ? std::sqrt(squares / total) : 1);
     finish_ = {Complex(std::polar(1.0 / level, -std::arg(sum))), level * level, constraints};
     scale(probe, level);
-scale(beam.shapes, level);
+    scale(beam.shapes, level);
 }
 
 void Mosaic::Finish::apply(Patch& patch) const {
@@ -198,11 +200,13 @@ void Mosaic::blend_frames() {
             if (!positions_px.empty()) {
                 const Window at = window_at(tile.positions_px[i], tile.region);
                 weight = blend_weight(light(std::clamp(at.row + frame.rows / 2, 0, light.shape.rows - 1),
-                                            std::clamp(at.column + frame.columns / 2, 0, light.shape.columns - 1)), peak_);
+                                            std::clamp(at.column + frame.columns / 2, 0, light.shape.columns - 1)),
+                                      peak_);
             }
             const double share = weight / (totals[j] += weight);
             const auto approach = [&](float& mean, float value) { mean += static_cast<float>(share) * (value - mean); };
-            if (!positions_px.empty()) positions_px[j] = positions_px[j] + (tile.positions_px[i] - positions_px[j]) * share;
+            if (!positions_px.empty())
+                positions_px[j] = positions_px[j] + (tile.positions_px[i] - positions_px[j]) * share;
             if (!beam.flux.empty()) approach(beam.flux[j], tile.flux[i]);
             for (std::size_t s = 0; s < shapes; ++s) approach(beam.weights[j * shapes + s], weights[i * shapes + s]);
         }

@@ -2,12 +2,12 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "core/plane.hpp"
 #include "stitch/region_index.hpp"
 #include "stitch/tile_store.hpp"
-#include "core/plane.hpp"
-#include <span>
 
 namespace ptycho {
 
@@ -19,7 +19,7 @@ public:
 
     Probe probe;
     std::vector<Point> positions_px;  ///< of every frame; empty unless they were refined
-Beam beam;  ///< of every frame
+    Beam beam;                        ///< of every frame
 
     Mosaic() = default;
     Mosaic(TileStore tiles, Probe common);
@@ -36,10 +36,10 @@ Beam beam;  ///< of every frame
     [[nodiscard]] Complex unlit() const;
 
     /// Of a beam with a flux, before `normalise`: gives it a mean of 1. With `may_slope`, it first takes the slope that
-/// makes the object's most common amplitude level, as far as the flux is unsteady enough to have had that trend.
-void level_flux(Region region, std::span<const Point> corners_px, bool may_slope);
+    /// makes the object's most common amplitude level, as far as the flux is unsteady enough to have had that trend.
+    void level_flux(Region region, std::span<const Point> corners_px, bool may_slope);
 
-/// Gives the region's lit part a mean phase of 0 and, with `rescale`, an RMS amplitude of 1, which the probe makes
+    /// Gives the region's lit part a mean phase of 0 and, with `rescale`, an RMS amplitude of 1, which the probe makes
     /// up for. Unlit pixels become 1, and then all are bounded. To be called once.
     void normalise(Region region, bool rescale, const Constraints& constraints);
 
@@ -55,13 +55,13 @@ private:
     [[nodiscard]] Patch blend(Region region) const;
     [[nodiscard]] std::vector<Region> runs_of_blocks(Region region, std::size_t most_pixels) const;
     void blend_frames();
-[[nodiscard]] Point amplitude_slope(Region region) const;
+    [[nodiscard]] Point amplitude_slope(Region region) const;
 
     TileStore tiles_;
     RegionIndex index_;
     double peak_ = 0;
     std::optional<Plane> log_gain_;  ///< of the object's amplitude
-std::optional<Finish> finish_;
+    std::optional<Finish> finish_;
 };
 
 }  // namespace ptycho

@@ -10,14 +10,13 @@
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
 #include "stitch/align.hpp"
-#include "stitch/network.hpp"
 #include "stitch/common_beam.hpp"
+#include "stitch/network.hpp"
 
 namespace ptycho {
 namespace {
 
 using Precise = std::complex<double>;
-
 
 /// What `measure` makes of the parts that two tiles have in common.
 template <class Measure>
@@ -98,7 +97,7 @@ Slopes shift_between(const Patch& a, const Patch& b, double peak) {
 std::vector<Point> gaps_between(const TileFacts& a, const TileFacts& b) {
     std::vector<Point> gaps;
     if (a.positions_px.empty()) return gaps;
-for (const auto& [i, j] : shared_frames(a, b)) gaps.push_back(b.positions_px[j] - a.positions_px[i]);
+    for (const auto& [i, j] : shared_frames(a, b)) gaps.push_back(b.positions_px[j] - a.positions_px[i]);
     return gaps;
 }
 
@@ -143,14 +142,17 @@ void agree_on_shifts(TileStore& tiles, double peak) {
 }
 
 void agree_on_phases(TileStore& tiles, double peak) {
-// A probe that varies may have had another mean direction in each tile, so only the overlaps count.
-const bool varies = !tiles[0].weights.empty();
+    // A probe that varies may have had another mean direction in each tile, so only the overlaps count.
+    const bool varies = !tiles[0].weights.empty();
     const auto ramps = solve_both_axes(
-        tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); }, varies ? 1e-6 : 1);
+        tiles, [&](std::size_t a, std::size_t b) { return on_overlap(tiles, a, b, peak, ramp_between); },
+        varies ? 1e-6 : 1);
     for (std::size_t k = 0; k < tiles.size(); ++k)
-        tiles.change(k, [&](Tile& tile) { apply_ramp(tile.estimate.object, ramps[k], {});
-const Shape frame = tile.estimate.probe.front().shape;
-if (varies) apply_ramp(tile.estimate.probe.front(), ramps[k] * -1, {frame.rows / 2.0, frame.columns / 2.0}); });
+        tiles.change(k, [&](Tile& tile) {
+            apply_ramp(tile.estimate.object, ramps[k], {});
+            const Shape frame = tile.estimate.probe.front().shape;
+            if (varies) apply_ramp(tile.estimate.probe.front(), ramps[k] * -1, {frame.rows / 2.0, frame.columns / 2.0});
+        });
     std::vector<Pairing> pairings;
     for (const auto& [a, b] : meeting_pairs(tiles.regions()))
         if (const Precise sum = on_overlap(tiles, a, b, peak, correlation).first; sum != 0.0)
@@ -164,7 +166,7 @@ if (varies) apply_ramp(tile.estimate.probe.front(), ramps[k] * -1, {frame.rows /
 
 std::vector<Overlap> reconcile(TileStore& tiles) {
     if (!tiles[0].flux.empty()) agree_on_flux(tiles);
-const double peak = tiles.peak_illumination();
+    const double peak = tiles.peak_illumination();
     agree_on_shifts(tiles, peak);
     agree_on_phases(tiles, peak);
 
@@ -181,10 +183,12 @@ const double peak = tiles.peak_illumination();
 }
 
 Stitched stitch(TileStore tiles, const Probe& common, std::span<const Point> recorded_px) {
-for (std::size_t k = 0; k < tiles.size(); ++k) if (tiles.probe(k) != common) tiles.change(k, [&](Tile& tile) {
-align(tile, common);
-if (!tile.beam.flux.empty()) align_slope(tile, common, recorded_px);
-});
+    for (std::size_t k = 0; k < tiles.size(); ++k)
+        if (tiles.probe(k) != common)
+            tiles.change(k, [&](Tile& tile) {
+                align(tile, common);
+                if (!tile.beam.flux.empty()) align_slope(tile, common, recorded_px);
+            });
     std::vector<Overlap> overlaps = reconcile(tiles);
     return {Mosaic(std::move(tiles), common), std::move(overlaps)};
 }

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "core/array.hpp"
-#include <utility>
 
 namespace ptycho {
 

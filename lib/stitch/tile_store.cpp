@@ -36,7 +36,11 @@ Probe TileStore::planes(const Slot& slot, std::size_t first, std::size_t end) co
     Probe read;
     for (std::size_t i = first; i < end; ++i) {
         const Image<Complex>& plane = slot.estimate.probe[i];
-        read.push_back(slot.offset ? read_part<Complex>(*file_, *slot.offset + stored_bytes(slot.facts.region.shape, i * plane.shape.size()), plane.shape, {0, 0, plane.shape}) : plane);
+        read.push_back(slot.offset
+                           ? read_part<Complex>(
+                                 *file_, *slot.offset + stored_bytes(slot.facts.region.shape, i * plane.shape.size()),
+                                 plane.shape, {0, 0, plane.shape})
+                           : plane);
     }
     return read;
 }
@@ -48,7 +52,8 @@ Beam TileStore::beam(std::size_t k) const {
     Beam beam{slot.facts.flux, {}, planes(slot, slot.modes, slot.estimate.probe.size()), slot.facts.weights};
     if (beam.shapes.size() == slot.shapes) return beam;
     beam.background = Image<float>(beam.shapes.back().shape);
-    std::ranges::transform(beam.shapes.back().values, beam.background.values.begin(), [](Complex counts) { return counts.real(); });
+    std::ranges::transform(beam.shapes.back().values, beam.background.values.begin(),
+                           [](Complex counts) { return counts.real(); });
     beam.shapes.pop_back();
     return beam;
 }
@@ -65,19 +70,24 @@ Patch TileStore::patch(std::size_t k, Region part) const {
 void TileStore::put(std::size_t k, Tile tile) {
     Slot& slot = slots_[k];
     Probe& all = tile.estimate.probe;
-const std::size_t modes = all.size();
-Beam& beam = tile.beam;
-all.insert(all.end(), beam.shapes.begin(), beam.shapes.end());
-if (!beam.background.values.empty()) std::ranges::copy(beam.background.values, all.emplace_back(beam.background.shape).values.begin());
-const std::size_t bytes = stored_bytes(tile.region.shape, all.size() * all.front().shape.size());
+    const std::size_t modes = all.size();
+    Beam& beam = tile.beam;
+    all.insert(all.end(), beam.shapes.begin(), beam.shapes.end());
+    if (!beam.background.values.empty())
+        std::ranges::copy(beam.background.values, all.emplace_back(beam.background.shape).values.begin());
+    const std::size_t bytes = stored_bytes(tile.region.shape, all.size() * all.front().shape.size());
     if (!slot.offset) held_bytes_ -= slot.bytes;
     const auto old_place = bytes == slot.bytes ? slot.offset : std::nullopt;
     const float peak = std::ranges::max(tile.illumination.values);
     if (tile.positions_px.empty() && !beam.varies()) tile.frames = FrameList();
-    slot = {{tile.region, std::move(tile.frames), std::move(tile.positions_px), tile.evidence, peak, std::move(beam.flux), std::move(beam.weights)},
+    slot = {{tile.region, std::move(tile.frames), std::move(tile.positions_px), tile.evidence, peak,
+             std::move(beam.flux), std::move(beam.weights)},
             std::move(tile.estimate),
             std::move(tile.illumination),
-            bytes, old_place, modes, beam.shapes.size()};
+            bytes,
+            old_place,
+            modes,
+            beam.shapes.size()};
     if (!slot.offset && held_bytes_ + bytes <= room_.memory_bytes)
         held_bytes_ += bytes;
     else
@@ -87,9 +97,13 @@ const std::size_t bytes = stored_bytes(tile.region.shape, all.size() * all.front
 void TileStore::change(std::size_t k, const std::function<void(Tile&)>& edit) {
     const TileFacts& facts = slots_[k].facts;
     Patch all = patch(k, facts.region);
-    Tile tile{
-        facts.region,  {std::move(all.object), probe(k)}, std::move(all.illumination), facts.frames, facts.positions_px,
-        facts.evidence, beam(k)};
+    Tile tile{facts.region,
+              {std::move(all.object), probe(k)},
+              std::move(all.illumination),
+              facts.frames,
+              facts.positions_px,
+              facts.evidence,
+              beam(k)};
     edit(tile);
     put(k, std::move(tile));
 }
@@ -112,7 +126,8 @@ void TileStore::spill(Slot& slot) {
 NumberPairs shared_frames(const TileFacts& a, const TileFacts& b) {
     NumberPairs places;
     for (std::uint32_t i = 0; i < a.frames.size(); ++i)
-        if (const auto same = std::ranges::lower_bound(b.frames, a.frames[i]); same != b.frames.end() && *same == a.frames[i])
+        if (const auto same = std::ranges::lower_bound(b.frames, a.frames[i]);
+            same != b.frames.end() && *same == a.frames[i])
             places.emplace_back(i, same - b.frames.begin());
     return places;
 }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "model/tile.hpp"
-#include "stitch/scratch_file.hpp"
 #include "stitch/region_index.hpp"
+#include "stitch/scratch_file.hpp"
 
 namespace ptycho {
 
@@ -26,8 +26,8 @@ struct TileFacts {
     std::vector<Point> positions_px;
     double evidence = 0;
     float peak_illumination = 0;
-std::vector<float> flux{};
-std::vector<float> weights{};
+    std::vector<float> flux{};
+    std::vector<float> weights{};
 };
 
 /// The places, among each tile's frames, of those that both have.
@@ -52,7 +52,7 @@ public:
     [[nodiscard]] Probe probe(std::size_t k) const;
     [[nodiscard]] Beam beam(std::size_t k) const;
 
-/// `part` must lie within the tile's region.
+    /// `part` must lie within the tile's region.
     [[nodiscard]] Patch patch(std::size_t k, Region part) const;
 
     /// Replaces any earlier tile of that number.
@@ -67,12 +67,12 @@ private:
         Image<float> illumination;
         std::size_t bytes = 0;
         std::optional<std::size_t> offset;  ///< in the file, of the object, which the illumination and probe follow
-std::size_t modes = 0;  ///< of estimate.probe, in which the shapes and then any background follow them
-std::size_t shapes = 0;
+        std::size_t modes = 0;  ///< of estimate.probe, in which the shapes and then any background follow them
+        std::size_t shapes = 0;
     };
 
     void spill(Slot& slot);
-[[nodiscard]] Probe planes(const Slot& slot, std::size_t first, std::size_t end) const;
+    [[nodiscard]] Probe planes(const Slot& slot, std::size_t first, std::size_t end) const;
 
     TileCapacity room_;
     std::vector<Slot> slots_;

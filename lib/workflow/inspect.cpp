@@ -1,17 +1,17 @@
 #include "workflow/inspect.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "devices/fft_path.hpp"
+#include "job/frame_check.hpp"
 #include "log/log.hpp"
 #include "log/progress.hpp"
 #include "partition/coupled_plan.hpp"
 #include "picture/png_file.hpp"
 #include "picture/scan_picture.hpp"
 #include "scan/mean_frame.hpp"
-#include <iterator>
-#include "job/frame_check.hpp"
 
 namespace ptycho {
 namespace {
@@ -22,13 +22,14 @@ Counts count(Scan& scan, int threads, bool keep_flaws) {
     Counts counts;
     counts.least = std::numeric_limits<double>::infinity();
     MeanFrame mean(scan.geometry.frame);
-const PixelSurvey survey = survey_pixels(scan.geometry.frame, scan.kept.size(), surveyed_frames, [&](std::uint32_t j) {
-    std::vector<float> frame(pixels);
-    scan.reader->read({&scan.kept[j], 1}, frame, threads);
-    return frame;
-});
-const FrameMeter meter(survey.mean);
-std::vector<FrameTotals> totals;
+    const PixelSurvey survey =
+        survey_pixels(scan.geometry.frame, scan.kept.size(), surveyed_frames, [&](std::uint32_t j) {
+            std::vector<float> frame(pixels);
+            scan.reader->read({&scan.kept[j], 1}, frame, threads);
+            return frame;
+        });
+    const FrameMeter meter(survey.mean);
+    std::vector<FrameTotals> totals;
     Progress progress;
     std::vector<float> values;
     for (std::size_t first = 0; first < scan.kept.size(); first += block) {
@@ -39,7 +40,7 @@ std::vector<FrameTotals> totals;
         for (std::size_t j = 0; j < frames.size(); ++j) {
             const double sum = total_counts(std::span(values).subspan(j * pixels, pixels));
             totals.push_back(meter(std::span(values).subspan(j * pixels, pixels)));
-counts.total += sum;
+            counts.total += sum;
             counts.least = std::min(counts.least, sum);
             counts.most = std::max(counts.most, sum);
             if (sum == 0) counts.blank_frames.push_back(frames[j]);
@@ -50,11 +51,11 @@ counts.total += sum;
     counts.mean_frame = mean.mean();
     counts.masked_pixels = std::ranges::count_if(counts.mean_frame.values, [](float value) { return value < 0; });
     const BadFrames bad = scan.positions_px.empty() ? BadFrames{} : find_bad_frames(totals, scan.positions_px);
-counts.flaws = flaws_of(survey, bad);
-std::ranges::move(flaw_warnings(survey, bad, scan, keep_flaws), std::back_inserter(scan.notes.warnings));
-if (!keep_flaws)
-for (const auto i : counts.flaws.pixels) counts.mean_frame.values[i] = -1;
-return counts;
+    counts.flaws = flaws_of(survey, bad);
+    std::ranges::move(flaw_warnings(survey, bad, scan, keep_flaws), std::back_inserter(scan.notes.warnings));
+    if (!keep_flaws)
+        for (const auto i : counts.flaws.pixels) counts.mean_frame.values[i] = -1;
+    return counts;
 }
 
 void note_fast_crop(const std::string& backend, Scan& scan) {
@@ -91,7 +92,7 @@ std::vector<RankDevice> ranks_to_plan_for(const Communicator& world, const Confi
 
 std::vector<OrientationFit> find_orientations(const Communicator& world, const Config& config) {
     Job job = open_job(world, config, config.device);
-check_frames(job);
+    check_frames(job);
     choose_fft(world, config.device, job.devices, job.model(), job.scan.kept.size(),
                job.devices.own().budget.memory_bytes);
     return rank_orientations(job, sample_frames(job, true));

@@ -18,7 +18,7 @@ struct Counts {
     double least = 0;  ///< in one frame
     double most = 0;
     FrameList blank_frames;
-Flaws flaws;
+    Flaws flaws;
 };
 
 struct Inspection {

@@ -8,16 +8,26 @@ def moved(image, rows, columns):
     return np.fft.ifft2(np.fft.fft2(image) * np.exp(-2j * np.pi * (rows * down + columns * across)))
 
 
-def misfit(result, frames):
-    """By the formula in docs/result.md."""
+def frame_residuals(result, frames):
+    """By the formula in docs/result.md; NaN for a frame that was dropped."""
     height, width = frames.shape[1:]
-    residual = 0.0
-    for corner, counts in zip(result.positions_px, frames, strict=True):
-        r, c = np.rint(corner).astype(int)
-        wave = moved(result.probe, corner[0] - r, corner[1] - c) * result.object[r : r + height, c : c + width]
-        model = np.fft.fftshift(np.sum(np.abs(np.fft.fft2(wave, norm="ortho")) ** 2, axis=0))
-        residual += np.sum((np.sqrt(model) - np.sqrt(counts, dtype=float)) ** 2)
-    return residual / frames.sum(dtype=float)
+    flux = result.dataset("flux", np.ones(len(frames)))
+    background = result.dataset("background", 0)
+    shapes = result.dataset("probe/variation/shapes", np.zeros((0, height, width)))
+    weights = result.dataset("probe/variation/weights", np.zeros((len(frames), 0)))
+    residuals = np.full(len(frames), np.nan)
+    for j in np.flatnonzero(np.isfinite(result.positions_px[:, 0])):
+        r, c = whole = np.rint(result.positions_px[j]).astype(int)
+        probe = result.probe.copy()
+        probe[0] += np.tensordot(weights[j], shapes, 1)
+        wave = moved(probe, *(result.positions_px[j] - whole)) * result.object[r : r + height, c : c + width]
+        model = flux[j] * np.fft.fftshift(np.sum(np.abs(np.fft.fft2(wave, norm="ortho")) ** 2, axis=0)) + background
+        residuals[j] = np.sum((np.sqrt(model) - np.sqrt(frames[j], dtype=float)) ** 2)
+    return residuals
+
+
+def misfit(result, frames):
+    return frame_residuals(result, frames).sum() / frames.sum(dtype=float)
 
 
 def object_error(result, scan):

@@ -31,9 +31,9 @@ class Result:
             self.config = json.loads(entry["process_1/config"][()])
             self.summary = json.loads(entry["process_1/summary"][()])
 
-    def dataset(self, name):
+    def dataset(self, name, absent=None):
         with h5py.File(self.path) as file:
-            return file["entry_1"][name][()]
+            return file["entry_1"][name][()] if absent is None or name in file["entry_1"] else absent
 
     def same_bits(self, other):
         return np.array_equal(self.object, other.object) and np.array_equal(self.probe, other.probe)

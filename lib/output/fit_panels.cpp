@@ -1,0 +1,66 @@
+#include "output/fit_panels.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "optics/far_field.hpp"
+#include "optics/modes.hpp"
+#include "optics/shift.hpp"
+#include "picture/result_picture.hpp"
+#include "picture/scan_picture.hpp"
+
+namespace ptycho {
+namespace {
+
+Image<float> modelled_frame(const FinishedJob& finished, std::uint32_t j) {
+    const Mosaic& mosaic = finished.found.mosaic;
+    const Beam& beam = mosaic.beam;
+    const Point corner_px = finished.positions_px()[j];
+    const Region window = Bounds(corner_px).covered(finished.job.model().frame);
+    Image<float> counts =
+        far_field(mosaic.patch(window).object, beam.probe_of(j, mosaic.probe), window_at(corner_px, window));
+    const Image<float> background = fftshift(beam.background);
+    for (float& value : counts.values) value *= beam.flux.empty() ? 1 : beam.flux[j];
+    for (std::size_t i = 0; i < background.values.size(); ++i) counts.values[i] += background.values[i];
+    return counts;
+}
+
+}  // namespace
+
+std::vector<Panel> fit_panels(const FinishedJob& finished) {
+    const Job& job = finished.job;
+    const std::vector<float>& misfits = finished.found.frame_misfits;
+    std::vector panels{map_panel("each frame's misfit", finished.positions_px(), misfits, job.scan.geometry.pixel_m)};
+    FrameList order = first_frames(misfits.size());
+    std::erase_if(order, [&](std::uint32_t j) { return !std::isfinite(misfits[j]); });
+    if (order.empty()) return panels;
+    const auto median = order.begin() + std::ssize(order) / 2;
+    std::ranges::nth_element(order, median, {}, [&](std::uint32_t j) { return misfits[j]; });
+
+    Image<float> measured(job.model().frame);
+    try {
+        measured.values = job.frames.read({&*median, 1});
+    } catch (const InputError&) {
+        return panels;  // the scan has been moved or overwritten since it was solved
+    }
+    const float photon = job.choices.schedule.photon;
+    panels.push_back(counts_panel(cat("frame ", job.scan.kept[*median], ", of the median misfit"), measured, photon));
+    panels.push_back(counts_panel("its model", modelled_frame(finished, *median), photon));
+    return panels;
+}
+
+std::vector<Panel> beam_panels(const FinishedJob& finished) {
+    const Job& job = finished.job;
+    const Mosaic& mosaic = finished.found.mosaic;
+    std::vector<Panel> panels;
+    if (job.model().background)
+        panels.push_back(
+            counts_panel(cat("background, with ", rounded(100 * finished.background_share(), 2), "% of the counts"),
+                         fftshift(mosaic.beam.background), job.choices.schedule.photon));
+    if (job.model().shapes > 0)
+        panels.push_back(shapes_panel(mosaic.beam.shapes, mosaic.probe, job.scan.geometry.pixel_m));
+    return panels;
+}
+
+}  // namespace ptycho
