@@ -94,11 +94,16 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
     const double photon = survey.photon;
     std::vector<bool> dead(shape.size());
     for (const bool rows : {true, false}) mark_dead_lines(level, rows, 100 * photon / used, dead);
-    const bool sees_zeros = std::ranges::max(level.values) >= 50 * photon / used;
+    for (std::uint32_t i = 0; i < dead.size(); ++i) {
+        if (!dead[i]) continue;
+        survey.dead.push_back(i);
+        survey.mean.values[i] = -1;
+    }
+
     for_each_pixel(shape, [&](int r, int c) {
         const auto i = static_cast<std::uint32_t>(shape.index(r, c));
-        if (dead[i]) return survey.dead.push_back(i);
-        if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon) || !sees_zeros) return;
+
+        if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon)) return;
         const std::vector<float> near = values_around(level, r, c);
         if (near.size() < 3) return;
         if (level(r, c) == 0) {
@@ -106,10 +111,13 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
             return;
         }
         const auto stuck = [&] {
-            return used >= 12 && range(r, c) == 0 && values_around(range, r, c).at(near.size() / 2) > 0;
+            if (used < 12 || range(r, c) > 0) return false;
+            const std::vector<float> ranges = values_around(range, r, c);
+            return ranges[ranges.size() / 2] > 0;
         };
-        if (level(r, c) > 30 * near[2] + 5 * photon || stuck()) survey.hot.push_back(i);
+        if (level(r, c) > 30 * near[near.size() / 4] + 5 * photon || stuck()) survey.hot.push_back(i);
     });
+    std::ranges::sort(survey.dead);
     for (const FrameList* bad : {&survey.hot, &survey.dead})
         for (const auto i : *bad) survey.mean.values[i] = -1;
     return survey;

@@ -6,6 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "optics/modes.hpp"
+
 namespace ptycho {
 namespace {
 
@@ -20,10 +22,27 @@ std::vector<float> drift(int frames, Random& random) {
 /// Of a pixel from the middle, in halves of the frame.
 Point unit_offset(Shape shape, int r, int c) { return {2.0 * r / shape.rows - 1, 2.0 * c / shape.columns - 1}; }
 
+/// The function of that offset, with a mean of 0 and an RMS of 1 over the mode's light.
+Image<float> standardised(const Image<Complex>& mode, double (*function)(Point)) {
+    Image<float> values(mode.shape);
+    double mean = 0;
+    double squares = 0;
+    for_each_pixel(mode.shape, [&, photons = power(mode)](int r, int c) {
+        const double value = values(r, c) = static_cast<float>(function(unit_offset(mode.shape, r, c)));
+        mean += value * std::norm(mode(r, c)) / photons;
+        squares += value * value * std::norm(mode(r, c)) / photons;
+    });
+    for (float& value : values.values) value = static_cast<float>((value - mean) / std::sqrt(squares - mean * mean));
+    return values;
+}
+
 }  // namespace
 
-BeamEffects::BeamEffects(const Simulation& settings)
-    : settings_(settings), background_({settings.size, settings.size}) {
+BeamEffects::BeamEffects(const Simulation& settings, const Probe& probe)
+    : settings_(settings),
+      tilt_(standardised(probe.front(), [](Point at) { return at.column; })),
+      curvature_(standardised(probe.front(), [](Point at) { return at.squared(); })),
+      background_({settings.size, settings.size}) {
     Random random(settings.seed + 0x5EED);
     flux_ = drift(settings.frames, random);
     for (float& flux : flux_) flux = std::exp(flux * static_cast<float>(settings.flux_noise));
@@ -42,13 +61,11 @@ BeamEffects::BeamEffects(const Simulation& settings)
 }
 
 Probe BeamEffects::probe_of(std::size_t frame, Probe probe) const {
-    // Over a spot of radius 0.4, the offset along an axis has an RMS of 0.2, and its square one of 0.046.
     const double each = settings_.wander / std::numbers::sqrt2;
     for (auto& mode : probe)
         for_each_pixel(mode.shape, [&](int r, int c) {
-            const Point at = unit_offset(mode.shape, r, c);
-            mode(r, c) *= Complex(std::polar(
-                1.0, each * (tilts_[frame] * at.column / 0.2 + curvatures_[frame] * (at.squared() - 0.08) / 0.046)));
+            mode(r, c) *=
+                Complex(std::polar(1.0, each * (tilts_[frame] * tilt_(r, c) + curvatures_[frame] * curvature_(r, c))));
         });
     return probe;
 }

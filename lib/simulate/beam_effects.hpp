@@ -13,7 +13,7 @@ namespace ptycho {
 /// sample and beam with any of them.
 class BeamEffects {
 public:
-    explicit BeamEffects(const Simulation& settings);
+    BeamEffects(const Simulation& settings, const Probe& probe);
 
     [[nodiscard]] Probe probe_of(std::size_t frame, Probe probe) const;
     [[nodiscard]] std::vector<std::uint32_t> detect(std::size_t frame, const Image<float>& intensity,
@@ -27,6 +27,8 @@ private:
     std::vector<float> flux_;
     std::vector<float> tilts_;
     std::vector<float> curvatures_;
+    Image<float> tilt_;  ///< phases of unit RMS over the probe, like the next
+    Image<float> curvature_;
     Image<float> background_;
 };
 

@@ -184,7 +184,7 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     cover_parts(object, settings);
     const Probe probe = make_probe(settings, make_pupil(settings, defocus_px2, random));
 
-    const BeamEffects effects(settings);
+    const BeamEffects effects(settings, probe);
     h5::Writer file(path);
     write_geometry(file, recorded_positions(settings, positions_px), pixel_m);
     const std::string data = "/entry_1/instrument_1/detector_1/data";
