@@ -41,7 +41,7 @@ struct PlaneFit {
         if (weight <= 0) return {};
         const Point centre = place * (1 / weight);
         const double spread = row_row + column_column - place.dot(centre);
-        const double ridge = 1e-6 * spread + 1e-9 * weight;
+        const double ridge = 1e-6 * spread + 1e-12 * (row_row + column_column) + 1e-100;
         const double down = row_row - place.row * centre.row + ridge;
         const double across = column_column - place.column * centre.column + ridge;
         const double cross = row_column - place.row * centre.column;

@@ -85,7 +85,7 @@ private:
 
     SubsetResult load_and_solve(const Schedule& schedule) {
         const Stopwatch watch;
-        SubsetStart start{own_initial_object(), job_.choices.initial_probe, {}};
+        SubsetStart start{own_initial_object(), job_.choices.initial_probe, {}, job_.choices.initial_beam};
         if (schedule.update_probe) keep_within_support(start.probe, schedule.constraints);
         std::vector<std::span<const std::uint32_t>> frames;
         frames.reserve(parts_.size());

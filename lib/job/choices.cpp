@@ -19,6 +19,17 @@ Json fft_taken(const std::vector<RankDevice>& ranks) {
 
 }  // namespace
 
+void transfer(Archive& archive, Setting& setting) { archive("key", setting.key)("value", setting.value); }
+
+void transfer(Archive& archive, Validation& validation) {
+archive("misfit", validation.misfit)("noise", validation.noise)("mean_frame", validation.mean_frame)("rivals", validation.rivals);
+}
+
+Config with_found(Config config, const std::vector<Setting>& found) {
+for (const auto& [key, value] : found) config = with_settings(std::move(config), {{key, value}});
+return config;
+}
+
 void transfer(Archive& archive, Choices& choices) {
     ForwardModel& model = choices.model;
     archive("frame", model.frame)("modes", model.modes)("subpixel", model.subpixel)("margin_px", model.margin_px);
@@ -26,6 +37,7 @@ void transfer(Archive& archive, Choices& choices) {
     archive("schedule", choices.schedule)("joint_schedule", choices.joint_schedule);
     archive("joint_rounds", choices.joint_rounds)("ranks", choices.ranks)("plan", choices.plan);
     archive("initial_probe", choices.initial_probe)("defocus_m", choices.defocus_m);
+archive("initial_beam", choices.initial_beam)("found", choices.found)("validation", choices.validation);
 }
 
 int initial_modes(const Config& config) {
@@ -60,7 +72,7 @@ Config resolved_config(const Config& config, const Choices& choices, const std::
     if (backend_names(ranks) == ranks.front().backend) chosen["device.backend"] = ranks.front().backend;
     std::map<std::string, std::string> values;
     for (const auto& setting : chosen.items()) values[setting.key()] = json_text(setting.value());
-    return with_settings(config, values);
+    return with_settings(with_found(config, choices.found), values);
 }
 
 }  // namespace ptycho

@@ -5,8 +5,27 @@
 #include "devices/rank_devices.hpp"
 #include "scan/flaws.hpp"
 #include "solver/schedule.hpp"
+#include "model/beam.hpp"
+#include <string>
 
 namespace ptycho {
+
+/// A key, and its value as JSON.
+struct Setting {
+    std::string key;
+    std::string value;
+};
+
+Config with_found(Config config, const std::vector<Setting>& found);
+
+/// The misfits of frames that a trial had not seen.
+struct Validation {
+    double misfit = 0;
+    double noise = 0;       ///< from photon noise alone
+    double mean_frame = 0;  ///< with the mean frame as their model
+    /// Other set-ups that predicted them clearly better, each as a cause and its test, the best first.
+    std::vector<std::string> rivals{};
+};
 
 /// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats
 /// no trial and follows no new default. The result keeps it as settings.
@@ -20,8 +39,13 @@ struct Choices {
     Plan plan;
     Probe initial_probe;
     std::optional<double> defocus_m;  ///< as stated or found by trials; none with probe.file
+Beam initial_beam;  ///< with no values per frame
+std::vector<Setting> found;  ///< of the start and the positions
+std::optional<Validation> validation;  ///< none under stated steps
 };
 
+void transfer(Archive& archive, Setting& setting);
+void transfer(Archive& archive, Validation& validation);
 void transfer(Archive& archive, Choices& choices);
 
 /// probe.modes or, for "auto", those of probe.file, which it opens.

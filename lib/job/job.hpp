@@ -14,6 +14,9 @@ Config share_config(const Communicator& world, const ConfigSources& sources);
 /// The model that the settings and the scan give, before any trial.
 ForwardModel model_of(const Config& config, const ScanGeometry& geometry);
 
+/// The same model with its positions refined.
+ForwardModel refining(ForwardModel model, const Config& config);
+
 /// What each rank knows once a job is set up. In the solver, frames are numbered by their place in scan.kept.
 struct Job {
     const Communicator world;
@@ -36,6 +39,11 @@ std::optional<Workload> find_workload(const Communicator& world, const Config& c
 
 /// Opens the scan, and then the `wanted` devices that suit it. It chooses the model and the schedules. Collective.
 Job open_job(const Communicator& world, const Config& config, const Config::Device& wanted);
+
+Plan plan_for(const Job& job, ForwardModel model);
+
+/// Places the frames again, if the choices have settings that change the positions. Collective.
+void place_as_chosen(Job& job);
 
 /// Rank 0 plans for the job's devices, and all ranks get the plan. Collective.
 void choose_plan(Job& job);

@@ -19,7 +19,9 @@ struct ForwardModel {
     bool flux = false;      ///< whether it is fitted; the Stages take one in any case
     bool background = false;
 
-    /// The values in one frame's exit waves.
+    bool operator==(const ForwardModel&) const = default;
+
+/// The values in one frame's exit waves.
     [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }
     /// The modes and then the shapes, as back ends keep them.
     [[nodiscard]] int probe_planes() const { return modes + shapes; }

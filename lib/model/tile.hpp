@@ -16,6 +16,12 @@ struct Tile {
     Beam beam{};
 };
 
+inline void transfer(Archive& archive, Tile& tile) {
+archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
+archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
+archive("evidence", tile.evidence)("beam", tile.beam);
+}
+
 /// A rectangle of an object, without the rest of a tile.
 struct Patch {
     Region region;

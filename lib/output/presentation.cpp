@@ -13,7 +13,7 @@ namespace {
 std::vector<report::Row> headline_figures(const FinishedJob& finished) {
     const auto& [job, found, diagnostics] = finished;
     const ScanGeometry& geometry = job.scan.geometry;
-    std::vector<report::Row> rows{{"misfit", rounded(found.misfit_sums.misfit())},
+    std::vector<report::Row> rows{{"verdict", name_of(diagnostics.verdict)}, {"misfit", rounded(found.misfit_sums.misfit())}, {"of left-out frames", job.choices.validation ? rounded(job.choices.validation->misfit) : "not measured"}, {"from photon noise", rounded(finished.noise_misfit())},
                                   {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
                                   {"object pixel", length_text(geometry.pixel_m.row)},
                                   {"iterations", cat(finished.most_iterations())},
@@ -92,7 +92,7 @@ void write_picture_and_report(const FinishedJob& finished) {
     };
     warn_unless_made("picture", [&] {
         const std::filesystem::path path = picture_path(file);
-        write_png(path, arrange(panels), file);
+        write_png(path, arrange(panels, finished.verdict_line()), file);
         tell(path);
     });
     warn_unless_made("report", [&] {

@@ -34,7 +34,11 @@ struct FinishedJob {
     /// The RMS change of the probe, over its norm.
     [[nodiscard]] double probe_variation() const;
 
-    void log_figures() const;
+    [[nodiscard]] double noise_misfit() const;
+/// The verdict, and the figures behind it.
+[[nodiscard]] std::string verdict_line() const;
+
+void log_figures() const;
     /// As JSON.
     [[nodiscard]] std::string summary() const;
 };

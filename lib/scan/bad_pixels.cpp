@@ -22,11 +22,16 @@ std::vector<float> values_around(const Image<float>& image, int row, int column)
 /// Marks the pixels of each band of rows, or of columns, that is all 0 although a line beside it is well lit.
 void mark_dead_lines(const Image<float>& mean, bool rows, double lit, std::vector<bool>& dead) {
     std::vector<double> sums(rows ? mean.shape.rows : mean.shape.columns);
-    for_each_pixel(mean.shape, [&](int r, int c) { sums[rows ? r : c] += std::max(mean(r, c), 0.0F); });
+    std::vector<float> peaks(sums.size());
+for_each_pixel(mean.shape, [&](int r, int c) {
+sums[rows ? r : c] += std::max(mean(r, c), 0.0F);
+peaks[rows ? r : c] = std::max(peaks[rows ? r : c], mean(r, c));
+});
+const auto is_lit = [&](std::size_t line) { return sums[line] - peaks[line] >= lit; };  // and not by a hot pixel
     std::vector<bool> lines(sums.size());
-    for (std::size_t i = 1; i < sums.size(); ++i) lines[i] = sums[i] == 0 && (lines[i - 1] || sums[i - 1] >= lit);
+    for (std::size_t i = 1; i < sums.size(); ++i) lines[i] = sums[i] == 0 && (lines[i - 1] || is_lit(i - 1));
     for (std::size_t i = sums.size() - 1; i-- > 0;)
-        lines[i] = lines[i] || (sums[i] == 0 && (lines[i + 1] || sums[i + 1] >= lit));
+        lines[i] = lines[i] || (sums[i] == 0 && (lines[i + 1] || is_lit(i + 1)));
     for_each_pixel(mean.shape, [&](int r, int c) {
         if (lines[rows ? r : c] && mean(r, c) == 0) dead[mean.shape.index(r, c)] = true;
     });
@@ -92,7 +97,8 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
     find_photon(read(usual_frame), survey);
     const Image<float>& level = survey.mean;
     const double photon = survey.photon;
-    std::vector<bool> dead(shape.size());
+    const Image<float> with_zeros = level;
+std::vector<bool> dead(shape.size());
     for (const bool rows : {true, false}) mark_dead_lines(level, rows, 100 * photon / used, dead);
     for (std::uint32_t i = 0; i < dead.size(); ++i) {
         if (!dead[i]) continue;
@@ -104,7 +110,8 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
         const auto i = static_cast<std::uint32_t>(shape.index(r, c));
 
         if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon)) return;
-        const std::vector<float> near = values_around(level, r, c);
+        std::vector<float> near = values_around(level, r, c);
+if (near.size() < 3) near = values_around(with_zeros, r, c);
         if (near.size() < 3) return;
         if (level(r, c) == 0) {
             if (near[near.size() * 5 / 8] * used >= 50 * photon) survey.dead.push_back(i);

@@ -77,7 +77,8 @@ bool converged(const ScheduleStep& phase, std::span<const double> residuals) {
     if (phase.tolerance <= 0 || std::ssize(residuals) < std::max(phase.least_iterations, 2 * span)) return false;
     const double earlier = std::accumulate(residuals.end() - 2 * span, residuals.end() - span, 0.0);
     const double later = std::accumulate(residuals.end() - span, residuals.end(), 0.0);
-    return std::abs(earlier - later) <= phase.tolerance * later &&
+    const double waited = phase.patience > 0 ? static_cast<double>(residuals.size()) / phase.patience : 0;
+return std::abs(earlier - later) <= phase.tolerance * (1 + waited * waited) * later &&
            later / span <= phase.share_of_peak * std::ranges::max(residuals);
 }
 

@@ -12,7 +12,7 @@ namespace ptycho {
 
 MisfitSums& MisfitSums::operator+=(const MisfitSums& other) {
     return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual,
-                    order + other.order};
+                    order + other.order, expected + other.expected};
 }
 
 bool MisfitSums::same_frames(const MisfitSums& other) const {
@@ -29,6 +29,20 @@ double MisfitSums::unexplained() const {
 double MisfitSums::evidence() const {
     if (!std::isfinite(residual) || counts <= 0) return 0;
     return std::max(spread / std::max(residual, 1e-9 * counts) - 1.3, 1e-6);
+}
+
+double noise_of_root(double mean) {
+    if (mean > 12) return 0.25 + 0.12 / mean;
+    double chance = std::exp(-mean);
+    double root = 0;
+    for (int n = 1; n < 12 + 3 * mean; ++n) root += std::sqrt(n) * (chance *= mean / n);
+    return 2 * (mean - std::sqrt(mean) * root);
+}
+
+std::vector<float> FrameSums::mean_counts() const {
+    std::vector<float> means(pixels_.size());
+    std::ranges::transform(pixels_, means.begin(), [](const Pixel& pixel) { return static_cast<float>(pixel.counts / std::max(pixel.frames, 1.0)); });
+    return means;
 }
 
 void FrameSums::add(std::span<const float> amplitudes, int threads) {
@@ -64,6 +78,7 @@ MisfitSums FrameSums::misfit_sums(double photon) const {
         if (pixel.frames == 0) continue;
         misfit_sums.counts += pixel.counts;
         misfit_sums.order += pixel.earlier;
+misfit_sums.expected += photon * pixel.frames * noise_of_root(pixel.counts / pixel.frames / photon);
         // The root of a Poisson count has a variance of 1/4, or of the mean count where that is lower.
         misfit_sums.noise += std::min(pixel.counts, photon * pixel.frames / 4);
         misfit_sums.spread += pixel.counts - pixel.amplitude * pixel.amplitude / pixel.frames;

@@ -16,7 +16,9 @@ struct MisfitSums {
     double order =
         0;  ///< of the amplitudes times their frame's place, which shows frames that were swapped; 0 if unknown
 
-    MisfitSums& operator+=(const MisfitSums& other);
+    double expected = 0;  ///< what photon noise leaves of the true model; 0 if unknown
+
+MisfitSums& operator+=(const MisfitSums& other);
 
     [[nodiscard]] double misfit() const { return counts > 0 ? residual / counts : 0; }
     /// Whether both are sums over the same counts, as far as sums can tell.
@@ -31,8 +33,11 @@ struct MisfitSums {
 
 inline void transfer(Archive& archive, MisfitSums& sums) {
     archive("counts", sums.counts)("noise", sums.noise)("spread", sums.spread)("residual", sums.residual);
-    archive("order", sums.order);
+    archive("order", sums.order)("expected", sums.expected);
 }
+
+/// The mean of (sqrt(n) - sqrt(mean))^2 for Poisson counts n.
+double noise_of_root(double mean);
 
 /// Adds up frames of amplitudes, in which a negative value is invalid.
 class FrameSums {
@@ -42,7 +47,10 @@ public:
     /// With no residual yet. `photon` is what one adds to a frame.
     [[nodiscard]] MisfitSums misfit_sums(double photon = 1) const;
 
-    [[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
+    /// Of each pixel's valid values.
+[[nodiscard]] std::vector<float> mean_counts() const;
+
+[[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
 
 private:
     struct Pixel {

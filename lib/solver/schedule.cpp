@@ -12,7 +12,7 @@ int Schedule::most_iterations() const {
 
 void transfer(Archive& archive, ScheduleStep& step) {
     archive("algorithm", step.step.algorithm)("iterations", step.step.iterations)("tolerance", step.tolerance);
-    archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak);
+    archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak)("patience", step.patience);
 }
 
 void transfer(Archive& archive, Schedule& schedule) {
@@ -42,8 +42,8 @@ Schedule main_schedule(const Config& config, Point pixel_m) {
         if (step.iterations > 0) schedule.steps.push_back({step});
     if (schedule.steps.empty())
         schedule.steps = {
-            {.step = {Algorithm::dm, 200}, .tolerance = 0.02, .least_iterations = 40, .share_of_peak = 0.6},
-            {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40}};
+            {.step = {Algorithm::dm, 100}, .tolerance = 0.03, .least_iterations = 20, .patience = 30},
+            {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40, .patience = 50}};
     schedule.with_first_positions = std::min(20, schedule.most_iterations() / 3);
     return schedule;
 }
@@ -53,7 +53,7 @@ int joint_rounds(const Config& config) {
 }
 
 Schedule joint_schedule(const Config& config, Point pixel_m) {
-    return {.steps = {{.step = {Algorithm::ml, 200}, .tolerance = 3e-4, .least_iterations = 30}},
+    return {.steps = {{.step = {Algorithm::ml, 200}, .tolerance = 3e-4, .least_iterations = 30, .patience = 50}},
             .update_probe = false,
             .constraints = constraints_of(config, pixel_m)};
 }

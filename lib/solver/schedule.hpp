@@ -15,6 +15,9 @@ struct ScheduleStep {
     int least_iterations = 0;
     /// Nor does it end above this share of its highest residual: the Difference Map searches on a high plateau.
     double share_of_peak = 1;
+/// If positive, the tolerance grows by its own size times the square of the step's iterations over this many. On
+/// measured frames the residual never stops falling, long after the picture has stopped changing.
+int patience = 0;
 };
 
 /// How one solve goes.

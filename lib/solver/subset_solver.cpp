@@ -33,11 +33,7 @@ void transfer(Archive& archive, SubsetStart& start) {
 }
 
 void transfer(Archive& archive, SubsetResult& result) {
-    Tile& tile = result.tile;
-    archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
-    archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
-    archive("evidence", tile.evidence)("error", result.error)("misfit_sums", result.misfit_sums);
-    archive("beam", tile.beam)("frame_misfits", result.frame_misfits);
+    archive("", result.tile)("error", result.error)("misfit_sums", result.misfit_sums)("frame_misfits", result.frame_misfits);
 }
 
 void transfer(Archive& archive, SubsetSolver& solver) {
@@ -60,7 +56,7 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
       frame_counts_(sums.frame_counts()) {
     if (const ForwardModel& model = layout.model;
         model.flux || model.background || model.shapes > 0 || !start.left_out.empty())
-        beam_.emplace(layout, frames, start.probe, std::move(start.beam), start.left_out);
+        beam_.emplace(layout, start.times.empty() ? frames : start.times, start.probe, std::move(start.beam), start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
     stages.set_estimate({std::move(start.object), std::move(start.probe)},
                         std::ranges::any_of(schedule.steps, reflects));

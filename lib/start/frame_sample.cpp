@@ -29,7 +29,7 @@ std::vector<Point> some_places(const Job& job, const FrameList& frames) {
 
 /// Frames of bare membrane say nothing of the defocus, and are much like each other. If the scan's middle is like
 /// that, trials move to a place whose frames differ more.
-Point lively_position(const Job& job) {
+Point find_lively_position(const Job& job) {
     const Islands islands(job.model(), job.scan.positions_px);
     std::vector<Point> places = some_places(job, islands.frames().front());
     const Bounds bounds(places);
@@ -64,7 +64,7 @@ Point lively_position(const Job& job) {
 
 }  // namespace
 
-FrameSample sample_frames(const Job& job, bool for_trials) {
+FrameSample sample_frames(const Job& job) {
     FrameSample found{Image<float>(job.scan.geometry.frame), {}};
     job.world.on_root([&] {
         const FrameList sample = evenly_spaced(job.scan.kept.size(), sampled_frames);
@@ -77,11 +77,17 @@ FrameSample sample_frames(const Job& job, bool for_trials) {
                              ": the frames have no valid counts; check the mask and the crop");
         for (const std::string& warning : frame_warnings(found.mean_frame)) log::warning(warning);
         fill_holes(found.mean_frame);
-        if (for_trials) found.lively_px = lively_position(job);
+        
     });
     job.world.broadcast(found.mean_frame.values);
-    job.world.broadcast(found.lively_px);
     return found;
+}
+
+Point lively_position(const Job& job) {
+Point found;
+job.world.on_root([&] { found = find_lively_position(job); });
+job.world.broadcast(found);
+return found;
 }
 
 }  // namespace ptycho

@@ -10,7 +10,10 @@ struct FrameSample {
     Point lively_px;          ///< a position, near the middle if possible, where the sample has structure
 };
 
-/// Rank 0 reads the frames, and all ranks get the sample. Only `for_trials` does it have a position. Collective.
-FrameSample sample_frames(const Job& job, bool for_trials = false);
+/// Rank 0 reads the frames, and all ranks get the sample. It has no position yet. Collective.
+FrameSample sample_frames(const Job& job);
+
+/// For FrameSample::lively_px. Collective.
+Point lively_position(const Job& job);
 
 }  // namespace ptycho

@@ -1,68 +1,118 @@
 #include "start/initial_guess.hpp"
 
+#include <algorithm>
 #include <cmath>
 
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "log/json.hpp"
 #include "log/log.hpp"
-#include "optics/modes.hpp"
-#include "scan/mean_frame.hpp"
-#include "start/defocus_search.hpp"
 #include "start/from_result.hpp"
-#include "start/initial_probe.hpp"
+#include "start/model_choice.hpp"
 
 namespace ptycho {
 namespace {
 
-void scale_to_counts(Probe& probe, double counts) {
-    scale(probe, static_cast<float>(std::sqrt(counts / power(probe))));
+/// Any more is no misalignment, but other axes than were meant.
+constexpr double most_corrected_deg = 20;
+
+bool has_default_steps(const Job& job) { return job.config.solver.steps.empty(); }
+
+void note(Job& job, const char* key, const Json& value) { job.choices.found.push_back({key, json_text(value)}); }
+
+void note_probe(Job& job, const Config::ProbeStart& keys) {
+    const double defocus_m = keys.defocus_m.value_or(0);
+    note(job, "probe.defocus_m", defocus_m);
+    std::string text = cat("a defocus of ", defocus_m, " m");
+    if (const auto& astigmatism = keys.astigmatism_m) {
+        note(job, "probe.astigmatism_m", {astigmatism->row, astigmatism->column});
+        text += cat(" and an astigmatism of ", rounded(std::sqrt(astigmatism->squared())), " m");
+    }
+    if (const auto& size_m = keys.aperture.size_m; size_m && !job.config.probe.aperture.size_m) {
+        note(job, "probe.aperture.size_m", {size_m->row, size_m->column});
+        text = "a flat disc of " + size_text(*size_m);
+    }
+    if (job.world.is_root()) log::info("trials chose " + text);
 }
 
-Probe probe_from_file(const Job& job) {
-    const Config::ProbeStart& settings = job.config.probe;
-    Probe probe(job.model().modes, Image<Complex>(job.scan.geometry.frame));
-    job.world.on_root([&] {
-        if (settings.defocus_m) log::info("probe.defocus_m is not used, as probe.file gives the probe on the sample");
-        probe = stored_probe(settings, job.scan.geometry);
-    });
-    for (auto& mode : probe) job.world.broadcast(mode.values);
-    // A fixed probe needs no sample, but the sample's refusals and warnings hold for any start.
-    const double counts = total_counts(sample_frames(job).mean_frame.values);
-    if (settings.update) scale_to_counts(probe, counts);
-    if (const double ratio = power(probe) / counts; job.world.is_root() && (ratio > 100 || ratio < 0.1))
-        log::warning(cat("the fixed probe has ", rounded(ratio),
-                         " times the photons of the mean frame, so the object's amplitude will be about ",
-                         rounded(1 / std::sqrt(ratio)),
-                         "; unless the sample absorbs that much, scale the probe, or set probe.update=true"));
-    return probe;
+void note_axes(Job& job, const Axes& axes) {
+    const Point scale = job.config.input.positions.scale * axes.scale;
+    std::vector<std::string> changes;
+    if (axes.rotation_deg != 0) {
+        note(job, "input.positions.rotation_deg", axes.rotation_deg);
+        changes.push_back(cat("input.positions.rotation_deg=", axes.rotation_deg));
+    }
+    if (axes.scale != 1) {
+        note(job, "input.positions.scale", {scale.column, scale.row});
+        changes.push_back(cat("input.positions.scale=[", scale.column, ",", scale.row, "]"));
+    }
+    if (!changes.empty() && job.world.is_root())
+        log::warning(cat("the positions were corrected by ", join(changes, " and "), ", which predicts left-out frames better",
+                         axes.scale != 1 ? "; if the motors are right, the distance or the energy is wrong by that factor, and so are all lengths" : "",
+                         "; solver.refine_positions=false prevents that"));
 }
 
-Probe probe_from_pinhole(const Job& job) {
-    const Config::ProbeStart& settings = job.config.probe;
-    Probe probe;
-    job.world.together([&] {
-        // Trials sweep through a focus, and trust a fit by how it differs from that on the other side.
-        if (!settings.defocus_m || *settings.defocus_m < 0)
-            throw InputError("probe.defocus_m is ", settings.defocus_m ? "negative" : "auto",
-                             ", but a pinhole has no focus; set it to the way from the aperture to the sample, or give "
-                             "a lens its probe.aperture.focal_length_m");
-        probe = {pinhole_beam(settings.aperture, job.scan.geometry, *settings.defocus_m)};
-        add_weak_modes(probe, job.model().modes);
-    });
-    scale_to_counts(probe, total_counts(sample_frames(job).mean_frame.values));
-    return probe;
+/// Set-ups that the shadows suggest but that are not taken in silence, if they predict better than the one taken.
+std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const Start& taken) {
+    std::vector<std::string> rivals;
+    const auto consider = [&](const std::optional<Start>& other, const std::string& cause) {
+        if (const double gain = other ? other->outcome.gain_over(taken.outcome) : 0; gain > 0.1)
+            rivals.push_back(cat(cause, ", which predicts left-out frames ", std::lround(100 * gain), "% better"));
+    };
+    consider(search.by_shadows({.turn = {.flip_rows = true}}), "a reversed or swapped axis (run ptycho-dm orient)");
+    const auto own = search.by_shadows({});
+    if (own && std::abs(own->guess.axes.rotation_deg - taken.guess.axes.rotation_deg) > 2)
+        consider(own, cat("a rotation of the scan by about ", std::lround(own->guess.axes.rotation_deg), " degrees (run ptycho-dm orient, or set input.positions.rotation_deg)"));
+    else if (own && job.config.probe.defocus_m)
+        consider(own, cat("a defocus of about ", own->guess.keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
+    return rivals;
 }
 
-/// The sample, with a described lens's frame in place of the mean frame, at the same counts.
-FrameSample sample_of_beam(const Job& job) {
-    const Config::ProbeStart& settings = job.config.probe;
-    if (!settings.aperture.size_m) return sample_frames(job, !settings.defocus_m);
-    Image<float> frame;
-    job.world.together(
-        [&] { frame = lens_frame(settings.aperture, job.scan.geometry, settings.defocus_m.value_or(0)); });
-    FrameSample found = sample_frames(job, !settings.defocus_m);
-    const auto factor = static_cast<float>(total_counts(found.mean_frame.values) / total_counts(frame.values));
-    for (float& counts : frame.values) counts *= factor;
-    found.mean_frame = std::move(frame);
-    return found;
+/// Notes the settings that the trials find, and the model. Returns the rivals.
+std::vector<std::string> search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
+    const Config& config = job.config;
+    const Config::Positions& stated = config.input.positions;
+    const bool corrects = has_default_steps(job) && !config.solver.refine_positions && config.solver.subpixel.value_or(true) && config.object.file.empty();
+    const bool may_turn = corrects && stated.rotation_deg == 0;
+    const bool may_scale = corrects && std::abs(stated.scale.row) == 1 && std::abs(stated.scale.column) == 1;
+
+    StartSearch search(job, trials, first_probe);
+    Start start = search.best(config.probe, {}, may_turn ? most_corrected_deg : 0);
+    if (may_turn || may_scale) start = search.straightened(std::move(start), may_turn, may_scale);
+    if (!has_default_steps(job)) {
+        note_probe(job, start.guess.keys);
+        return {};
+    }
+    const std::vector<std::string> rivals = rivals_of(job, search, start);
+    ModelChoice choice = choose_model(job, trials, start);
+    trials.end();
+
+    if (is_open(config.probe)) note_probe(job, start.guess.keys);
+    note_axes(job, start.guess.axes);
+    if (job.world.is_root())
+        log::info(choice.reasons.empty() ? "trials add nothing to the model, as nothing predicts left-out frames better"
+                                         : "trials add to the model, with the gain in predicting left-out frames: " + join(choice.reasons));
+    choice.model.subpixel = choice.model.subpixel || start.guess.axes.rotation_deg != 0 || start.guess.axes.scale != 1;
+    if (choice.model.subpixel != job.model().subpixel) note(job, "solver.subpixel", true);
+    job.choices.model = choice.model;
+    return rivals;
+}
+
+/// A solve of the patch with what was chosen. It depends on the settings alone, and not on how they were found, so its
+/// probe can start all subsets and the saved settings still repeat the result.
+void validate(Job& job, Trials& trials) {
+    Choices& choices = job.choices;
+    ForwardModel model = job.model();
+    model.subpixel = job.config.solver.subpixel.value_or(true) || model.subpixel;
+    const Outcome outcome = trials.run({model, {}, {{}, choices.initial_probe, {}}, {{Algorithm::dm, 20}, {Algorithm::ml, 60}}});
+    trials.end();
+    Validation& validation = choices.validation.emplace(trials.yardsticks());
+    validation.misfit = outcome.validation;
+    if (!job.config.probe.update || !job.config.probe.file.empty() || !(validation.misfit < validation.mean_frame)) return;
+    choices.initial_probe = resized(outcome.tile.estimate.probe, model.frame);
+    const Beam& beam = outcome.tile.beam;
+    if (model.background) choices.initial_beam.background = resized_spectrum(beam.background, model.frame);
+    choices.initial_beam.shapes = resized(beam.shapes, model.frame);
 }
 
 }  // namespace
@@ -71,20 +121,40 @@ InitialObject initial_object(const Job& job) {
     return job.config.object.file.empty() ? nullptr : stored_object(job.config.object.file, job.scan);
 }
 
-void choose_initial_probe(Job& job) {
-    const Config::ProbeStart& settings = job.config.probe;
-    Choices& choices = job.choices;
-    if (!settings.file.empty()) {
-        choices.initial_probe = probe_from_file(job);
-    } else if (settings.aperture.size_m && !settings.aperture.focal_length_m) {
-        choices.initial_probe = probe_from_pinhole(job);
-        choices.defocus_m = settings.defocus_m;
-    } else {
-        const FrameSample beam = sample_of_beam(job);
-        choices.defocus_m = settings.defocus_m ? *settings.defocus_m : find_defocus(job, beam);
-        choices.initial_probe =
-            initial_probe(beam.mean_frame, job.scan.geometry, *choices.defocus_m, job.model().modes);
+bool choose_start(Job& job) {
+    constexpr std::size_t least_frames = 8;
+    const bool open = is_open(job.config.probe);
+    const bool tries = open || has_default_steps(job);
+    FrameSample sample = sample_frames(job);
+    const FirstProbe first_probe(job, sample.mean_frame);
+    const ForwardModel stated = job.model();
+    const auto patch_for_model = [&] {
+        ForwardModel model = job.model();
+        model.subpixel = true;
+        sample.lively_px = lively_position(job);
+        return load_patch(job, sample, model);
+    };
+
+    std::vector<std::string> rivals;
+    if (tries) {
+        Trials trials(job, patch_for_model());
+        const bool enough = trials.patch().frames.size() >= std::min(least_frames, job.scan.kept.size());
+        job.world.together([&] {
+            if (open && !enough)
+                throw DeviceError("the device memory is too small for trial solves; raise device.memory_limit, set probe.defocus_m, "
+                                  "or make the frames smaller with input.crop");
+        });
+        if (enough) rivals = search_and_choose(job, trials, first_probe);
+        place_as_chosen(job);
     }
+    const Config::ProbeStart keys = with_found(job.config, job.choices.found).probe;
+    job.choices.initial_probe = first_probe(keys, job.model().modes);
+    if (keys.file.empty()) job.choices.defocus_m = keys.defocus_m;
+    if (!has_default_steps(job)) return false;
+
+    if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
+    if (job.choices.validation) job.choices.validation->rivals = rivals;
+    return job.model() != stated || std::ranges::any_of(job.choices.found, [](const Setting& one) { return one.key.starts_with("input."); });
 }
 
 }  // namespace ptycho

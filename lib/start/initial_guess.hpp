@@ -13,7 +13,8 @@ using InitialObject = std::function<Image<Complex>(Region)>;
 /// Empty without object.file. For rank 0.
 InitialObject initial_object(const Job& job);
 
-/// Chooses the first probe and its defocus. Only rank 0 opens probe.file. Collective.
-void choose_initial_probe(Job& job);
+/// Chooses the first probe and, under the default steps, the model and a small angle and scale for the positions. It
+/// then validates that on frames that a trial has not seen. Returns whether the job needs a new plan. Collective.
+bool choose_start(Job& job);
 
 }  // namespace ptycho

@@ -6,7 +6,7 @@
 #include "devices/rank_devices.hpp"
 #include "partition/plan.hpp"
 #include "scan/scan.hpp"
-#include "start/defocus_search.hpp"
+#include "start/orientations.hpp"
 
 namespace ptycho {
 

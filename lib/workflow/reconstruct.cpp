@@ -14,6 +14,7 @@
 #include "parallel/stop.hpp"
 #include "partition/nearest.hpp"
 #include "partition/replan.hpp"
+#include "output/verdict.hpp"
 
 namespace ptycho {
 namespace {
@@ -33,35 +34,6 @@ void log_plan(const Job& job) {
     if (const auto idle = job.world.size() - std::ranges::count(plan.subsets, 0, &Subset::wave); idle > 0)
         log::warning(cat(idle, " of the ", job.world.size(),
                          " ranks get no subset; fewer ranks with more threads would be as fast"));
-}
-
-/// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means nothing.
-void warn_of_small_probe(const Job& job, const Probe& probe, Diagnostics& diagnostics) {
-    const Image<Complex> amplitude = total_amplitude(probe);
-    double squares = 0;
-    for (const Complex value : amplitude.values) squares += std::pow(std::norm(value), 2.0);
-    const double width_px = power(amplitude) / std::sqrt(squares);
-    if (const double step_px = scan_step(job.scan.positions_px); width_px < step_px)
-        diagnostics.distrust(cat("the picture is not to be trusted: the probe is about ", rounded(width_px),
-                                 " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
-                                 "; start from a wider one, with probe.defocus_m or probe.file"));
-}
-
-/// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor probe.
-void judge(const Job& job, const MisfitSums& misfit_sums, Diagnostics& diagnostics) {
-    const bool run_to_the_end = job.config.solver.steps.empty();
-    const double most =
-        run_to_the_end ? 1.5 * misfit_sums.spread : std::max(2 * misfit_sums.spread, misfit_sums.counts);
-    constexpr const char* remedy =
-        "check the first probe, the geometry and the axes (ptycho-dm orient), and any limits on probe and object";
-    if (!(misfit_sums.residual <= most + 2 * misfit_sums.noise))
-        diagnostics.give_up(cat("the solve diverged: its misfit is ", rounded(misfit_sums.misfit()),
-                                ", where an empty sample has ", rounded(misfit_sums.spread / misfit_sums.counts), "; ",
-                                remedy));
-    if (misfit_sums.unexplained() > 0.25)
-        diagnostics.distrust(cat("the result leaves ", std::lround(100 * misfit_sums.unexplained()),
-                                 "% of the differences between the frames unexplained; ",
-                                 run_to_the_end ? "" : "run more iterations, or ", remedy));
 }
 
 void warn_of_changed_input(const Job& job) {
@@ -130,8 +102,11 @@ public:
         job_.world.on_root([&] { initial_object_ = initial_object(job_); });
         if (!resuming) check_frames(job_);
         diagnostics_.clock("frame_check");
-        if (!resuming) choose_initial_probe(job_);
-        diagnostics_.clock("first_probe");
+        const bool changed = !resuming && choose_start(job_);
+diagnostics_.clock("first_probe");
+if (!changed) return;
+choose_plan(job_);
+periodic_ = check_plan(job_, diagnostics_);
     }
 
     void solve_and_write() {
@@ -184,14 +159,14 @@ private:
         diagnostics_.own.peak_device_bytes = job_.devices.backend->ledger().peak_bytes();
         diagnostics_.gather(job_.world);
         job_.world.on_root([&] {
-            judge(job_, found.misfit_sums, diagnostics_);
-            warn_of_small_probe(job_, found.mosaic.probe, diagnostics_);
+            judge(job_, found, diagnostics_);
             warn_of_changed_input(job_);
             const FinishedJob finished{job_, found, diagnostics_};
             finished.log_figures();
             write_result_file(finished, job_.config.output.overwrite || restart_.has_own_result(),
                               [&](const std::string& summary) { restart_.note_writing(summary); });
             write_picture_and_report(finished);
+log::info(finished.verdict_line());
         });
     }
 

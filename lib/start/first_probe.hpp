@@ -1,0 +1,25 @@
+#pragma once
+
+#include "job/job.hpp"
+
+namespace ptycho {
+
+/// Makes the probe that some start keys describe, with the mean frame's photons unless it is to stay fixed.
+class FirstProbe {
+public:
+    /// Checks the job's own keys. Only rank 0 opens probe.file. Collective.
+    FirstProbe(const Job& job, Image<float> mean_frame);
+
+    /// The job's keys, with at most the defocus, the astigmatism and a pinhole added.
+    [[nodiscard]] Probe operator()(const Config::ProbeStart& keys, int modes) const;
+
+    /// The mean frame or, for a described lens, its frame at the same counts.
+    [[nodiscard]] const Image<float>& beam() const { return beam_; }
+
+private:
+    const ScanGeometry& geometry_;
+    Image<float> beam_;
+    Probe stored_;
+};
+
+}  // namespace ptycho

@@ -1,0 +1,141 @@
+#include "start/model_choice.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "log/log.hpp"
+
+namespace ptycho {
+namespace {
+
+constexpr int trial_iterations = 30;
+constexpr int most_chosen_modes = 6;
+
+/// Something to add to a model.
+struct Option {
+    const char* name;
+    double least_gain;  ///< that is worth its time
+    ForwardModel model;
+};
+
+class Chooser {
+public:
+    Chooser(const Job& job, Trials& trials, Axes axes) : job_(job), config_(job.config), trials_(trials), axes_(axes) {}
+
+    /// Takes the best option until none is left that gains. One that gained nothing sits out until the others are
+    /// done, since a large error can hide a smaller one.
+    ModelChoice enriched(ModelChoice choice) {
+        std::vector<std::string> resting;
+        for (bool changed = false;;) {
+            std::vector<Option> options = simple_options(choice.model);
+            std::erase_if(options, [&](const Option& one) { return std::ranges::count(resting, one.name) > 0; });
+            if (!options.empty() && take_best(choice, options, resting)) {
+                changed = true;
+                continue;
+            }
+            std::erase_if(resting, [&](const std::string& name) { return std::ranges::count(options, name, &Option::name) > 0; });
+            if (!std::exchange(changed, false) || resting.empty() || at_noise(choice.outcome)) return choice;
+            resting.clear();
+            for (const Option& tried : options) resting.emplace_back(tried.name);
+        }
+    }
+
+    /// Shapes can stand in for most other things and those for shapes, so they are tried last and, if they gain, first.
+    ModelChoice with_any_shapes(const ModelChoice& plain, ModelChoice rich) {
+        std::vector<std::string> unused;
+        if (config_.probe.vary || !may_shift() || !config_.probe.update || at_noise(rich.outcome)) return rich;
+        if (!take_best(rich, {shapes_for(rich.model)}, unused)) return rich;
+        ModelChoice lean = plain;
+        if (rich.reasons.size() == 1 || !take_best(lean, {shapes_for(plain.model)}, unused)) return rich;
+        lean.outcome = trials_.run(going_on(lean.outcome, lean.model));
+        lean = enriched(std::move(lean));
+        return rich.outcome.gain_over(lean.outcome) > 0.05 ? rich : lean;
+    }
+
+private:
+    [[nodiscard]] bool may_shift() const { return config_.solver.subpixel.value_or(true); }
+    [[nodiscard]] bool at_noise(const Outcome& outcome) const { return outcome.validation < 1.1 * noise_; }
+
+    [[nodiscard]] std::vector<Option> simple_options(const ForwardModel& model) const {
+        std::vector<Option> options;
+        const auto offer = [&](const char* name, double least_gain) -> ForwardModel& { return options.emplace_back(Option{name, least_gain, model}).model; };
+        if (!config_.solver.fit_flux && !model.flux) offer("a flux", 0.01).flux = true;
+        if (!config_.solver.fit_background && !model.background) offer("a background", 0.01).background = true;
+        if (!config_.solver.refine_positions && model.margin_px == 0 && may_shift()) offer("refinement", 0.015) = refining(model, config_);
+        if (!config_.probe.modes && config_.probe.file.empty() && config_.probe.update && model.modes < most_chosen_modes)
+            ++offer("a further mode", 0.025).modes;
+        return options;
+    }
+
+    /// They change the probe's power, which a flux makes up for.
+    [[nodiscard]] Option shapes_for(ForwardModel model) const {
+        model.shapes = 3;
+        model.subpixel = true;
+        model.flux = config_.solver.fit_flux.value_or(true);
+        return {"a varying probe", 0.06, model};
+    }
+
+    bool take_best(ModelChoice& choice, std::vector<Option> options, std::vector<std::string>& resting) {
+        std::erase_if(options, [&](const Option& one) { return !has_room(job_, trials_.patch(), one.model); });
+        if (options.empty()) return false;
+        std::vector<Trial> all{going_on(choice.outcome, choice.model)};
+        for (const Option& one : options) all.push_back(going_on(choice.outcome, one.model));
+        std::vector<Outcome> outcomes = trials_.run(all);
+        std::vector<double> gains;
+        for (std::size_t i = 0; i < options.size(); ++i) {
+if (getenv("DBG")) log::info(cat("DBG ", options[i].name, " ", outcomes[0].validation, " -> ", outcomes[i + 1].validation, " gain ", outcomes[i + 1].gain_over(outcomes.front())));
+            gains.push_back(outcomes[i + 1].gain_over(outcomes.front()));
+            if (gains[i] >= options[i].least_gain) continue;
+            gains[i] = 0;
+            resting.emplace_back(options[i].name);
+        }
+        for (auto best = std::ranges::max_element(gains); *best > 0; best = std::ranges::max_element(gains)) {
+            const std::size_t i = best - gains.begin();
+            const double gain = std::exchange(*best, 0);
+            if (!can_be_planned(options[i].model)) continue;
+            choice.model = options[i].model;
+            choice.outcome = std::move(outcomes[i + 1]);
+            choice.reasons.push_back(cat(options[i].name, " (", rounded(100 * gain, 2), "%)"));
+            return true;
+        }
+        if (outcomes.front().validation < choice.outcome.validation) choice.outcome = std::move(outcomes.front());
+        return false;
+    }
+
+    [[nodiscard]] Trial going_on(const Outcome& from, ForwardModel model) const {
+        model.subpixel = may_shift();
+        return trials_.going_on(from, model, axes_, trial_iterations);
+    }
+
+    [[nodiscard]] bool can_be_planned(const ForwardModel& model) const {
+        bool fits = true;
+        job_.world.on_root([&] {
+            try {
+                plan_for(job_, model);
+            } catch (const Error&) {
+                fits = false;
+            }
+        });
+        job_.world.broadcast(fits);
+        return fits;
+    }
+
+    const Job& job_;
+    const Config& config_;
+    Trials& trials_;
+    Axes axes_;
+    double noise_ = trials_.yardsticks().noise;
+};
+
+}  // namespace
+
+ModelChoice choose_model(const Job& job, Trials& trials, const Start& start) {
+    Chooser chooser(job, trials, start.guess.axes);
+    const ModelChoice plain{job.model(), start.outcome, {}};
+    return chooser.with_any_shapes(plain, chooser.enriched(plain));
+}
+
+}  // namespace ptycho

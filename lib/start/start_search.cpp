@@ -1,0 +1,175 @@
+#include "start/start_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "log/log.hpp"
+#include "solver/position_map.hpp"
+#include <iterator>
+
+namespace ptycho {
+namespace {
+
+/// The sweep's spots are this share of the window apart in width, up to `widest` steps on either side of the focus.
+constexpr double spot_step = 0.11;
+constexpr int widest = 7;
+
+double validation_of(const Start& start) { return start.outcome.validation; }
+
+/// So that the saved settings are short, and still exact.
+double short_number(double value, int digits = 3) { return std::stod(rounded(value, digits)); }
+
+/// About the window's centre. An oblong one cannot be transposed, and stays.
+Probe turned(const Probe& probe, Orientation turn) {
+    const Shape shape = probe.front().shape;
+    if (turn.transpose && shape.rows != shape.columns) return probe;
+    Probe made = probe;
+    for (std::size_t m = 0; m < probe.size(); ++m)
+        for_each_pixel(shape, [&](int r, int c) {
+            const Shape middle{shape.rows / 2, shape.columns / 2};
+            const Point to = turn.apply({1.0 * r - middle.rows, 1.0 * c - middle.columns});
+            made[m]((static_cast<int>(to.row) + middle.rows) % shape.rows, (static_cast<int>(to.column) + middle.columns) % shape.columns) = probe[m](r, c);
+        });
+    return made;
+}
+
+Guess with_defocus_times(Guess guess, double factor) {
+    guess.keys.defocus_m = short_number(guess.keys.defocus_m.value_or(0) * factor);
+    if (auto& astigmatism = guess.keys.astigmatism_m) astigmatism = Point{short_number(astigmatism->row * factor), short_number(astigmatism->column * factor)};
+    return guess;
+}
+
+}  // namespace
+
+StartSearch::StartSearch(const Job& job, Trials& trials, const FirstProbe& first_probe)
+    : job_(job), trials_(trials), first_probe_(first_probe), shadows_(find_shadow_map(trials.patch(), job.scan.geometry.wavelength_m)) {
+if (shadows_ && getenv("DBG")) log::info(cat("DBG shadows ", shadows_->is_mirrored(), " ", shadows_->rotation_deg(), " z ", shadows_->defocus_m(), " a ", shadows_->astigmatism_m().row, " ", shadows_->astigmatism_m().column));
+}
+
+Start StartSearch::best(const Config::ProbeStart& keys, const Axes& axes, double most_deg) {
+    const ShadowMap map = shadows_.value_or(ShadowMap{{1, 0}, {0, 1}}).after(axes);
+const bool turns = !map.is_mirrored() && std::abs(map.rotation_deg()) > 2 && std::abs(map.rotation_deg()) <= most_deg;
+    std::vector guesses{shadows_ ? shadow_guess(keys, axes, turns, false) : Guess{keys, axes}};
+if (is_open(keys)) {
+    const Axes swept = guesses.front().axes;
+    if (!shadows_ || map.is_mirrored()) guesses.clear();
+    if (const ShadowMap left = map.after({.rotation_deg = swept.rotation_deg - axes.rotation_deg}); shadows_ && std::sqrt(left.astigmatism_m().squared()) > 0.15 * std::abs(left.defocus_m()))
+        guesses.push_back(shadow_guess(keys, axes, turns, true));
+    std::ranges::move(sweep(keys, swept), std::back_inserter(guesses));
+    guesses = finalists(std::move(guesses));
+}
+if (turns) guesses.push_back({guesses.front().keys, axes});
+const std::vector<Start> ends = solved(guesses);
+// A turn has to be clearly better.
+    const auto handicapped = [&](const Start& one) { return validation_of(one) * (one.guess.axes.rotation_deg == axes.rotation_deg ? 1 : 1.03); };
+    return std::ranges::min(ends, {}, handicapped);
+}
+
+std::optional<Start> StartSearch::by_shadows(const Axes& axes) {
+    if (!shadows_ || shadows_->after(axes).is_mirrored()) return std::nullopt;
+    Config::ProbeStart open = job_.config.probe;
+    open.defocus_m.reset();
+    return solved({shadow_guess(open, axes, std::abs(shadows_->after(axes).rotation_deg()) > 2, false)}).front();
+}
+
+Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
+    const TrialPatch& patch = trials_.patch();
+    const ForwardModel model = refining(job_.model(), job_.config);
+    if (!has_room(job_, patch, model)) return start;
+    const auto in_metres = [&](std::vector<Point> positions) {
+        for (Point& at : positions) at = {at.row * patch.pixel_m.row, at.column * patch.pixel_m.column};
+        return positions;
+    };
+    for (int round = 0; round < 5; ++round) {
+        const Outcome refined = trials_.run(trials_.going_on(start.outcome, model, start.guess.axes, 40));
+        if (!std::isfinite(refined.validation)) break;
+        const PositionMap map = PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
+        const double angle_deg = may_turn && std::abs(map.rotation_deg()) > 0.3 ? map.rotation_deg() : 0;
+        const double mean_scale = std::sqrt(map.scale().row * map.scale().column);
+        const double factor = may_scale && std::abs(mean_scale - 1) > 0.007 ? mean_scale : 1;
+if (getenv("DBG")) log::info(cat("DBG map ", map.rotation_deg(), " ", mean_scale, " v ", refined.validation));
+        if (angle_deg == 0 && factor == 1) break;
+        Guess guess = is_open(job_.config.probe) ? with_defocus_times(start.guess, factor) : start.guess;
+        guess.axes.rotation_deg = std::round(100 * (guess.axes.rotation_deg + angle_deg)) / 100;
+        guess.axes.scale = short_number(guess.axes.scale * factor, 4);
+        Start next = solved({guess}).front();
+        if (next.outcome.gain_over(start.outcome) < 0.02) break;
+        start = std::move(next);
+    }
+    return start;
+}
+
+std::vector<Start> StartSearch::solved(const std::vector<Guess>& guesses) {
+    ForwardModel model = job_.model();
+    model.subpixel = job_.config.solver.subpixel.value_or(true);
+    return run(guesses, model, {{Algorithm::dm, 15}, {Algorithm::ml, 35}});
+}
+
+Guess StartSearch::shadow_guess(Config::ProbeStart keys, Axes axes, bool turned, bool astigmatic) const {
+    if (turned) axes.rotation_deg += std::round(10 * shadows_.value().after(axes).rotation_deg()) / 10;
+    if (!is_open(keys)) return {keys, axes};
+    const ShadowMap map = shadows_.value().after(axes);
+    keys.defocus_m = map.defocus_m();
+    if (astigmatic && !keys.astigmatism_m) keys.astigmatism_m = map.astigmatism_m();
+    return with_defocus_times({keys, axes}, 1);
+}
+
+std::vector<Guess> StartSearch::sweep(const Config::ProbeStart& keys, const Axes& axes) const {
+    const ScanGeometry& geometry = job_.scan.geometry;
+    const double window_m = std::min(geometry.frame.rows * geometry.pixel_m.row, geometry.frame.columns * geometry.pixel_m.column);
+    const double radius_px = bright_radius_px(first_probe_.beam());
+    // By geometrical optics, the spot is then as wide as the window.
+    const double filling_m = window_m * window_m / (2 * radius_px * geometry.wavelength_m);
+    std::vector<Guess> guesses;
+    for (int k = -widest; k <= widest; ++k) {
+        // With shadows, the sweep is only a safeguard.
+        if (shadows_ && k % 2 != 0) continue;
+        guesses.push_back({keys, axes});
+        guesses.back().keys.defocus_m = short_number(k * spot_step * filling_m);
+    }
+    // Behind a pinhole, the bright field is a few pixels wide, and its side lobes alternate in sign.
+    if (keys.aperture.size_m || shadows_ || radius_px > 8) return guesses;
+    for (const double share : {0.2, 0.27, 0.36, 0.48, 0.64}) {
+        if (share * window_m < 2 * std::max(geometry.pixel_m.row, geometry.pixel_m.column)) continue;
+        guesses.push_back({keys, axes});
+        guesses.back().keys.defocus_m = 0;
+        guesses.back().keys.aperture.size_m = Point{1, 1} * short_number(share * window_m);
+    }
+    return guesses;
+}
+
+// Whole pixels and one mode tell the guesses apart, at a fraction of the cost.
+std::vector<Guess> StartSearch::finalists(std::vector<Guess> guesses) {
+    const ForwardModel plain{job_.model().frame};
+    const std::vector<Step> brief{{Algorithm::ap, 20}};
+    std::vector<Start> ranked = run(guesses, plain, brief);
+    std::ranges::stable_sort(ranked, {}, validation_of);
+    ranked.resize(std::min<std::size_t>(ranked.size(), 2));
+    guesses.clear();
+    for (const Start& one : ranked)
+        if (one.guess.keys.defocus_m != 0)
+            for (const double factor : {0.86, 1.16}) guesses.push_back(with_defocus_times(one.guess, factor));
+    std::ranges::move(run(guesses, plain, brief), std::back_inserter(ranked));
+    std::ranges::stable_sort(ranked, {}, validation_of);
+    guesses.clear();
+    for (const Start& one : std::span(ranked).first(2)) guesses.push_back(one.guess);
+    return guesses;
+}
+
+std::vector<Start> StartSearch::run(const std::vector<Guess>& guesses, ForwardModel model, const std::vector<Step>& steps) {
+    std::vector<Trial> trials;
+    trials.reserve(guesses.size());
+    for (const auto& [keys, axes] : guesses) {
+        Probe probe = first_probe_(keys, model.modes);
+        // Turning the positions stands for turning the frames the other way, against which a known probe stays.
+        if (!keys.file.empty()) probe = turned(probe, axes.turn);
+        trials.push_back({model, axes, {{}, resized(std::move(probe), trials_.patch().frame), {}}, steps});
+    }
+    std::vector<Start> starts;
+    for (Outcome& outcome : trials_.run(trials)) starts.push_back({guesses[starts.size()], std::move(outcome)});
+if (getenv("DBG")) for (auto& s : starts) log::info(cat("DBG ", steps.size(), " z ", s.guess.keys.defocus_m.value_or(-9), s.guess.keys.astigmatism_m ? " ast" : "", " d ", s.guess.keys.aperture.size_m.value_or(Point{}).row, " r ", s.guess.axes.rotation_deg, " s ", s.guess.axes.scale, " f ", s.guess.axes.turn.flip_rows, " v ", s.outcome.validation));
+    return starts;
+}
+
+}  // namespace ptycho

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "start/first_probe.hpp"
+#include "start/shadows.hpp"
+#include "start/trials.hpp"
+
+namespace ptycho {
+
+/// A start to try.
+struct Guess {
+    Config::ProbeStart keys;
+    Axes axes;
+};
+
+struct Start {
+    Guess guess;
+    Outcome outcome;
+};
+
+/// Looks for the first probe, and for the angle and scale of the positions. Its functions are collective.
+class StartSearch {
+public:
+    StartSearch(const Job& job, Trials& trials, const FirstProbe& first_probe);
+
+    /// The best that the keys leave open, with these axes turned further by up to `most_deg` if the shadows say so.
+    Start best(const Config::ProbeStart& keys, const Axes& axes, double most_deg);
+
+    /// What the shadows alone suggest, whatever the keys say, at any angle. None without them, or if they are mirrored.
+    std::optional<Start> by_shadows(const Axes& axes);
+
+    /// With the common rotation, and scale, that refinement finds, if the frames are then predicted better.
+    Start straightened(Start start, bool may_turn, bool may_scale);
+
+    /// The Difference Map and then `ml`, with the model that the job has so far.
+    std::vector<Start> solved(const std::vector<Guess>& guesses);
+
+private:
+    [[nodiscard]] Guess shadow_guess(Config::ProbeStart keys, Axes axes, bool turned, bool astigmatic) const;
+    [[nodiscard]] std::vector<Guess> sweep(const Config::ProbeStart& keys, const Axes& axes) const;
+    std::vector<Guess> finalists(std::vector<Guess> guesses);
+    std::vector<Start> run(const std::vector<Guess>& guesses, ForwardModel model, const std::vector<Step>& steps);
+
+    const Job& job_;
+    Trials& trials_;
+    const FirstProbe& first_probe_;
+    std::optional<ShadowMap> shadows_;
+};
+
+/// Whether the keys leave the first probe to be found.
+inline bool is_open(const Config::ProbeStart& keys) { return keys.file.empty() && !keys.defocus_m; }
+
+}  // namespace ptycho

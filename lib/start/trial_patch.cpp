@@ -1,0 +1,144 @@
+#include "start/trial_patch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "optics/fft.hpp"
+#include "partition/islands.hpp"
+#include "partition/nearest.hpp"
+#include "scan/mean_frame.hpp"
+
+namespace ptycho {
+namespace {
+
+constexpr std::size_t patch_frames = 120;
+
+/// Frames around a place on its island, nearest first. Those of a dense scan are thinned, so that the patch spans a few
+/// probes.
+FrameList frames_around(const Job& job, Point place) {
+    const auto& positions = job.scan.positions_px;
+    const Islands islands(job.model(), positions);
+    const std::uint32_t nearest = nearest_frames(positions, place, 1).front();
+    const FrameList& island = *std::ranges::find_if(
+        islands.frames(), [&](const FrameList& one) { return std::ranges::binary_search(one, nearest); });
+    FrameList near = picked(island, nearest_frames(picked(positions, island), place, 200 * patch_frames));
+    std::erase_if(near, [&](std::uint32_t j) { return std::ranges::binary_search(job.choices.flaws.frames, j); });
+    std::ranges::stable_sort(near, {}, [&](std::uint32_t j) { return (positions[j] - place).squared(); });
+    FrameList patch;
+    for (double apart = job.scan.geometry.frame.rows / 20.0; patch.size() < std::min(patch_frames, near.size());
+         apart = apart > 0.5 ? apart / 2 : 0) {
+        patch.clear();
+        for (auto j = near.begin(); j != near.end() && patch.size() < patch_frames; ++j)
+            if (std::ranges::none_of(patch,
+                                     [&](auto k) { return (positions[*j] - positions[k]).squared() < apart * apart; }))
+                patch.push_back(*j);
+    }
+    return patch;
+}
+
+/// The least size that every back end is quick at and that holds the bright field well, along each axis.
+Shape trial_frame(const Image<float>& mean_frame) {
+    const Shape whole = mean_frame.shape;
+    const Point off_centre = centre_of_mass(mean_frame).value() - Point{whole.rows / 2.0, whole.columns / 2.0};
+    const double needed = 2.6 * bright_radius_px(mean_frame) + 2 * std::sqrt(off_centre.squared());
+    int side = 128;
+    while (side < needed) side *= 2;
+    return {std::min(side, whole.rows), std::min(side, whole.columns)};
+}
+
+/// Well apart, and away from the rim, beyond which the others see nothing. The positions come nearest first.
+FrameList frames_to_leave_out(std::span<const Point> positions) {
+    const std::size_t inner = divide_up<std::size_t>(positions.size() * 3, 5);
+    FrameList chosen;
+    std::vector gaps(inner, std::numeric_limits<double>::infinity());
+    while (chosen.size() < divide_up<std::size_t>(positions.size(), 10)) {
+        const auto next = static_cast<std::uint32_t>(std::ranges::max_element(gaps) - gaps.begin());
+        chosen.push_back(next);
+        for (std::size_t j = 0; j < inner; ++j) gaps[j] = std::min(gaps[j], (positions[j] - positions[next]).squared());
+        gaps[next] = -1;
+    }
+    return chosen;
+}
+
+}  // namespace
+
+Point Axes::apply(Point at_m) const {
+    const Point at = turn.apply(at_m) * scale;
+    const double angle = rotation_deg * std::numbers::pi / 180;
+    return {at.row * std::cos(angle) + at.column * std::sin(angle), at.column * std::cos(angle) - at.row * std::sin(angle)};
+}
+
+std::vector<Point> TrialPatch::positions_px(const Axes& axes) const {
+    std::vector<Point> positions;
+    positions.reserve(positions_m.size());
+    for (const Point recorded : positions_m) {
+        const Point at = axes.apply(recorded);
+        positions.push_back({at.row / pixel_m.row, at.column / pixel_m.column});
+    }
+    return positions;
+}
+
+bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model) {
+    model.frame = patch.frame;
+    // Turned by any angle, and scaled a little.
+    double reach_m = 0;
+    for (const Point at : patch.positions_m) reach_m = std::max(reach_m, 1.1 * std::sqrt(at.squared()));
+    Bounds bounds(Point{});
+    bounds.include({2 * reach_m / patch.pixel_m.row, 2 * reach_m / patch.pixel_m.column});
+    const ProblemSize size{model, patch.frames.size(), bounds.covered(model.frame).grown(model.margin_px).shape};
+    const auto ranks = capacities(job.devices.ranks);
+    return size.frames <= most_frames(model, ranks, job.config.partition.memory_divisor) &&
+           std::ranges::all_of(ranks, [&](const RankCapacity& rank) {
+               return rank.needs(size) + (rank.is_host ? sizeof(float) * size.frames * model.frame.size() : 0) <= rank.room(false);
+           });
+}
+
+TrialPatch load_patch(const Job& job, const FrameSample& sample, ForwardModel model) {
+    const ScanGeometry& geometry = job.scan.geometry;
+    const Shape frame = trial_frame(sample.mean_frame);
+    TrialPatch patch{frame, {geometry.pixel_m.row * geometry.frame.rows / frame.rows, geometry.pixel_m.column * geometry.frame.columns / frame.columns},
+                     frames_around(job, sample.lively_px), {}, {}, {}};
+    for (const auto j : patch.frames) {
+        const Point at = job.scan.positions_px[j] - job.scan.positions_px[patch.frames.front()];
+        patch.positions_m.push_back({at.row * geometry.pixel_m.row, at.column * geometry.pixel_m.column});
+    }
+    while (!patch.frames.empty() && !has_room(job, patch, model)) {
+        patch.frames.pop_back();
+        patch.positions_m.pop_back();
+    }
+    patch.left_out = frames_to_leave_out(patch.positions_m);
+
+    job.world.on_root([&] {
+        Image<float> whole(geometry.frame);
+        for (const auto j : patch.frames) {
+            job.frames.to_amplitudes(job.frames.read({&j, 1}), whole.values, 1);
+            const Image<float> middle = resized_spectrum(whole, frame);
+            patch.amplitudes.insert(patch.amplitudes.end(), middle.values.begin(), middle.values.end());
+        }
+    });
+    job.world.broadcast(patch.amplitudes);
+    return patch;
+}
+
+Probe resized(Probe probe, Shape shape) {
+    for (auto& mode : probe)
+        if (mode.shape != shape) mode = ifft(resized_spectrum(fft(mode), shape));
+    return probe;
+}
+
+double bright_radius_px(const Image<float>& frame) {
+    const Point centre = centre_of_mass(frame).value();
+    std::vector<std::pair<double, float>> by_radius;
+    for_each_pixel(frame.shape, [&](int r, int c) { by_radius.emplace_back(std::hypot(r - centre.row, c - centre.column), frame(r, c)); });
+    std::ranges::sort(by_radius);
+    // A disc has this share of its counts within the root of that share of its radius. The scattering further out
+    // does not move that point much.
+    constexpr double share = 0.8;
+    double left = share * total_counts(frame.values);
+    const auto edge = std::ranges::find_if(by_radius, [&](const auto& pixel) { return (left -= pixel.second) <= 0; });
+    return std::max(edge->first, 1.0) / std::sqrt(share);
+}
+
+}  // namespace ptycho

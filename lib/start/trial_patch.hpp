@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "job/job.hpp"
+#include "start/frame_sample.hpp"
+#include <algorithm>
+#include <span>
+
+namespace ptycho {
+
+/// A change of the positions, in metres and in this order.
+struct Axes {
+    Orientation turn{};
+    double scale = 1;
+    double rotation_deg = 0;
+
+    [[nodiscard]] Point apply(Point at_m) const;
+};
+
+/// The frames on which guesses are tried: some neighbours, of which a tenth are left out of each solve to judge it.
+/// Large frames are cut to their middle, which keeps the window's size and makes the object's pixel larger.
+struct TrialPatch {
+    Shape frame;
+    Point pixel_m;
+    FrameList frames;
+    std::vector<Point> positions_m;  ///< from the first, which is the most central
+    FrameList left_out;              ///< counted within the patch
+    std::vector<float> amplitudes;   ///< as Stages take them
+
+    [[nodiscard]] std::vector<Point> positions_px(const Axes& axes = {}) const;
+    [[nodiscard]] std::span<const float> amplitudes_of(std::size_t j) const { return std::span(amplitudes).subspan(j * frame.size(), frame.size()); }
+};
+
+/// As many frames as every rank has room for with that model, which may be none. Rank 0 reads them. Collective.
+TrialPatch load_patch(const Job& job, const FrameSample& sample, ForwardModel model);
+
+/// Whether every rank has room for the patch with that model.
+bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model);
+
+/// A spectrum, with zero frequency at [0, 0], cut or filled with zeros to another shape.
+template <class T>
+Image<T> resized_spectrum(const Image<T>& spectrum, Shape shape) {
+    Image<T> resized(shape);
+    const Shape both{std::min(shape.rows, spectrum.shape.rows), std::min(shape.columns, spectrum.shape.columns)};
+    const auto at = [](int k, int of, int in) { return 2 * k < of ? k : k - of + in; };
+    for_each_pixel(both, [&](int r, int c) {
+        resized(at(r, both.rows, shape.rows), at(c, both.columns, shape.columns)) =
+            spectrum(at(r, both.rows, spectrum.shape.rows), at(c, both.columns, spectrum.shape.columns));
+    });
+    return resized;
+}
+
+/// The same light in the same window, on a grid of another shape.
+Probe resized(Probe probe, Shape shape);
+
+/// Of a disc like the bright field of a centred frame, in pixels.
+double bright_radius_px(const Image<float>& frame);
+
+}  // namespace ptycho

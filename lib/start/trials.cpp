@@ -1,0 +1,120 @@
+#include "start/trials.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "parallel/stop.hpp"
+#include "start/initial_probe.hpp"
+
+namespace ptycho {
+
+double Outcome::gain_over(const Outcome& other) const {
+    if (!std::isfinite(other.validation)) return std::isfinite(validation) ? 1 : 0;
+    double sum = 0;
+    double squares = 0;
+    for (std::size_t j = 0; j < residuals.size(); ++j) {
+        const double gain = other.residuals[j] > 0 ? std::log(other.residuals[j] / residuals[j]) : 0;
+        sum += gain;
+        squares += gain * gain;
+    }
+    const auto count = static_cast<double>(residuals.size());
+    const double error = std::sqrt(std::max(squares - sum * sum / count, 0.0) * count / std::max(count - 1, 1.0));
+    return sum > 2.5 * error ? std::max(1 - validation / other.validation, 0.0) : 0;
+}
+
+void transfer(Archive& archive, Outcome& outcome) {
+    archive("tile", outcome.tile)("residuals", outcome.residuals)("validation", outcome.validation);
+}
+
+Trials::Trials(const Job& job, TrialPatch patch) : job_(job), patch_(std::move(patch)), sums_(patch_.frame.size()) {
+    sums_.add(patch_.amplitudes, job.devices.own().budget.threads);
+}
+
+std::vector<Outcome> Trials::run(const std::vector<Trial>& trials) {
+    const Communicator& world = job_.world;
+    std::vector<Outcome> mine;
+    world.together(
+        [&](const Pulse& pulse) {
+            for (std::size_t i = world.rank(); i < trials.size(); i += world.size())
+                mine.push_back(solve(trials[i], [&] {
+                    pulse(static_cast<double>(mine.size()));
+                    stop::obey();
+                }));
+        },
+        [&](double finished) {
+            // How many there will be depends on what they find.
+            if (world.is_root()) progress_.show("trial solves", 1 - std::exp(-(done_ + finished) / 25));
+        });
+    done_ += static_cast<int>(trials.size());
+    auto by_rank = world.all_gather(mine);
+    std::vector<Outcome> all;
+    for (std::size_t i = 0; i < trials.size(); ++i) all.push_back(std::move(by_rank[i % by_rank.size()][i / by_rank.size()]));
+    return all;
+}
+
+Layout Trials::layout_of(ForwardModel model, std::span<const Point> positions_px) const {
+    model.margin_px = divide_up(model.margin_px * patch_.frame.rows, model.frame.rows);
+    model.subpixel = model.subpixel || (job_.model().subpixel && model.frame != patch_.frame);
+    model.frame = patch_.frame;
+    return lay_out(model, positions_px, first_frames(positions_px.size()));
+}
+
+Outcome Trials::solve(const Trial& trial, const std::function<void()>& after_each) const {
+    const std::vector<Point> positions_px = patch_.positions_px(trial.axes);
+    const Layout layout = layout_of(trial.model, positions_px);
+    const auto stages = job_.devices.make_stages(layout);
+    stages->set_amplitudes(0, patch_.amplitudes);
+
+    const bool goes_on = !trial.start.object.values.empty();
+    Schedule schedule{.steps = {}, .update_probe = job_.config.probe.update, .constraints = constraints_of(job_.config, patch_.pixel_m),
+                      .with_first_probe = goes_on ? 0 : 2, .with_first_positions = goes_on ? 0 : 10, .photon = job_.choices.schedule.photon};
+    for (const Step& step : trial.steps) schedule.steps.push_back({step});
+    SubsetStart start = trial.start;
+    start.probe = resized(std::move(start.probe), patch_.frame);
+    start.left_out = patch_.left_out;
+    start.times = patch_.frames;
+
+    const FrameList all = first_frames(positions_px.size());
+    SubsetSolver solver(schedule, layout, *stages, all, positions_px, sums_, std::move(start));
+    solver.run(after_each);
+    SubsetResult result = solver.result();
+    Outcome outcome{std::move(result.tile), {}, 0};
+    double counts = 1e-30;
+    for (const auto j : patch_.left_out) {
+        const double own = sums_.frame_counts()[j];
+        outcome.validation += outcome.residuals.emplace_back(own > 0 ? own * result.frame_misfits[j] : 0);
+        counts += own;
+    }
+    outcome.validation = std::isfinite(outcome.validation) ? outcome.validation / counts : std::numeric_limits<double>::infinity();
+    return outcome;
+}
+
+Trial Trials::going_on(const Outcome& from, ForwardModel model, const Axes& axes, int iterations) const {
+    const Tile& tile = from.tile;
+    const Region region = layout_of(model, patch_.positions_px(axes)).object;
+    SubsetStart start{Image<Complex>(region.shape, 1), tile.estimate.probe, tile.positions_px, tile.beam};
+    for_each_pixel_in(intersection(region, tile.region), [&](int r, int c) { start.object.values[region.index(r, c)] = tile.estimate.object.values[tile.region.index(r, c)]; });
+    if (std::cmp_less(start.probe.size(), model.modes)) add_weak_modes(start.probe, model.modes);
+    return {model, axes, std::move(start), {{Algorithm::ml, iterations}}};
+}
+
+Validation Trials::yardsticks() const {
+    const std::vector<float> mean = sums_.mean_counts();
+    const double photon = job_.choices.schedule.photon;
+    double counts = 1e-30;
+    Validation sums;
+    for (const auto j : patch_.left_out) {
+        const auto amplitudes = patch_.amplitudes_of(j);
+        for (std::size_t i = 0; i < amplitudes.size(); ++i) {
+            if (amplitudes[i] < 0) continue;
+            counts += amplitudes[i] * amplitudes[i];
+            sums.noise += photon * noise_of_root(mean[i] / photon);
+            sums.mean_frame += std::pow(std::sqrt(mean[i]) - amplitudes[i], 2);
+        }
+    }
+    return {.noise = sums.noise / counts, .mean_frame = sums.mean_frame / counts};
+}
+
+}  // namespace ptycho

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "log/progress.hpp"
+#include "solver/subset_solver.hpp"
+#include "start/trial_patch.hpp"
+
+namespace ptycho {
+
+/// A short solve of the patch.
+struct Trial {
+    ForwardModel model;  ///< as for whole frames
+    Axes axes;
+    SubsetStart start;  ///< its probe may be of whole frames
+    std::vector<Step> steps;
+};
+
+struct Outcome {
+    Tile tile;
+    std::vector<double> residuals;  ///< of each frame that was left out
+    double validation = 0;          ///< their misfit; infinite if the solve failed
+
+    /// By what share it predicts the frames better than another does; 0 unless that is beyond chance.
+    [[nodiscard]] double gain_over(const Outcome& other) const;
+};
+
+void transfer(Archive& archive, Outcome& outcome);
+
+/// Solves guesses on a patch, shared among the ranks, and judges each by the frames that it has not seen.
+class Trials {
+public:
+    Trials(const Job& job, TrialPatch patch);
+
+    [[nodiscard]] const TrialPatch& patch() const { return patch_; }
+
+    /// All ranks get all outcomes, which do not depend on how many ranks there are. Collective.
+    std::vector<Outcome> run(const std::vector<Trial>& trials);
+    Outcome run(const Trial& trial) { return run(std::vector{trial}).front(); }
+
+    /// A trial that goes on from an outcome with `ml`, and with a model that has at least as much.
+    [[nodiscard]] Trial going_on(const Outcome& from, ForwardModel model, const Axes& axes, int iterations) const;
+
+    /// Of the frames that are left out, but for the misfit of any solve.
+    [[nodiscard]] Validation yardsticks() const;
+
+    void end() const { progress_.end(); }
+
+private:
+    [[nodiscard]] Layout layout_of(ForwardModel model, std::span<const Point> positions_px) const;
+    Outcome solve(const Trial& trial, const std::function<void()>& after_each) const;
+
+    const Job& job_;
+    TrialPatch patch_;
+    FrameSums sums_;
+    Progress progress_;
+    int done_ = 0;
+};
+
+}  // namespace ptycho
