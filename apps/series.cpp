@@ -11,11 +11,13 @@ void print_scan_table(const Json& rows) {
     const auto brief = [&](const std::string& path) {
         return printable(path.substr(path.starts_with(here) ? here.size() : 0));
     };
-    std::vector<std::array<std::string, 7>> lines{{"index", "scan", "state", "misfit", "verdict", "time", "result or error"}};
+    std::vector<std::array<std::string, 7>> lines{
+        {"index", "scan", "state", "misfit", "verdict", "time", "result or error"}};
     lines.reserve(rows.size() + 1);
     for (const Json& row : rows)
         lines.push_back({cat(row["index"]), brief(row["scan"]), row["state"],
-                         row["misfit"].is_null() ? "-" : rounded(row["misfit"]), row["verdict"].is_null() ? "-" : text_of(row["verdict"]),
+                         row["misfit"].is_null() ? "-" : rounded(row["misfit"]),
+                         row["verdict"].is_null() ? "-" : text_of(row["verdict"]),
                          row["elapsed_s"].is_null() ? "-" : duration_text(row["elapsed_s"]),
                          row["error"].is_null() ? brief(row["result"]) : text_of(row["error"])});
     std::array<std::size_t, 6> widths{};

@@ -112,7 +112,7 @@ bool Restart::restore_choices(Job& job) {
     if (found) job.choices = saved_.value().choices;
     job.frames.leave_out(job.choices.flaws);
     if (found) place_as_chosen(job);
-if (found) deal_plan(job);
+    if (found) deal_plan(job);
     return found;
 }
 

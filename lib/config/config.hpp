@@ -103,7 +103,7 @@ struct Config {
         std::filesystem::path file;
         Aperture aperture;
         std::optional<double> defocus_m;
-std::optional<Point> astigmatism_m;  ///< along the axes, and along the diagonals
+        std::optional<Point> astigmatism_m;  ///< along the axes, and along the diagonals
         std::optional<int> modes;
         std::optional<int> vary;
         bool update = true;

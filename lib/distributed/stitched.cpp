@@ -88,7 +88,8 @@ private:
     void solve_from_start(const char* name, const char* activity, const Numbers& subsets, const Schedule& schedule) {
         const auto start = [&](const FrameList& frames) {
             const InitialObject& object = context_.initial_object;
-            return SubsetStart{object ? object(job_.region(frames)) : Image<Complex>{}, probe_, {}, job_.choices.initial_beam};
+            return SubsetStart{
+                object ? object(job_.region(frames)) : Image<Complex>{}, probe_, {}, job_.choices.initial_beam};
         };
         for (const auto k : subsets) found_.subsets[k].error.clear();
         solve(name, activity, subsets, schedule, start);
@@ -163,9 +164,11 @@ private:
 
     void warn_of_failures() {
         if (const Numbers poor = poor_fits(); !poor.empty())
-            diagnostics_.lower_verdict(Quality::doubtful, cat("the picture is not to be trusted in ", subsets_text(poor),
-                             ", where it fits the frames much worse than elsewhere; look there for bad frames or "
-                             "positions (ptycho-dm inspect --png draws the subsets)"));
+            diagnostics_.lower_verdict(
+                Quality::doubtful,
+                cat("the picture is not to be trusted in ", subsets_text(poor),
+                    ", where it fits the frames much worse than elsewhere; look there for bad frames or "
+                    "positions (ptycho-dm inspect --png draws the subsets)"));
     }
 
     void join_tiles() {

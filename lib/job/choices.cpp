@@ -22,12 +22,13 @@ Json fft_taken(const std::vector<RankDevice>& ranks) {
 void transfer(Archive& archive, Setting& setting) { archive("key", setting.key)("value", setting.value); }
 
 void transfer(Archive& archive, Validation& validation) {
-archive("misfit", validation.misfit)("noise", validation.noise)("mean_frame", validation.mean_frame)("rivals", validation.rivals);
+    archive("misfit", validation.misfit)("noise", validation.noise)("mean_frame", validation.mean_frame)(
+        "rivals", validation.rivals);
 }
 
 Config with_found(Config config, const std::vector<Setting>& found) {
-for (const auto& [key, value] : found) config = with_settings(std::move(config), {{key, value}});
-return config;
+    for (const auto& [key, value] : found) config = with_settings(std::move(config), {{key, value}});
+    return config;
 }
 
 void transfer(Archive& archive, Choices& choices) {
@@ -37,7 +38,7 @@ void transfer(Archive& archive, Choices& choices) {
     archive("schedule", choices.schedule)("joint_schedule", choices.joint_schedule);
     archive("joint_rounds", choices.joint_rounds)("ranks", choices.ranks)("plan", choices.plan);
     archive("initial_probe", choices.initial_probe)("defocus_m", choices.defocus_m);
-archive("initial_beam", choices.initial_beam)("found", choices.found)("validation", choices.validation);
+    archive("initial_beam", choices.initial_beam)("found", choices.found)("validation", choices.validation);
 }
 
 int initial_modes(const Config& config) {

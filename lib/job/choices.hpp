@@ -1,12 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "devices/rank_devices.hpp"
+#include "model/beam.hpp"
 #include "scan/flaws.hpp"
 #include "solver/schedule.hpp"
-#include "model/beam.hpp"
-#include <string>
 
 namespace ptycho {
 
@@ -38,10 +38,10 @@ struct Choices {
     std::vector<RankDevice> ranks;  ///< those of the run that made the plan
     Plan plan;
     Probe initial_probe;
-    std::optional<double> defocus_m;  ///< as stated or found by trials; none with probe.file
-Beam initial_beam;  ///< with no values per frame
-std::vector<Setting> found;  ///< of the start and the positions
-std::optional<Validation> validation;  ///< none under stated steps
+    std::optional<double> defocus_m;       ///< as stated or found by trials; none with probe.file
+    Beam initial_beam;                     ///< with no values per frame
+    std::vector<Setting> found;            ///< of the start and the positions
+    std::optional<Validation> validation;  ///< none under stated steps
 };
 
 void transfer(Archive& archive, Setting& setting);

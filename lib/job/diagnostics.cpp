@@ -31,12 +31,12 @@ bool Diagnostics::note(const std::string& warning) {
 
 void Diagnostics::distrust(const std::string& warning) {
     trusted = false;
-lower_verdict(Quality::bad, warning);
+    lower_verdict(Quality::bad, warning);
 }
 
 void Diagnostics::lower_verdict(Quality to, const std::string& warning) {
-verdict = std::max(verdict, to);
-log::warning(warning);
+    verdict = std::max(verdict, to);
+    log::warning(warning);
 }
 
 void Diagnostics::give_up(const std::string& reason) {

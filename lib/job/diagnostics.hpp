@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "core/stopwatch.hpp"
 #include "parallel/communicator.hpp"
-#include <array>
 
 namespace ptycho {
 
@@ -26,7 +26,9 @@ struct RankFigures {
 
 enum class Quality { good, doubtful, bad };
 
-inline const char* name_of(Quality verdict) { return std::array{"good", "doubtful", "bad"}.at(static_cast<std::size_t>(verdict)); }
+inline const char* name_of(Quality verdict) {
+    return std::array{"good", "doubtful", "bad"}.at(static_cast<std::size_t>(verdict));
+}
 
 /// How one run of a job went. It holds nothing that the reconstruction depends on.
 class Diagnostics {
@@ -41,7 +43,7 @@ public:
     bool hopeless = false;            ///< whether the solve has failed in a way that another run would only repeat
     bool trusted = true;              ///< false once the picture has been warned against
     Quality verdict = Quality::good;
-std::uint32_t input_checksum = 0;
+    std::uint32_t input_checksum = 0;
     std::vector<std::pair<std::string, double>> timings_s;
 
     /// Brings the other ranks' figures and warnings to rank 0, and the latter into its JSON lines. Collective.
@@ -51,9 +53,9 @@ std::uint32_t input_checksum = 0;
     /// A warning against the picture, and so against the probe.
     void distrust(const std::string& warning);
     /// A warning that makes the verdict at least that bad.
-void lower_verdict(Quality to, const std::string& warning);
+    void lower_verdict(Quality to, const std::string& warning);
 
-/// Marks the job as hopeless, and throws a RunError.
+    /// Marks the job as hopeless, and throws a RunError.
     [[noreturn]] void give_up(const std::string& reason);
     /// Adds the time since the last call to the phase's.
     void clock(const std::string& phase);

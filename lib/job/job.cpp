@@ -31,14 +31,21 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
 }
 
 ForwardModel refining(ForwardModel model, const Config& config) {
-model.subpixel = true;
-model.margin_px = config.solver.max_correction_px.value_or(divide_up(std::min(model.frame.rows, model.frame.columns), 8));
-return model;
+    model.subpixel = true;
+    model.margin_px =
+        config.solver.max_correction_px.value_or(divide_up(std::min(model.frame.rows, model.frame.columns), 8));
+    return model;
 }
 
 ForwardModel model_of(const Config& config, const ScanGeometry& geometry) {
-const ForwardModel model{geometry.frame, initial_modes(config), geometry.subpixel, 0, config.probe.vary.value_or(0), config.solver.fit_flux.value_or(false), config.solver.fit_background.value_or(false)};
-return config.solver.refine_positions.value_or(false) ? refining(model, config) : model;
+    const ForwardModel model{geometry.frame,
+                             initial_modes(config),
+                             geometry.subpixel,
+                             0,
+                             config.probe.vary.value_or(0),
+                             config.solver.fit_flux.value_or(false),
+                             config.solver.fit_background.value_or(false)};
+    return config.solver.refine_positions.value_or(false) ? refining(model, config) : model;
 }
 
 std::optional<Workload> find_workload(const Communicator& world, const Config& config) {
@@ -87,11 +94,14 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
 }
 
 Plan plan_for(const Job& job, ForwardModel model) {
-return (job.config.partition.coupled ? make_coupled_plan : make_plan)(model, job.scan.positions_px, capacities(job.devices.ranks), plan_settings(job.config));
+    return (job.config.partition.coupled ? make_coupled_plan : make_plan)(
+        model, job.scan.positions_px, capacities(job.devices.ranks), plan_settings(job.config));
 }
 
 void place_as_chosen(Job& job) {
-    const auto moves_frames = [](const Setting& one) { return one.key.starts_with("input.") || one.key == "solver.subpixel"; };
+    const auto moves_frames = [](const Setting& one) {
+        return one.key.starts_with("input.") || one.key == "solver.subpixel";
+    };
     if (std::ranges::none_of(job.choices.found, moves_frames)) return;
     job.world.on_root([&] {
         Scan placed = open_scan(with_found(job.config, job.choices.found), {.may_read_frames = false});
@@ -105,7 +115,7 @@ void place_as_chosen(Job& job) {
 }
 
 void choose_plan(Job& job) {
-job.world.on_root([&] { job.choices.plan = plan_for(job, job.model()); });
+    job.world.on_root([&] { job.choices.plan = plan_for(job, job.model()); });
     job.world.broadcast(job.choices.plan);
 }
 

@@ -21,7 +21,7 @@ struct ForwardModel {
 
     bool operator==(const ForwardModel&) const = default;
 
-/// The values in one frame's exit waves.
+    /// The values in one frame's exit waves.
     [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }
     /// The modes and then the shapes, as back ends keep them.
     [[nodiscard]] int probe_planes() const { return modes + shapes; }

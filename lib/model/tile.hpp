@@ -17,9 +17,9 @@ struct Tile {
 };
 
 inline void transfer(Archive& archive, Tile& tile) {
-archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
-archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
-archive("evidence", tile.evidence)("beam", tile.beam);
+    archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
+    archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
+    archive("evidence", tile.evidence)("beam", tile.beam);
 }
 
 /// A rectangle of an object, without the rest of a tile.

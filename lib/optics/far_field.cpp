@@ -16,4 +16,13 @@ Image<float> far_field(const Image<Complex>& object, const Probe& probe, const W
     return counts;
 }
 
+Image<float> far_field(const Image<Complex>& object, const Probe& probe, const Window& window, const Beam& beam,
+                       std::size_t frame) {
+    Image<float> counts = far_field(object, beam.probe_of(frame, probe), window);
+    for (float& value : counts.values) value *= beam.flux.empty() ? 1 : beam.flux[frame];
+    const Image<float> background = fftshift(beam.background);
+    for (std::size_t i = 0; i < background.values.size(); ++i) counts.values[i] += background.values[i];
+    return counts;
+}
+
 }  // namespace ptycho

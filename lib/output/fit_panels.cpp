@@ -15,15 +15,10 @@ namespace {
 
 Image<float> modelled_frame(const FinishedJob& finished, std::uint32_t j) {
     const Mosaic& mosaic = finished.found.mosaic;
-    const Beam& beam = mosaic.beam;
+
     const Point corner_px = finished.positions_px()[j];
     const Region window = Bounds(corner_px).covered(finished.job.model().frame);
-    Image<float> counts =
-        far_field(mosaic.patch(window).object, beam.probe_of(j, mosaic.probe), window_at(corner_px, window));
-    const Image<float> background = fftshift(beam.background);
-    for (float& value : counts.values) value *= beam.flux.empty() ? 1 : beam.flux[j];
-    for (std::size_t i = 0; i < background.values.size(); ++i) counts.values[i] += background.values[i];
-    return counts;
+    return far_field(mosaic.patch(window).object, mosaic.probe, window_at(corner_px, window), mosaic.beam, j);
 }
 
 }  // namespace

@@ -13,13 +13,17 @@ namespace {
 std::vector<report::Row> headline_figures(const FinishedJob& finished) {
     const auto& [job, found, diagnostics] = finished;
     const ScanGeometry& geometry = job.scan.geometry;
-    std::vector<report::Row> rows{{"verdict", name_of(diagnostics.verdict)}, {"misfit", rounded(found.misfit_sums.misfit())}, {"of left-out frames", job.choices.validation ? rounded(job.choices.validation->misfit) : "not measured"}, {"from photon noise", rounded(finished.noise_misfit())},
-                                  {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
-                                  {"object pixel", length_text(geometry.pixel_m.row)},
-                                  {"iterations", cat(finished.most_iterations())},
-                                  {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
-                                  {"subsets", cat(found.subsets.size())},
-                                  {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
+    std::vector<report::Row> rows{
+        {"verdict", name_of(diagnostics.verdict)},
+        {"misfit", rounded(found.misfit_sums.misfit())},
+        {"of left-out frames", job.choices.validation ? rounded(job.choices.validation->misfit) : "not measured"},
+        {"from photon noise", rounded(finished.noise_misfit())},
+        {"frames", cat(job.scan.kept.size(), " of ", geometry.frame)},
+        {"object pixel", length_text(geometry.pixel_m.row)},
+        {"iterations", cat(finished.most_iterations())},
+        {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
+        {"subsets", cat(found.subsets.size())},
+        {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
     if (!found.overlaps.empty()) rows.push_back({"worst disagreement", rounded(finished.worst_disagreement())});
     if (finished.refined())
         rows.push_back({"correction, RMS per axis", rounded(finished.rms_correction_px()) + " pixels"});

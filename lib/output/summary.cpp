@@ -63,13 +63,15 @@ double FinishedJob::probe_variation() const {
 }
 
 double FinishedJob::noise_misfit() const {
-const MisfitSums& sums = found.misfit_sums;
-return std::max(sums.expected, sums.noise) / sums.counts;
+    const MisfitSums& sums = found.misfit_sums;
+    return std::max(sums.expected, sums.noise) / sums.counts;
 }
 
 std::string FinishedJob::verdict_line() const {
-const auto& validation = job.choices.validation;
-return cat("verdict: ", name_of(diagnostics.verdict), "; misfit ", rounded(found.misfit_sums.misfit()), validation ? ", of left-out frames " + rounded(validation->misfit) : "", ", from photon noise ", rounded(noise_misfit()));
+    const auto& validation = job.choices.validation;
+    return cat("verdict: ", name_of(diagnostics.verdict), "; misfit ", rounded(found.misfit_sums.misfit()),
+               validation ? ", of left-out frames " + rounded(validation->misfit) : "", ", from photon noise ",
+               rounded(noise_misfit()));
 }
 
 void FinishedJob::log_figures() const {
@@ -109,7 +111,10 @@ std::string FinishedJob::summary() const {
              {"frames", job.scan.kept.size()},
              {"iterations", most_iterations()},
              {"misfit", found.misfit_sums.misfit()},
-             {"verdict", name_of(diagnostics.verdict)}, {"validation_misfit", job.choices.validation ? Json(job.choices.validation->misfit) : Json()}, {"noise_misfit", noise_misfit()}, {"mode_powers", mode_shares()},
+             {"verdict", name_of(diagnostics.verdict)},
+             {"validation_misfit", job.choices.validation ? Json(job.choices.validation->misfit) : Json()},
+             {"noise_misfit", noise_misfit()},
+             {"mode_powers", mode_shares()},
              {"worst_disagreement", worst_disagreement()},
              {"correction_px", rms_correction_px()},
              {"solved_again", Json::array()},

@@ -35,10 +35,10 @@ struct FinishedJob {
     [[nodiscard]] double probe_variation() const;
 
     [[nodiscard]] double noise_misfit() const;
-/// The verdict, and the figures behind it.
-[[nodiscard]] std::string verdict_line() const;
+    /// The verdict, and the figures behind it.
+    [[nodiscard]] std::string verdict_line() const;
 
-void log_figures() const;
+    void log_figures() const;
     /// As JSON.
     [[nodiscard]] std::string summary() const;
 };

@@ -14,58 +14,81 @@ namespace {
 class Judge {
 public:
     Judge(const Job& job, const Reconstruction& found, Diagnostics& diagnostics)
-        : job_(job), found_(found), sums_(found.misfit_sums), validation_(job.choices.validation), diagnostics_(diagnostics) {}
+        : job_(job),
+          found_(found),
+          sums_(found.misfit_sums),
+          validation_(job.choices.validation),
+          diagnostics_(diagnostics) {}
 
-    /// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor probe.
+    /// The flat object that any solve starts from leaves about the frames' spread, or a few times that with a poor
+    /// probe.
     void require_convergence() const {
         const double most = default_steps() ? 1.5 * sums_.spread : std::max(2 * sums_.spread, sums_.counts);
         if (!(sums_.residual <= most + 2 * sums_.noise))
-            diagnostics_.give_up(cat("the solve diverged: its misfit is ", rounded(sums_.misfit()), ", where an empty sample has ", rounded(sums_.spread / sums_.counts),
-                                     "; check the first probe, the geometry and the axes (ptycho-dm orient), and any limits on probe and object"));
+            diagnostics_.give_up(cat("the solve diverged: its misfit is ", rounded(sums_.misfit()),
+                                     ", where an empty sample has ", rounded(sums_.spread / sums_.counts),
+                                     "; check the first probe, the geometry and the axes (ptycho-dm orient), and any "
+                                     "limits on probe and object"));
     }
 
     void judge_fit() const {
         const double noise = std::max(sums_.expected, sums_.noise);
-        const bool weak = validation_ ? validation_->mean_frame < 1.5 * validation_->noise : sums_.spread < 1.5 * sums_.noise;
+        const bool weak =
+            validation_ ? validation_->mean_frame < 1.5 * validation_->noise : sums_.spread < 1.5 * sums_.noise;
         if (validation_ && !validation_->rivals.empty()) {
             diagnostics_.distrust("the set-up is likely wrong; the likely causes: " + causes());
         } else if (sums_.unexplained() > 0.25) {
-            diagnostics_.distrust(cat("the result leaves ", std::lround(100 * sums_.unexplained()), "% of the differences between the frames unexplained; the likely causes: ", causes()));
+            diagnostics_.distrust(
+                cat("the result leaves ", std::lround(100 * sums_.unexplained()),
+                    "% of the differences between the frames unexplained; the likely causes: ", causes()));
         } else if (validation_ && unpredicted() > (weak ? 1 : 0.3)) {
-            const std::string text = cat("frames that a trial had not seen have a misfit of ", rounded(validation_->misfit), ", where photon noise gives ",
-                                         rounded(validation_->noise), " and the mean frame ", rounded(validation_->mean_frame), "; the likely causes: ",
-                                         weak ? "a weak signal (expose for longer, or give a known probe by probe.file and probe.update=false); " : "", causes());
+            const std::string text = cat(
+                "frames that a trial had not seen have a misfit of ", rounded(validation_->misfit),
+                ", where photon noise gives ", rounded(validation_->noise), " and the mean frame ",
+                rounded(validation_->mean_frame), "; the likely causes: ",
+                weak ? "a weak signal (expose for longer, or give a known probe by probe.file and probe.update=false); "
+                     : "",
+                causes());
             if (weak || unpredicted() < 0.7) return doubt(text);
             diagnostics_.distrust(text);
         } else if (sums_.residual > 1.4 * noise && sums_.residual - noise > 1e-3 * sums_.spread) {
-            doubt(cat("the misfit is ", rounded(sums_.residual / noise, 2), " times what photon noise gives; the likely causes: ", causes()));
+            doubt(cat("the misfit is ", rounded(sums_.residual / noise, 2),
+                      " times what photon noise gives; the likely causes: ", causes()));
         } else if (weak) {
-            doubt("the signal is weak: the frames differ by little more than their photon noise, so they cannot tell a right picture from a wrong one; "
-                  "expose for longer, or give a known probe by probe.file and probe.update=false");
+            doubt(
+                "the signal is weak: the frames differ by little more than their photon noise, so they cannot tell a "
+                "right picture from a wrong one; "
+                "expose for longer, or give a known probe by probe.file and probe.update=false");
         }
     }
 
-    /// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means nothing.
+    /// A probe that has shrunk until its spots no longer overlap fits any frames well, with an object that means
+    /// nothing.
     void judge_probe() const {
         const Image<Complex> amplitude = total_amplitude(found_.mosaic.probe);
         double squares = 0;
         for (const Complex value : amplitude.values) squares += std::pow(std::norm(value), 2.0);
         const double width_px = power(amplitude) / std::sqrt(squares);
         if (const double step_px = scan_step(job_.scan.positions_px); width_px < step_px)
-            diagnostics_.distrust(cat("the picture is not to be trusted: the probe is about ", rounded(width_px), " pixels wide, so its spots hardly overlap at a step of ",
-                                      rounded(step_px), "; start from a wider one, with probe.defocus_m or probe.file"));
+            diagnostics_.distrust(cat("the picture is not to be trusted: the probe is about ", rounded(width_px),
+                                      " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
+                                      "; start from a wider one, with probe.defocus_m or probe.file"));
 
         const Shape frame = amplitude.shape;
-        const Region inner{frame.rows / 16, frame.columns / 16, {frame.rows - frame.rows / 16 * 2, frame.columns - frame.columns / 16 * 2}};
+        const Region inner{frame.rows / 16,
+                           frame.columns / 16,
+                           {frame.rows - frame.rows / 16 * 2, frame.columns - frame.columns / 16 * 2}};
         if (const double at_rim = 1 - power(cropped(amplitude, inner)) / power(amplitude); at_rim > 0.12)
-            doubt(cat("the probe fills its window, with ", std::lround(100 * at_rim), "% of its light at the rim, so the frames sample it too coarsely; "
+            doubt(cat("the probe fills its window, with ", std::lround(100 * at_rim),
+                      "% of its light at the rim, so the frames sample it too coarsely; "
                       "lower input.bin, or measure with a smaller spot or a longer distance"));
     }
 
     void judge_raster() const {
         if (!job_.config.probe.update) return;
         if (const double grid = raster_grid(found_.mosaic, job_.scan.positions_px, job_.model().frame); grid > 0.02)
-            doubt(cat("the picture has a grid of ", rounded(100 * grid, 2), "% with the period of the scan, which an exact raster cannot tell from the probe; "
+            doubt(cat("the picture has a grid of ", rounded(100 * grid, 2),
+                      "% with the period of the scan, which an exact raster cannot tell from the probe; "
                       "give a known probe by probe.file and probe.update=false, or scan with jitter or on a spiral"));
     }
 
@@ -83,14 +106,19 @@ private:
     [[nodiscard]] std::string causes() const {
         std::vector<std::string> all = validation_ ? validation_->rivals : std::vector<std::string>{};
         const Config& config = job_.config;
-        if (!default_steps()) all.emplace_back("too few steps, or too plain a model (run more iterations, or leave solver.steps at auto)");
-        else if (config.probe.modes || config.solver.refine_positions == false || config.solver.fit_flux == false || config.solver.fit_background == false)
+        if (!default_steps())
+            all.emplace_back(
+                "too few steps, or too plain a model (run more iterations, or leave solver.steps at auto)");
+        else if (config.probe.modes || config.solver.refine_positions == false || config.solver.fit_flux == false ||
+                 config.solver.fit_background == false)
             all.emplace_back("too plain a model (leave probe.modes, solver.refine_positions and solver.fit_* at auto)");
-        if (config.object.amplitude || config.probe.support_m || !config.probe.update) all.emplace_back("limits on probe or object that do not hold (remove them)");
+        if (config.object.amplitude || config.probe.support_m || !config.probe.update)
+            all.emplace_back("limits on probe or object that do not hold (remove them)");
         all.emplace_back("a wrong distance, energy or scale of the positions (ptycho-dm inspect shows them)");
         all.emplace_back("a rotation or a reversed axis (run ptycho-dm orient)");
         const ScanGeometry& geometry = job_.scan.geometry;
-        all.push_back(cat("a sample thicker than the depth of field, ", length_text(5.2 * geometry.pixel_m.row * geometry.pixel_m.column / geometry.wavelength_m),
+        all.push_back(cat("a sample thicker than the depth of field, ",
+                          length_text(5.2 * geometry.pixel_m.row * geometry.pixel_m.column / geometry.wavelength_m),
                           " (a smaller input.crop makes that deeper)"));
         return join(all, "; ");
     }

@@ -23,11 +23,11 @@ std::vector<float> values_around(const Image<float>& image, int row, int column)
 void mark_dead_lines(const Image<float>& mean, bool rows, double lit, std::vector<bool>& dead) {
     std::vector<double> sums(rows ? mean.shape.rows : mean.shape.columns);
     std::vector<float> peaks(sums.size());
-for_each_pixel(mean.shape, [&](int r, int c) {
-sums[rows ? r : c] += std::max(mean(r, c), 0.0F);
-peaks[rows ? r : c] = std::max(peaks[rows ? r : c], mean(r, c));
-});
-const auto is_lit = [&](std::size_t line) { return sums[line] - peaks[line] >= lit; };  // and not by a hot pixel
+    for_each_pixel(mean.shape, [&](int r, int c) {
+        sums[rows ? r : c] += std::max(mean(r, c), 0.0F);
+        peaks[rows ? r : c] = std::max(peaks[rows ? r : c], mean(r, c));
+    });
+    const auto is_lit = [&](std::size_t line) { return sums[line] - peaks[line] >= lit; };  // and not by a hot pixel
     std::vector<bool> lines(sums.size());
     for (std::size_t i = 1; i < sums.size(); ++i) lines[i] = sums[i] == 0 && (lines[i - 1] || is_lit(i - 1));
     for (std::size_t i = sums.size() - 1; i-- > 0;)
@@ -98,7 +98,7 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
     const Image<float>& level = survey.mean;
     const double photon = survey.photon;
     const Image<float> with_zeros = level;
-std::vector<bool> dead(shape.size());
+    std::vector<bool> dead(shape.size());
     for (const bool rows : {true, false}) mark_dead_lines(level, rows, 100 * photon / used, dead);
     for (std::uint32_t i = 0; i < dead.size(); ++i) {
         if (!dead[i]) continue;
@@ -111,7 +111,7 @@ std::vector<bool> dead(shape.size());
 
         if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon)) return;
         std::vector<float> near = values_around(level, r, c);
-if (near.size() < 3) near = values_around(with_zeros, r, c);
+        if (near.size() < 3) near = values_around(with_zeros, r, c);
         if (near.size() < 3) return;
         if (level(r, c) == 0) {
             if (near[near.size() * 5 / 8] * used >= 50 * photon) survey.dead.push_back(i);

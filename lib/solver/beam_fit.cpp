@@ -68,7 +68,7 @@ BeamFit::BeamFit(const Layout& layout, std::span<const std::uint32_t> frames, co
     if (model.flux) now_.flux.resize(left_out_.size(), 1);
     if (model.background && now_.background.values.empty()) now_.background = Image<float>(model.frame);
     now_.weights.resize(left_out_.size() * now_.shapes.size());
-if (const std::size_t known = now_.shapes.size(); std::cmp_less(known, model.shapes)) {
+    if (const std::size_t known = now_.shapes.size(); std::cmp_less(known, model.shapes)) {
         std::vector<float> weights(left_out_.size() * model.shapes);
         for (std::size_t j = 0; j < left_out_.size(); ++j)
             std::ranges::copy(now_.weights_of(j), &weights[j * model.shapes]);

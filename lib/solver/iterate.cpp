@@ -11,7 +11,6 @@
 namespace ptycho {
 namespace {
 
-constexpr float most_momentum = 0.9F;
 constexpr float poisson_floor = 0.3F;  ///< photons
 constexpr int iterations_between_waits = 10;
 
@@ -54,7 +53,8 @@ void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::s
     if (fits_beam && model.background) update.background_floor = poisson_floor * schedule.photon;
 
     if (descends) {
-        const float momentum = std::min(most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
+        const float momentum =
+            std::min(schedule.steps[step].most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
         stages.extrapolate(momentum);
         if (positions != nullptr) positions->extrapolate(momentum);
         if (beam != nullptr) beam->extrapolate(momentum);
@@ -78,7 +78,7 @@ bool converged(const ScheduleStep& phase, std::span<const double> residuals) {
     const double earlier = std::accumulate(residuals.end() - 2 * span, residuals.end() - span, 0.0);
     const double later = std::accumulate(residuals.end() - span, residuals.end(), 0.0);
     const double waited = phase.patience > 0 ? static_cast<double>(residuals.size()) / phase.patience : 0;
-return std::abs(earlier - later) <= phase.tolerance * (1 + waited * waited) * later &&
+    return std::abs(earlier - later) <= phase.tolerance * (1 + waited * waited) * later &&
            later / span <= phase.share_of_peak * std::ranges::max(residuals);
 }
 

@@ -11,8 +11,8 @@
 namespace ptycho {
 
 MisfitSums& MisfitSums::operator+=(const MisfitSums& other) {
-    return *this = {counts + other.counts, noise + other.noise, spread + other.spread, residual + other.residual,
-                    order + other.order, expected + other.expected};
+    return *this = {counts + other.counts,     noise + other.noise, spread + other.spread,
+                    residual + other.residual, order + other.order, expected + other.expected};
 }
 
 bool MisfitSums::same_frames(const MisfitSums& other) const {
@@ -41,7 +41,9 @@ double noise_of_root(double mean) {
 
 std::vector<float> FrameSums::mean_counts() const {
     std::vector<float> means(pixels_.size());
-    std::ranges::transform(pixels_, means.begin(), [](const Pixel& pixel) { return static_cast<float>(pixel.counts / std::max(pixel.frames, 1.0)); });
+    std::ranges::transform(pixels_, means.begin(), [](const Pixel& pixel) {
+        return static_cast<float>(pixel.counts / std::max(pixel.frames, 1.0));
+    });
     return means;
 }
 
@@ -78,7 +80,7 @@ MisfitSums FrameSums::misfit_sums(double photon) const {
         if (pixel.frames == 0) continue;
         misfit_sums.counts += pixel.counts;
         misfit_sums.order += pixel.earlier;
-misfit_sums.expected += photon * pixel.frames * noise_of_root(pixel.counts / pixel.frames / photon);
+        misfit_sums.expected += photon * pixel.frames * noise_of_root(pixel.counts / pixel.frames / photon);
         // The root of a Poisson count has a variance of 1/4, or of the mean count where that is lower.
         misfit_sums.noise += std::min(pixel.counts, photon * pixel.frames / 4);
         misfit_sums.spread += pixel.counts - pixel.amplitude * pixel.amplitude / pixel.frames;

@@ -18,7 +18,7 @@ struct MisfitSums {
 
     double expected = 0;  ///< what photon noise leaves of the true model; 0 if unknown
 
-MisfitSums& operator+=(const MisfitSums& other);
+    MisfitSums& operator+=(const MisfitSums& other);
 
     [[nodiscard]] double misfit() const { return counts > 0 ? residual / counts : 0; }
     /// Whether both are sums over the same counts, as far as sums can tell.
@@ -48,9 +48,9 @@ public:
     [[nodiscard]] MisfitSums misfit_sums(double photon = 1) const;
 
     /// Of each pixel's valid values.
-[[nodiscard]] std::vector<float> mean_counts() const;
+    [[nodiscard]] std::vector<float> mean_counts() const;
 
-[[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
+    [[nodiscard]] const std::vector<float>& frame_counts() const { return frame_counts_; }
 
 private:
     struct Pixel {

@@ -14,7 +14,7 @@ namespace {
 constexpr double longest_step_px = 0.3;
 
 /// RMS changes from one stock-taking to the next.
-constexpr double creeping_px = 0.04;
+constexpr double creeping_px = 0.02;
 constexpr double settled_px = 0.005;
 
 /// Damped, so that a frame of straight edges does not slide along them, nor a frame of bare membrane wander.

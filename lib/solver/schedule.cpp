@@ -12,12 +12,14 @@ int Schedule::most_iterations() const {
 
 void transfer(Archive& archive, ScheduleStep& step) {
     archive("algorithm", step.step.algorithm)("iterations", step.step.iterations)("tolerance", step.tolerance);
-    archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak)("patience", step.patience);
+    archive("least_iterations", step.least_iterations)("share_of_peak", step.share_of_peak)("patience", step.patience)(
+        "most_momentum", step.most_momentum);
 }
 
 void transfer(Archive& archive, Schedule& schedule) {
     Constraints& limits = schedule.constraints;
-    archive("steps", schedule.steps)("photon", schedule.photon)("update_probe", schedule.update_probe);
+    archive("steps", schedule.steps)("photon", schedule.photon)("quiets_noise", schedule.quiets_noise)(
+        "update_probe", schedule.update_probe);
     archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
     archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
     archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);
@@ -40,10 +42,15 @@ Schedule main_schedule(const Config& config, Point pixel_m) {
     Schedule schedule{.steps = {}, .update_probe = config.probe.update, .constraints = constraints_of(config, pixel_m)};
     for (const Step& step : config.solver.steps)
         if (step.iterations > 0) schedule.steps.push_back({step});
+    schedule.quiets_noise = schedule.steps.empty();
     if (schedule.steps.empty())
-        schedule.steps = {
-            {.step = {Algorithm::dm, 100}, .tolerance = 0.03, .least_iterations = 20, .patience = 30},
-            {.step = {Algorithm::ml, 500}, .tolerance = 3e-4, .least_iterations = 40, .patience = 50}};
+        schedule.steps = {{.step = {Algorithm::dm, 100}, .tolerance = 0.03, .least_iterations = 20, .patience = 30},
+                          {.step = {Algorithm::ml, 500},
+                           .tolerance = 3e-4,
+                           .least_iterations = 90,
+                           .patience = 50,
+                           .most_momentum = 0.96F}};
+
     schedule.with_first_positions = std::min(20, schedule.most_iterations() / 3);
     return schedule;
 }
@@ -53,9 +60,14 @@ int joint_rounds(const Config& config) {
 }
 
 Schedule joint_schedule(const Config& config, Point pixel_m) {
-    return {.steps = {{.step = {Algorithm::ml, 200}, .tolerance = 3e-4, .least_iterations = 30, .patience = 50}},
+    return {.steps = {{.step = {Algorithm::ml, 200},
+                       .tolerance = 3e-4,
+                       .least_iterations = 40,
+                       .patience = 50,
+                       .most_momentum = 0.96F}},
             .update_probe = false,
-            .constraints = constraints_of(config, pixel_m)};
+            .constraints = constraints_of(config, pixel_m),
+            .quiets_noise = config.solver.steps.empty()};
 }
 
 }  // namespace ptycho

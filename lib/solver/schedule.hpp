@@ -15,9 +15,11 @@ struct ScheduleStep {
     int least_iterations = 0;
     /// Nor does it end above this share of its highest residual: the Difference Map searches on a high plateau.
     double share_of_peak = 1;
-/// If positive, the tolerance grows by its own size times the square of the step's iterations over this many. On
-/// measured frames the residual never stops falling, long after the picture has stopped changing.
-int patience = 0;
+    /// If positive, the tolerance grows by its own size times the square of the step's iterations over this many. On
+    /// measured frames the residual never stops falling, long after the picture has stopped changing.
+    int patience = 0;
+    /// Slow changes of phase converge last, and sooner with more. They hardly show in the residual.
+    float most_momentum = 0.9F;
 };
 
 /// How one solve goes.
@@ -29,7 +31,8 @@ struct Schedule {
     int with_first_probe = 2;
     int with_first_positions = 0;
 
-    float photon = 1;  ///< what one adds to a frame
+    float photon = 1;           ///< what one adds to a frame
+    bool quiets_noise = false;  ///< at the end, by quiet_noise
 
     [[nodiscard]] int most_iterations() const;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "solver/quiet_noise.hpp"
+
 namespace ptycho {
 
 namespace {
@@ -33,7 +35,8 @@ void transfer(Archive& archive, SubsetStart& start) {
 }
 
 void transfer(Archive& archive, SubsetResult& result) {
-    archive("", result.tile)("error", result.error)("misfit_sums", result.misfit_sums)("frame_misfits", result.frame_misfits);
+    archive("", result.tile)("error", result.error)("misfit_sums", result.misfit_sums)("frame_misfits",
+                                                                                       result.frame_misfits);
 }
 
 void transfer(Archive& archive, SubsetSolver& solver) {
@@ -56,7 +59,8 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
       frame_counts_(sums.frame_counts()) {
     if (const ForwardModel& model = layout.model;
         model.flux || model.background || model.shapes > 0 || !start.left_out.empty())
-        beam_.emplace(layout, start.times.empty() ? frames : start.times, start.probe, std::move(start.beam), start.left_out);
+        beam_.emplace(layout, start.times.empty() ? frames : start.times, start.probe, std::move(start.beam),
+                      start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
     stages.set_estimate({std::move(start.object), std::move(start.probe)},
                         std::ranges::any_of(schedule.steps, reflects));
@@ -71,6 +75,14 @@ void SubsetSolver::run(const std::function<void()>& after_each) {
 }
 
 SubsetResult SubsetSolver::result() {
+    if (schedule_.quiets_noise) {
+        estimate_residual(stages_);  // for the illumination, which no saved state has
+        Image<Complex> object = stages_.estimate().object;
+        quiet_noise(object, stages_.illumination(), schedule_.photon, layout_.border.coupling);
+        for (Complex& value : object.values)
+            value = schedule_.constraints.bounds_object() ? schedule_.constraints.bounded(value) : value;
+        stages_.write(Field::object, 0, as_floats(object.values));
+    }
     SubsetResult result{{}, state_.residuals, sums_};
     result.misfit_sums.residual = estimate_residual(stages_);
     const auto fits = stages_.read_all<FrameFit>(Field::frame_sums);

@@ -16,7 +16,7 @@ struct SubsetStart {
     std::vector<Point> positions_px;  ///< empty for the recorded ones
     Beam beam{};
     FrameList left_out{};  ///< frames, counted within the subset, that are predicted but have no say
-FrameList times{};  ///< the order in which the frames were taken, if their numbers are not that
+    FrameList times{};     ///< the order in which the frames were taken, if their numbers are not that
 };
 
 struct SubsetResult {

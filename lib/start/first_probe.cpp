@@ -14,7 +14,9 @@
 namespace ptycho {
 namespace {
 
-void scale_to_counts(Probe& probe, double counts) { scale(probe, static_cast<float>(std::sqrt(counts / power(probe)))); }
+void scale_to_counts(Probe& probe, double counts) {
+    scale(probe, static_cast<float>(std::sqrt(counts / power(probe))));
+}
 
 bool is_pinhole(const Config::Aperture& aperture) { return aperture.size_m && !aperture.focal_length_m; }
 
@@ -23,14 +25,17 @@ Probe probe_from_file(const Config::ProbeStart& keys, const ScanGeometry& geomet
     Probe probe = stored_probe(keys, geometry);
     if (keys.update) scale_to_counts(probe, counts);
     if (const double ratio = power(probe) / counts; ratio > 100 || ratio < 0.1)
-        log::warning(cat("the fixed probe has ", rounded(ratio), " times the photons of the mean frame, so the object's amplitude will be about ",
-                         rounded(1 / std::sqrt(ratio)), "; unless the sample absorbs that much, scale the probe, or set probe.update=true"));
+        log::warning(cat("the fixed probe has ", rounded(ratio),
+                         " times the photons of the mean frame, so the object's amplitude will be about ",
+                         rounded(1 / std::sqrt(ratio)),
+                         "; unless the sample absorbs that much, scale the probe, or set probe.update=true"));
     return probe;
 }
 
 }  // namespace
 
-FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame) : geometry_(job.scan.geometry), beam_(std::move(mean_frame)) {
+FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame)
+    : geometry_(job.scan.geometry), beam_(std::move(mean_frame)) {
     const Config::ProbeStart& keys = job.config.probe;
     const double counts = total_counts(beam_.values);
     job.world.on_root([&] {
@@ -40,9 +45,10 @@ FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame) : geometry_(job.
     job.world.together([&] {
         if (is_pinhole(keys.aperture)) {
             if (!keys.defocus_m || *keys.defocus_m < 0)
-                throw InputError("probe.defocus_m is ", keys.defocus_m ? "negative" : "auto",
-                                 ", but a pinhole has no focus; set it to the way from the aperture to the sample, or give "
-                                 "a lens its probe.aperture.focal_length_m");
+                throw InputError(
+                    "probe.defocus_m is ", keys.defocus_m ? "negative" : "auto",
+                    ", but a pinhole has no focus; set it to the way from the aperture to the sample, or give "
+                    "a lens its probe.aperture.focal_length_m");
             pinhole_beam(keys.aperture, geometry_, *keys.defocus_m);  // for its refusals
         } else if (keys.aperture.size_m) {
             beam_ = lens_frame(keys.aperture, geometry_, keys.defocus_m.value_or(0));
@@ -55,7 +61,8 @@ FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame) : geometry_(job.
 Probe FirstProbe::operator()(const Config::ProbeStart& keys, int modes) const {
     if (!stored_.empty()) return {stored_.begin(), stored_.begin() + modes};
     const double defocus_m = keys.defocus_m.value_or(0);
-    if (!is_pinhole(keys.aperture)) return initial_probe(beam_, geometry_, defocus_m, modes, keys.astigmatism_m.value_or(Point{}));
+    if (!is_pinhole(keys.aperture))
+        return initial_probe(beam_, geometry_, defocus_m, modes, keys.astigmatism_m.value_or(Point{}));
     Probe probe{pinhole_beam(keys.aperture, geometry_, defocus_m)};
     add_weak_modes(probe, modes);
     scale_to_counts(probe, total_counts(beam_.values));

@@ -77,17 +77,16 @@ FrameSample sample_frames(const Job& job) {
                              ": the frames have no valid counts; check the mask and the crop");
         for (const std::string& warning : frame_warnings(found.mean_frame)) log::warning(warning);
         fill_holes(found.mean_frame);
-        
     });
     job.world.broadcast(found.mean_frame.values);
     return found;
 }
 
 Point lively_position(const Job& job) {
-Point found;
-job.world.on_root([&] { found = find_lively_position(job); });
-job.world.broadcast(found);
-return found;
+    Point found;
+    job.world.on_root([&] { found = find_lively_position(job); });
+    job.world.broadcast(found);
+    return found;
 }
 
 }  // namespace ptycho

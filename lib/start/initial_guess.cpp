@@ -47,24 +47,29 @@ void note_axes(Job& job, const Axes& axes) {
         changes.push_back(cat("input.positions.scale=[", scale.column, ",", scale.row, "]"));
     }
     if (!changes.empty() && job.world.is_root())
-        log::warning(cat("the positions were corrected by ", join(changes, " and "), ", which predicts left-out frames better",
-                         axes.scale != 1 ? "; if the motors are right, the distance or the energy is wrong by that factor, and so are all lengths" : "",
+        log::warning(cat("the positions were corrected by ", join(changes, " and "),
+                         ", which predicts left-out frames better",
+                         axes.scale != 1 ? "; if the motors are right, the distance or the energy is wrong by that "
+                                           "factor, and so are all lengths"
+                                         : "",
                          "; solver.refine_positions=false prevents that"));
 }
 
 /// Set-ups that the shadows suggest but that are not taken in silence, if they predict better than the one taken.
 std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const Start& taken) {
     std::vector<std::string> rivals;
-    const auto consider = [&](const std::optional<Start>& other, const std::string& cause) {
-        if (const double gain = other ? other->outcome.gain_over(taken.outcome) : 0; gain > 0.1)
+    const auto consider = [&](const std::optional<Guess>& other, const std::string& cause) {
+        if (const double gain = other ? search.solved({*other}).front().outcome.gain_over(taken.outcome) : 0;
+            gain > 0.1)
             rivals.push_back(cat(cause, ", which predicts left-out frames ", std::lround(100 * gain), "% better"));
     };
     consider(search.by_shadows({.turn = {.flip_rows = true}}), "a reversed or swapped axis (run ptycho-dm orient)");
     const auto own = search.by_shadows({});
-    if (own && std::abs(own->guess.axes.rotation_deg - taken.guess.axes.rotation_deg) > 2)
-        consider(own, cat("a rotation of the scan by about ", std::lround(own->guess.axes.rotation_deg), " degrees (run ptycho-dm orient, or set input.positions.rotation_deg)"));
+    if (own && std::abs(own->axes.rotation_deg - taken.guess.axes.rotation_deg) > 2)
+        consider(own, cat("a rotation of the scan by about ", std::lround(own->axes.rotation_deg),
+                          " degrees (run ptycho-dm orient, or set input.positions.rotation_deg)"));
     else if (own && job.config.probe.defocus_m)
-        consider(own, cat("a defocus of about ", own->guess.keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
+        consider(own, cat("a defocus of about ", own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
     return rivals;
 }
 
@@ -72,7 +77,8 @@ std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const St
 std::vector<std::string> search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
     const Config& config = job.config;
     const Config::Positions& stated = config.input.positions;
-    const bool corrects = has_default_steps(job) && !config.solver.refine_positions && config.solver.subpixel.value_or(true) && config.object.file.empty();
+    const bool corrects = has_default_steps(job) && !config.solver.refine_positions &&
+                          config.solver.subpixel.value_or(true) && config.object.file.empty();
     const bool may_turn = corrects && stated.rotation_deg == 0;
     const bool may_scale = corrects && std::abs(stated.scale.row) == 1 && std::abs(stated.scale.column) == 1;
 
@@ -91,7 +97,8 @@ std::vector<std::string> search_and_choose(Job& job, Trials& trials, const First
     note_axes(job, start.guess.axes);
     if (job.world.is_root())
         log::info(choice.reasons.empty() ? "trials add nothing to the model, as nothing predicts left-out frames better"
-                                         : "trials add to the model, with the gain in predicting left-out frames: " + join(choice.reasons));
+                                         : "trials add to the model, with the gain in predicting left-out frames: " +
+                                               join(choice.reasons));
     choice.model.subpixel = choice.model.subpixel || start.guess.axes.rotation_deg != 0 || start.guess.axes.scale != 1;
     if (choice.model.subpixel != job.model().subpixel) note(job, "solver.subpixel", true);
     job.choices.model = choice.model;
@@ -104,11 +111,13 @@ void validate(Job& job, Trials& trials) {
     Choices& choices = job.choices;
     ForwardModel model = job.model();
     model.subpixel = job.config.solver.subpixel.value_or(true) || model.subpixel;
-    const Outcome outcome = trials.run({model, {}, {{}, choices.initial_probe, {}}, {{Algorithm::dm, 20}, {Algorithm::ml, 60}}});
+    const Outcome outcome =
+        trials.run({model, {}, {{}, choices.initial_probe, {}}, {{Algorithm::dm, 20}, {Algorithm::ml, 60}}});
     trials.end();
     Validation& validation = choices.validation.emplace(trials.yardsticks());
     validation.misfit = outcome.validation;
-    if (!job.config.probe.update || !job.config.probe.file.empty() || !(validation.misfit < validation.mean_frame)) return;
+    if (!job.config.probe.update || !job.config.probe.file.empty() || !(validation.misfit < validation.mean_frame))
+        return;
     choices.initial_probe = resized(outcome.tile.estimate.probe, model.frame);
     const Beam& beam = outcome.tile.beam;
     if (model.background) choices.initial_beam.background = resized_spectrum(beam.background, model.frame);
@@ -141,8 +150,9 @@ bool choose_start(Job& job) {
         const bool enough = trials.patch().frames.size() >= std::min(least_frames, job.scan.kept.size());
         job.world.together([&] {
             if (open && !enough)
-                throw DeviceError("the device memory is too small for trial solves; raise device.memory_limit, set probe.defocus_m, "
-                                  "or make the frames smaller with input.crop");
+                throw DeviceError(
+                    "the device memory is too small for trial solves; raise device.memory_limit, set probe.defocus_m, "
+                    "or make the frames smaller with input.crop");
         });
         if (enough) rivals = search_and_choose(job, trials, first_probe);
         place_as_chosen(job);
@@ -154,7 +164,8 @@ bool choose_start(Job& job) {
 
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
     if (job.choices.validation) job.choices.validation->rivals = rivals;
-    return job.model() != stated || std::ranges::any_of(job.choices.found, [](const Setting& one) { return one.key.starts_with("input."); });
+    return job.model() != stated ||
+           std::ranges::any_of(job.choices.found, [](const Setting& one) { return one.key.starts_with("input."); });
 }
 
 }  // namespace ptycho

@@ -6,7 +6,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "log/log.hpp"
 
 namespace ptycho {
 namespace {
@@ -36,7 +35,8 @@ public:
                 changed = true;
                 continue;
             }
-            std::erase_if(resting, [&](const std::string& name) { return std::ranges::count(options, name, &Option::name) > 0; });
+            std::erase_if(
+                resting, [&](const std::string& name) { return std::ranges::count(options, name, &Option::name) > 0; });
             if (!std::exchange(changed, false) || resting.empty() || at_noise(choice.outcome)) return choice;
             resting.clear();
             for (const Option& tried : options) resting.emplace_back(tried.name);
@@ -57,15 +57,19 @@ public:
 
 private:
     [[nodiscard]] bool may_shift() const { return config_.solver.subpixel.value_or(true); }
-    [[nodiscard]] bool at_noise(const Outcome& outcome) const { return outcome.validation < 1.1 * noise_; }
+    [[nodiscard]] bool at_noise(const Outcome& outcome) const { return outcome.validation < 1.1 * yardsticks_.noise; }
 
     [[nodiscard]] std::vector<Option> simple_options(const ForwardModel& model) const {
         std::vector<Option> options;
-        const auto offer = [&](const char* name, double least_gain) -> ForwardModel& { return options.emplace_back(Option{name, least_gain, model}).model; };
+        const auto offer = [&](const char* name, double least_gain) -> ForwardModel& {
+            return options.emplace_back(Option{name, least_gain, model}).model;
+        };
         if (!config_.solver.fit_flux && !model.flux) offer("a flux", 0.01).flux = true;
         if (!config_.solver.fit_background && !model.background) offer("a background", 0.01).background = true;
-        if (!config_.solver.refine_positions && model.margin_px == 0 && may_shift()) offer("refinement", 0.015) = refining(model, config_);
-        if (!config_.probe.modes && config_.probe.file.empty() && config_.probe.update && model.modes < most_chosen_modes)
+        if (!config_.solver.refine_positions && model.margin_px == 0 && may_shift())
+            offer("refinement", 0.015) = refining(model, config_);
+        if (!config_.probe.modes && config_.probe.file.empty() && config_.probe.update &&
+            model.modes < most_chosen_modes)
             ++offer("a further mode", 0.025).modes;
         return options;
     }
@@ -84,11 +88,14 @@ private:
         std::vector<Trial> all{going_on(choice.outcome, choice.model)};
         for (const Option& one : options) all.push_back(going_on(choice.outcome, one.model));
         std::vector<Outcome> outcomes = trials_.run(all);
+        // Where noise makes a trial predict worse than the mean frame, anything that blurs its predictions gains a
+        // little.
+        const bool overfits =
+            outcomes.front().validation > yardsticks_.mean_frame && yardsticks_.mean_frame < 2 * yardsticks_.noise;
         std::vector<double> gains;
         for (std::size_t i = 0; i < options.size(); ++i) {
-if (getenv("DBG")) log::info(cat("DBG ", options[i].name, " ", outcomes[0].validation, " -> ", outcomes[i + 1].validation, " gain ", outcomes[i + 1].gain_over(outcomes.front())));
             gains.push_back(outcomes[i + 1].gain_over(outcomes.front()));
-            if (gains[i] >= options[i].least_gain) continue;
+            if (gains[i] >= std::max(options[i].least_gain, overfits ? 0.1 : 0)) continue;
             gains[i] = 0;
             resting.emplace_back(options[i].name);
         }
@@ -101,7 +108,7 @@ if (getenv("DBG")) log::info(cat("DBG ", options[i].name, " ", outcomes[0].valid
             choice.reasons.push_back(cat(options[i].name, " (", rounded(100 * gain, 2), "%)"));
             return true;
         }
-        if (outcomes.front().validation < choice.outcome.validation) choice.outcome = std::move(outcomes.front());
+        if (outcomes.front().deviance() < choice.outcome.deviance()) choice.outcome = std::move(outcomes.front());
         return false;
     }
 
@@ -127,7 +134,7 @@ if (getenv("DBG")) log::info(cat("DBG ", options[i].name, " ", outcomes[0].valid
     const Config& config_;
     Trials& trials_;
     Axes axes_;
-    double noise_ = trials_.yardsticks().noise;
+    Validation yardsticks_ = trials_.yardsticks();
 };
 
 }  // namespace

@@ -15,10 +15,12 @@ constexpr Orientation half_turn{false, true, true};
 OrientationFit fit_of(const Job& job, const Start& start) {
     const Orientation turn = start.guess.axes.turn.inverse();
     const bool mirrors = turn.transpose != (turn.flip_rows != turn.flip_columns);
-    OrientationFit fit{job.config.input.orientation.then(turn), job.config.input.positions.rotation_deg + (mirrors ? -1 : 1) * start.guess.axes.rotation_deg,
+    OrientationFit fit{job.config.input.orientation.then(turn),
+                       job.config.input.positions.rotation_deg + (mirrors ? -1 : 1) * start.guess.axes.rotation_deg,
                        start.guess.keys, start.outcome.validation};
     if (auto& astigmatism = fit.probe.astigmatism_m)
-        astigmatism = Point{turn.transpose ? -astigmatism->row : astigmatism->row, turn.flip_rows != turn.flip_columns ? -astigmatism->column : astigmatism->column};
+        astigmatism = Point{turn.transpose ? -astigmatism->row : astigmatism->row,
+                            turn.flip_rows != turn.flip_columns ? -astigmatism->column : astigmatism->column};
     return fit;
 }
 
@@ -37,25 +39,30 @@ std::vector<OrientationFit> rank_orientations(const Job& job) {
     Trials trials(job, load_patch(job, sample, refining(job.model(), job.config)));
     job.world.together([&] {
         if (trials.patch().frames.size() < std::min<std::size_t>(8, job.scan.kept.size()))
-            throw DeviceError("the device memory is too small for trial solves; raise device.memory_limit, or make the frames smaller with input.crop");
+            throw DeviceError(
+                "the device memory is too small for trial solves; raise device.memory_limit, or make the frames "
+                "smaller with input.crop");
     });
     const FirstProbe first_probe(job, sample.mean_frame);
     StartSearch search(job, trials, first_probe);
     const bool known = !job.config.probe.file.empty();
 
     std::vector<Start> starts;
-    for (const Orientation turn : {Orientation{}, Orientation{false, true, false}, Orientation{true, false, false}, Orientation{true, true, false}}) {
+    for (const Orientation turn : {Orientation{}, Orientation{false, true, false}, Orientation{true, false, false},
+                                   Orientation{true, true, false}}) {
         starts.push_back(search.best(job.config.probe, {turn}, 50));
         if (known) starts.push_back(search.best(job.config.probe, {turn.then(half_turn)}, 50));
     }
-    std::ranges::stable_sort(starts, {}, [](const Start& one) { return one.outcome.validation; });
+    std::ranges::stable_sort(starts, {}, [](const Start& one) { return one.outcome.deviance(); });
     starts.front() = search.straightened(starts.front(), true, false);
     trials.end();
 
     const Orientation current = job.config.input.orientation;
     const auto changes = [&](const OrientationFit& fit) {
         const Orientation other = fit.orientation;
-        return std::ranges::count(std::array{other.transpose != current.transpose, other.flip_rows != current.flip_rows, other.flip_columns != current.flip_columns}, true);
+        return std::ranges::count(std::array{other.transpose != current.transpose, other.flip_rows != current.flip_rows,
+                                             other.flip_columns != current.flip_columns},
+                                  true);
     };
     std::vector<OrientationFit> fits;
     for (int place = 1; const Start& start : starts) {

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
+#include <tuple>
 
 #include "optics/fft.hpp"
+#include "optics/modes.hpp"
 #include "optics/shift.hpp"
 #include "partition/nearest.hpp"
 #include "scan/mean_frame.hpp"
-#include "optics/modes.hpp"
-#include <tuple>
-#include <functional>
 
 namespace ptycho {
 namespace {
@@ -29,7 +29,9 @@ struct Likeness {
         const Point place = shift + Point{32, 32};
         const int r = static_cast<int>(place.row);
         const int c = static_cast<int>(place.column);
-        const auto along = [&](int row) { return by_shift(row, c) + (place.column - c) * (by_shift(row, c + 1) - by_shift(row, c)); };
+        const auto along = [&](int row) {
+            return by_shift(row, c) + (place.column - c) * (by_shift(row, c + 1) - by_shift(row, c));
+        };
         return along(r) + (place.row - r) * (along(r + 1) - along(r));
     }
 };
@@ -38,7 +40,8 @@ struct Likeness {
 Image<float> correlation(const Image<Complex>& first, Image<Complex> second) {
     for (std::size_t i = 0; i < second.values.size(); ++i) second.values[i] *= std::conj(first.values[i]);
     Image<float> found(second.shape);
-    std::ranges::transform(fftshift(ifft(second)).values, found.values.begin(), [](Complex value) { return value.real(); });
+    std::ranges::transform(fftshift(ifft(second)).values, found.values.begin(),
+                           [](Complex value) { return value.real(); });
     return found;
 }
 
@@ -66,18 +69,19 @@ public:
         std::vector<Image<Complex>> spectra;
         for (std::size_t j = 0; j < patch_.frames.size(); ++j) spectra.push_back(fft(contrast_of(j)));
         // Larger shifts leave less of two bright fields in common, which would favour the smaller ones.
-Image<Complex> field(shadow_grid);
-for_each_pixel_of_field([&](int r, int c, std::size_t /*pixel*/) { field(r, c) = 1; });
-const Image<float> common = correlation(fft(field), fft(field));
-const float whole = std::ranges::max(common.values);
-std::vector<Likeness> pairs;
-const NearestPoint index(patch_.positions_m);
+        Image<Complex> field(shadow_grid);
+        for_each_pixel_of_field([&](int r, int c, std::size_t /*pixel*/) { field(r, c) = 1; });
+        const Image<float> common = correlation(fft(field), fft(field));
+        const float whole = std::ranges::max(common.values);
+        std::vector<Likeness> pairs;
+        const NearestPoint index(patch_.positions_m);
         for (std::uint32_t j = 0; j < spectra.size(); ++j) {
             for (const auto k : index.nearest(patch_.positions_m[j], std::min<std::size_t>(9, spectra.size()))) {
                 if (k <= j) continue;
                 Image<float> by_shift = correlation(spectra[j], spectra[k]);
-for (std::size_t i = 0; i < by_shift.values.size(); ++i) by_shift.values[i] /= std::max(common.values[i], 0.3F * whole);
-pairs.push_back({(patch_.positions_m[k] - patch_.positions_m[j]) * (1 / step_m), std::move(by_shift)});
+                for (std::size_t i = 0; i < by_shift.values.size(); ++i)
+                    by_shift.values[i] /= std::max(common.values[i], 0.3F * whole);
+                pairs.push_back({(patch_.positions_m[k] - patch_.positions_m[j]) * (1 / step_m), std::move(by_shift)});
             }
         }
         return pairs;
@@ -86,25 +90,27 @@ pairs.push_back({(patch_.positions_m[k] - patch_.positions_m[j]) * (1 / step_m),
 private:
     [[nodiscard]] Image<float> counts_of(std::size_t j) const {
         Image<float> counts(patch_.frame);
-        std::ranges::transform(patch_.amplitudes_of(j), counts.values.begin(), [](float amplitude) { return amplitude < 0 ? -1 : amplitude * amplitude; });
+        std::ranges::transform(patch_.amplitudes_of(j), counts.values.begin(),
+                               [](float amplitude) { return amplitude < 0 ? -1 : amplitude * amplitude; });
         return fftshift(counts);
     }
 
     /// Calls visit(row, column, index in the frame), with the pixel's place on the shadow's grid.
-void for_each_pixel_of_field(const std::function<void(int, int, std::size_t)>& visit) const {
-for_each_pixel(mean_.shape, [&](int r, int c) {
-const Point at = (Point{1.0 * r, 1.0 * c} - centre_) * (1.0 / bin_) + Point{32, 32};
-if (mean_(r, c) > lit_ && std::min(at.row, at.column) >= 8 && std::max(at.row, at.column) < 56) visit(static_cast<int>(at.row), static_cast<int>(at.column), mean_.shape.index(r, c));
-});
-}
+    void for_each_pixel_of_field(const std::function<void(int, int, std::size_t)>& visit) const {
+        for_each_pixel(mean_.shape, [&](int r, int c) {
+            const Point at = (Point{1.0 * r, 1.0 * c} - centre_) * (1.0 / bin_) + Point{32, 32};
+            if (mean_(r, c) > lit_ && std::min(at.row, at.column) >= 8 && std::max(at.row, at.column) < 56)
+                visit(static_cast<int>(at.row), static_cast<int>(at.column), mean_.shape.index(r, c));
+        });
+    }
 
-/// The bright field over its mean, less the frame's own level, and of unit norm.
+    /// The bright field over its mean, less the frame's own level, and of unit norm.
     [[nodiscard]] Image<Complex> contrast_of(std::size_t j) const {
         const Image<float> counts = counts_of(j);
         const auto for_each_lit = [&](const auto& visit) {
             for_each_pixel_of_field([&](int r, int c, std::size_t i) {
-if (counts.values[i] >= 0) visit(r, c, counts.values[i], mean_.values[i]);
-});
+                if (counts.values[i] >= 0) visit(r, c, counts.values[i], mean_.values[i]);
+            });
         };
         double own = 0;
         double usual = 1e-30;
@@ -113,8 +119,11 @@ if (counts.values[i] >= 0) visit(r, c, counts.values[i], mean_.values[i]);
             usual += mean;
         });
         Image<Complex> contrast(shadow_grid);
-        for_each_lit([&](int r, int c, float value, float mean) { contrast(r, c) += static_cast<float>((value - mean * own / usual) / (mean + lit_)); });
-        if (const double squares = power(contrast); squares > 0) scale(contrast, static_cast<float>(1 / std::sqrt(squares)));
+        for_each_lit([&](int r, int c, float value, float mean) {
+            contrast(r, c) += static_cast<float>((value - mean * own / usual) / (mean + lit_));
+        });
+        if (const double squares = power(contrast); squares > 0)
+            scale(contrast, static_cast<float>(1 / std::sqrt(squares)));
         return contrast;
     }
 
@@ -160,9 +169,13 @@ ShadowMap ShadowMap::after(const Axes& axes) const {
     return {axes.apply(row) * factor, axes.apply(column) * factor};
 }
 
-double ShadowMap::rotation_deg() const { return std::atan((row.column - column.row) / (row.row + column.column)) * 180 / std::numbers::pi; }
+double ShadowMap::rotation_deg() const {
+    return std::atan((row.column - column.row) / (row.row + column.column)) * 180 / std::numbers::pi;
+}
 
-double ShadowMap::defocus_m() const { return (row.row + column.column) / 2 / (row.row * column.column - std::pow((row.column + column.row) / 2, 2)); }
+double ShadowMap::defocus_m() const {
+    return (row.row + column.column) / 2 / (row.row * column.column - std::pow((row.column + column.row) / 2, 2));
+}
 
 Point ShadowMap::astigmatism_m() const {
     const double cross = (row.column + column.row) / 2;
@@ -196,7 +209,8 @@ std::optional<ShadowMap> find_shadow_map(const TrialPatch& patch, double wavelen
     for (const Likeness& pair : pairs) squares += std::pow(agreement({pair}, map), 2);
     if (!(score > 5 * std::sqrt(squares))) return std::nullopt;
     // A bin is this angle. The shadow moves against the positions.
-    const Point bin{wavelength_m * shadows.bin() / (patch.frame.rows * patch.pixel_m.row), wavelength_m * shadows.bin() / (patch.frame.columns * patch.pixel_m.column)};
+    const Point bin{wavelength_m * shadows.bin() / (patch.frame.rows * patch.pixel_m.row),
+                    wavelength_m * shadows.bin() / (patch.frame.columns * patch.pixel_m.column)};
     return ShadowMap{Point{map[0], map[1]} * (-bin.row / step_m), Point{map[2], map[3]} * (-bin.column / step_m)};
 }
 

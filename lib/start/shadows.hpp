@@ -9,7 +9,7 @@ namespace ptycho {
 /// The bright field of a defocused beam is a shadow image, which moves with the sample. This is the linear map from a
 /// move of the positions to that of the shadow, as an angle: for right axes, the inverse of the defocus, in 1 / m.
 struct ShadowMap {
-    Point row;     ///< gives the move along the rows
+    Point row;  ///< gives the move along the rows
     Point column;
 
     /// For positions that have been changed so.

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "core/text.hpp"
-#include "log/log.hpp"
 #include "solver/position_map.hpp"
-#include <iterator>
 
 namespace ptycho {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 constexpr double spot_step = 0.11;
 constexpr int widest = 7;
 
-double validation_of(const Start& start) { return start.outcome.validation; }
+double deviance_of(const Start& start) { return start.outcome.deviance(); }
 
 /// So that the saved settings are short, and still exact.
 double short_number(double value, int digits = 3) { return std::stod(rounded(value, digits)); }
@@ -29,48 +28,55 @@ Probe turned(const Probe& probe, Orientation turn) {
         for_each_pixel(shape, [&](int r, int c) {
             const Shape middle{shape.rows / 2, shape.columns / 2};
             const Point to = turn.apply({1.0 * r - middle.rows, 1.0 * c - middle.columns});
-            made[m]((static_cast<int>(to.row) + middle.rows) % shape.rows, (static_cast<int>(to.column) + middle.columns) % shape.columns) = probe[m](r, c);
+            made[m]((static_cast<int>(to.row) + middle.rows) % shape.rows,
+                    (static_cast<int>(to.column) + middle.columns) % shape.columns) = probe[m](r, c);
         });
     return made;
 }
 
 Guess with_defocus_times(Guess guess, double factor) {
     guess.keys.defocus_m = short_number(guess.keys.defocus_m.value_or(0) * factor);
-    if (auto& astigmatism = guess.keys.astigmatism_m) astigmatism = Point{short_number(astigmatism->row * factor), short_number(astigmatism->column * factor)};
+    if (auto& astigmatism = guess.keys.astigmatism_m)
+        astigmatism = Point{short_number(astigmatism->row * factor), short_number(astigmatism->column * factor)};
     return guess;
 }
 
 }  // namespace
 
 StartSearch::StartSearch(const Job& job, Trials& trials, const FirstProbe& first_probe)
-    : job_(job), trials_(trials), first_probe_(first_probe), shadows_(find_shadow_map(trials.patch(), job.scan.geometry.wavelength_m)) {
-if (shadows_ && getenv("DBG")) log::info(cat("DBG shadows ", shadows_->is_mirrored(), " ", shadows_->rotation_deg(), " z ", shadows_->defocus_m(), " a ", shadows_->astigmatism_m().row, " ", shadows_->astigmatism_m().column));
-}
+    : job_(job),
+      trials_(trials),
+      first_probe_(first_probe),
+      shadows_(find_shadow_map(trials.patch(), job.scan.geometry.wavelength_m)) {}
 
 Start StartSearch::best(const Config::ProbeStart& keys, const Axes& axes, double most_deg) {
     const ShadowMap map = shadows_.value_or(ShadowMap{{1, 0}, {0, 1}}).after(axes);
-const bool turns = !map.is_mirrored() && std::abs(map.rotation_deg()) > 2 && std::abs(map.rotation_deg()) <= most_deg;
+    const bool turns =
+        !map.is_mirrored() && std::abs(map.rotation_deg()) > 2 && std::abs(map.rotation_deg()) <= most_deg;
     std::vector guesses{shadows_ ? shadow_guess(keys, axes, turns, false) : Guess{keys, axes}};
-if (is_open(keys)) {
-    const Axes swept = guesses.front().axes;
-    if (!shadows_ || map.is_mirrored()) guesses.clear();
-    if (const ShadowMap left = map.after({.rotation_deg = swept.rotation_deg - axes.rotation_deg}); shadows_ && std::sqrt(left.astigmatism_m().squared()) > 0.15 * std::abs(left.defocus_m()))
-        guesses.push_back(shadow_guess(keys, axes, turns, true));
-    std::ranges::move(sweep(keys, swept), std::back_inserter(guesses));
-    guesses = finalists(std::move(guesses));
-}
-if (turns) guesses.push_back({guesses.front().keys, axes});
-const std::vector<Start> ends = solved(guesses);
-// A turn has to be clearly better.
-    const auto handicapped = [&](const Start& one) { return validation_of(one) * (one.guess.axes.rotation_deg == axes.rotation_deg ? 1 : 1.03); };
+    if (is_open(keys)) {
+        const Axes swept = guesses.front().axes;
+        if (!shadows_ || map.is_mirrored()) guesses.clear();
+        if (const ShadowMap left = map.after({.rotation_deg = swept.rotation_deg - axes.rotation_deg});
+            shadows_ && std::sqrt(left.astigmatism_m().squared()) > 0.15 * std::abs(left.defocus_m()))
+            guesses.push_back(shadow_guess(keys, axes, turns, true));
+        std::ranges::move(sweep(keys, swept), std::back_inserter(guesses));
+        guesses = finalists(std::move(guesses));
+    }
+    if (turns) guesses.push_back({guesses.front().keys, axes});
+    const std::vector<Start> ends = solved(guesses);
+    // A turn has to be clearly better.
+    const auto handicapped = [&](const Start& one) {
+        return deviance_of(one) * (one.guess.axes.rotation_deg == axes.rotation_deg ? 1 : 1.03);
+    };
     return std::ranges::min(ends, {}, handicapped);
 }
 
-std::optional<Start> StartSearch::by_shadows(const Axes& axes) {
+std::optional<Guess> StartSearch::by_shadows(const Axes& axes) const {
     if (!shadows_ || shadows_->after(axes).is_mirrored()) return std::nullopt;
     Config::ProbeStart open = job_.config.probe;
     open.defocus_m.reset();
-    return solved({shadow_guess(open, axes, std::abs(shadows_->after(axes).rotation_deg()) > 2, false)}).front();
+    return shadow_guess(open, axes, std::abs(shadows_->after(axes).rotation_deg()) > 2, false);
 }
 
 Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
@@ -81,20 +87,25 @@ Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
         for (Point& at : positions) at = {at.row * patch.pixel_m.row, at.column * patch.pixel_m.column};
         return positions;
     };
-    for (int round = 0; round < 5; ++round) {
+    for (int round = 0; round < 6; ++round) {
         const Outcome refined = trials_.run(trials_.going_on(start.outcome, model, start.guess.axes, 40));
         if (!std::isfinite(refined.validation)) break;
-        const PositionMap map = PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
-        const double angle_deg = may_turn && std::abs(map.rotation_deg()) > 0.3 ? map.rotation_deg() : 0;
+        const PositionMap map =
+            PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
+        // What is being corrected anyway is corrected well.
+        const bool turned = start.guess.axes.rotation_deg != 0;
+        const bool scaled = start.guess.axes.scale != 1;
+        const double angle_deg =
+            may_turn && std::abs(map.rotation_deg()) > (turned ? 0.02 : 0.3) ? map.rotation_deg() : 0;
         const double mean_scale = std::sqrt(map.scale().row * map.scale().column);
-        const double factor = may_scale && std::abs(mean_scale - 1) > 0.007 ? mean_scale : 1;
-if (getenv("DBG")) log::info(cat("DBG map ", map.rotation_deg(), " ", mean_scale, " v ", refined.validation));
+        const double factor = may_scale && std::abs(mean_scale - 1) > (scaled ? 0.0005 : 0.007) ? mean_scale : 1;
         if (angle_deg == 0 && factor == 1) break;
         Guess guess = is_open(job_.config.probe) ? with_defocus_times(start.guess, factor) : start.guess;
         guess.axes.rotation_deg = std::round(100 * (guess.axes.rotation_deg + angle_deg)) / 100;
         guess.axes.scale = short_number(guess.axes.scale * factor, 4);
         Start next = solved({guess}).front();
-        if (next.outcome.gain_over(start.outcome) < 0.02) break;
+        const bool fresh = (angle_deg != 0 && !turned) || (factor != 1 && !scaled);
+        if (fresh ? next.outcome.gain_over(start.outcome) < 0.02 : start.outcome.gain_over(next.outcome) > 0.01) break;
         start = std::move(next);
     }
     return start;
@@ -117,7 +128,8 @@ Guess StartSearch::shadow_guess(Config::ProbeStart keys, Axes axes, bool turned,
 
 std::vector<Guess> StartSearch::sweep(const Config::ProbeStart& keys, const Axes& axes) const {
     const ScanGeometry& geometry = job_.scan.geometry;
-    const double window_m = std::min(geometry.frame.rows * geometry.pixel_m.row, geometry.frame.columns * geometry.pixel_m.column);
+    const double window_m =
+        std::min(geometry.frame.rows * geometry.pixel_m.row, geometry.frame.columns * geometry.pixel_m.column);
     const double radius_px = bright_radius_px(first_probe_.beam());
     // By geometrical optics, the spot is then as wide as the window.
     const double filling_m = window_m * window_m / (2 * radius_px * geometry.wavelength_m);
@@ -144,20 +156,21 @@ std::vector<Guess> StartSearch::finalists(std::vector<Guess> guesses) {
     const ForwardModel plain{job_.model().frame};
     const std::vector<Step> brief{{Algorithm::ap, 20}};
     std::vector<Start> ranked = run(guesses, plain, brief);
-    std::ranges::stable_sort(ranked, {}, validation_of);
+    std::ranges::stable_sort(ranked, {}, deviance_of);
     ranked.resize(std::min<std::size_t>(ranked.size(), 2));
     guesses.clear();
     for (const Start& one : ranked)
         if (one.guess.keys.defocus_m != 0)
             for (const double factor : {0.86, 1.16}) guesses.push_back(with_defocus_times(one.guess, factor));
     std::ranges::move(run(guesses, plain, brief), std::back_inserter(ranked));
-    std::ranges::stable_sort(ranked, {}, validation_of);
+    std::ranges::stable_sort(ranked, {}, deviance_of);
     guesses.clear();
     for (const Start& one : std::span(ranked).first(2)) guesses.push_back(one.guess);
     return guesses;
 }
 
-std::vector<Start> StartSearch::run(const std::vector<Guess>& guesses, ForwardModel model, const std::vector<Step>& steps) {
+std::vector<Start> StartSearch::run(const std::vector<Guess>& guesses, ForwardModel model,
+                                    const std::vector<Step>& steps) {
     std::vector<Trial> trials;
     trials.reserve(guesses.size());
     for (const auto& [keys, axes] : guesses) {
@@ -168,7 +181,6 @@ std::vector<Start> StartSearch::run(const std::vector<Guess>& guesses, ForwardMo
     }
     std::vector<Start> starts;
     for (Outcome& outcome : trials_.run(trials)) starts.push_back({guesses[starts.size()], std::move(outcome)});
-if (getenv("DBG")) for (auto& s : starts) log::info(cat("DBG ", steps.size(), " z ", s.guess.keys.defocus_m.value_or(-9), s.guess.keys.astigmatism_m ? " ast" : "", " d ", s.guess.keys.aperture.size_m.value_or(Point{}).row, " r ", s.guess.axes.rotation_deg, " s ", s.guess.axes.scale, " f ", s.guess.axes.turn.flip_rows, " v ", s.outcome.validation));
     return starts;
 }
 

@@ -29,7 +29,7 @@ public:
     Start best(const Config::ProbeStart& keys, const Axes& axes, double most_deg);
 
     /// What the shadows alone suggest, whatever the keys say, at any angle. None without them, or if they are mirrored.
-    std::optional<Start> by_shadows(const Axes& axes);
+    [[nodiscard]] std::optional<Guess> by_shadows(const Axes& axes) const;
 
     /// With the common rotation, and scale, that refinement finds, if the frames are then predicted better.
     Start straightened(Start start, bool may_turn, bool may_scale);

@@ -67,7 +67,8 @@ FrameList frames_to_leave_out(std::span<const Point> positions) {
 Point Axes::apply(Point at_m) const {
     const Point at = turn.apply(at_m) * scale;
     const double angle = rotation_deg * std::numbers::pi / 180;
-    return {at.row * std::cos(angle) + at.column * std::sin(angle), at.column * std::cos(angle) - at.row * std::sin(angle)};
+    return {at.row * std::cos(angle) + at.column * std::sin(angle),
+            at.column * std::cos(angle) - at.row * std::sin(angle)};
 }
 
 std::vector<Point> TrialPatch::positions_px(const Axes& axes) const {
@@ -91,15 +92,21 @@ bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model) {
     const auto ranks = capacities(job.devices.ranks);
     return size.frames <= most_frames(model, ranks, job.config.partition.memory_divisor) &&
            std::ranges::all_of(ranks, [&](const RankCapacity& rank) {
-               return rank.needs(size) + (rank.is_host ? sizeof(float) * size.frames * model.frame.size() : 0) <= rank.room(false);
+               return rank.needs(size) + (rank.is_host ? sizeof(float) * size.frames * model.frame.size() : 0) <=
+                      rank.room(false);
            });
 }
 
 TrialPatch load_patch(const Job& job, const FrameSample& sample, ForwardModel model) {
     const ScanGeometry& geometry = job.scan.geometry;
     const Shape frame = trial_frame(sample.mean_frame);
-    TrialPatch patch{frame, {geometry.pixel_m.row * geometry.frame.rows / frame.rows, geometry.pixel_m.column * geometry.frame.columns / frame.columns},
-                     frames_around(job, sample.lively_px), {}, {}, {}};
+    TrialPatch patch{frame,
+                     {geometry.pixel_m.row * geometry.frame.rows / frame.rows,
+                      geometry.pixel_m.column * geometry.frame.columns / frame.columns},
+                     frames_around(job, sample.lively_px),
+                     {},
+                     {},
+                     {}};
     for (const auto j : patch.frames) {
         const Point at = job.scan.positions_px[j] - job.scan.positions_px[patch.frames.front()];
         patch.positions_m.push_back({at.row * geometry.pixel_m.row, at.column * geometry.pixel_m.column});
@@ -131,7 +138,9 @@ Probe resized(Probe probe, Shape shape) {
 double bright_radius_px(const Image<float>& frame) {
     const Point centre = centre_of_mass(frame).value();
     std::vector<std::pair<double, float>> by_radius;
-    for_each_pixel(frame.shape, [&](int r, int c) { by_radius.emplace_back(std::hypot(r - centre.row, c - centre.column), frame(r, c)); });
+    for_each_pixel(frame.shape, [&](int r, int c) {
+        by_radius.emplace_back(std::hypot(r - centre.row, c - centre.column), frame(r, c));
+    });
     std::ranges::sort(by_radius);
     // A disc has this share of its counts within the root of that share of its radius. The scattering further out
     // does not move that point much.

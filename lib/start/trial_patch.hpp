@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "job/job.hpp"
 #include "start/frame_sample.hpp"
-#include <algorithm>
-#include <span>
 
 namespace ptycho {
 
@@ -29,7 +29,9 @@ struct TrialPatch {
     std::vector<float> amplitudes;   ///< as Stages take them
 
     [[nodiscard]] std::vector<Point> positions_px(const Axes& axes = {}) const;
-    [[nodiscard]] std::span<const float> amplitudes_of(std::size_t j) const { return std::span(amplitudes).subspan(j * frame.size(), frame.size()); }
+    [[nodiscard]] std::span<const float> amplitudes_of(std::size_t j) const {
+        return std::span(amplitudes).subspan(j * frame.size(), frame.size());
+    }
 };
 
 /// As many frames as every rank has room for with that model, which may be none. Rank 0 reads them. Collective.

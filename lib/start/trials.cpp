@@ -3,29 +3,34 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <utility>
 
+#include "optics/far_field.hpp"
+#include "optics/shift.hpp"
 #include "parallel/stop.hpp"
 #include "start/initial_probe.hpp"
 
 namespace ptycho {
 
+double Outcome::deviance() const { return std::accumulate(deviances.begin(), deviances.end(), 0.0); }
+
 double Outcome::gain_over(const Outcome& other) const {
-    if (!std::isfinite(other.validation)) return std::isfinite(validation) ? 1 : 0;
+    if (!std::isfinite(other.deviance())) return std::isfinite(deviance()) ? 1 : 0;
     double sum = 0;
     double squares = 0;
-    for (std::size_t j = 0; j < residuals.size(); ++j) {
-        const double gain = other.residuals[j] > 0 ? std::log(other.residuals[j] / residuals[j]) : 0;
+    for (std::size_t j = 0; j < deviances.size(); ++j) {
+        const double gain = other.deviances[j] > 0 ? std::log(other.deviances[j] / deviances[j]) : 0;
         sum += gain;
         squares += gain * gain;
     }
-    const auto count = static_cast<double>(residuals.size());
+    const auto count = static_cast<double>(deviances.size());
     const double error = std::sqrt(std::max(squares - sum * sum / count, 0.0) * count / std::max(count - 1, 1.0));
-    return sum > 2.5 * error ? std::max(1 - validation / other.validation, 0.0) : 0;
+    return sum > 2.5 * error ? std::max(1 - deviance() / other.deviance(), 0.0) : 0;
 }
 
 void transfer(Archive& archive, Outcome& outcome) {
-    archive("tile", outcome.tile)("residuals", outcome.residuals)("validation", outcome.validation);
+    archive("tile", outcome.tile)("deviances", outcome.deviances)("validation", outcome.validation);
 }
 
 Trials::Trials(const Job& job, TrialPatch patch) : job_(job), patch_(std::move(patch)), sums_(patch_.frame.size()) {
@@ -50,7 +55,8 @@ std::vector<Outcome> Trials::run(const std::vector<Trial>& trials) {
     done_ += static_cast<int>(trials.size());
     auto by_rank = world.all_gather(mine);
     std::vector<Outcome> all;
-    for (std::size_t i = 0; i < trials.size(); ++i) all.push_back(std::move(by_rank[i % by_rank.size()][i / by_rank.size()]));
+    for (std::size_t i = 0; i < trials.size(); ++i)
+        all.push_back(std::move(by_rank[i % by_rank.size()][i / by_rank.size()]));
     return all;
 }
 
@@ -68,8 +74,12 @@ Outcome Trials::solve(const Trial& trial, const std::function<void()>& after_eac
     stages->set_amplitudes(0, patch_.amplitudes);
 
     const bool goes_on = !trial.start.object.values.empty();
-    Schedule schedule{.steps = {}, .update_probe = job_.config.probe.update, .constraints = constraints_of(job_.config, patch_.pixel_m),
-                      .with_first_probe = goes_on ? 0 : 2, .with_first_positions = goes_on ? 0 : 10, .photon = job_.choices.schedule.photon};
+    Schedule schedule{.steps = {},
+                      .update_probe = job_.config.probe.update,
+                      .constraints = constraints_of(job_.config, patch_.pixel_m),
+                      .with_first_probe = goes_on ? 0 : 2,
+                      .with_first_positions = goes_on ? 0 : 10,
+                      .photon = job_.choices.schedule.photon};
     for (const Step& step : trial.steps) schedule.steps.push_back({step});
     SubsetStart start = trial.start;
     start.probe = resized(std::move(start.probe), patch_.frame);
@@ -84,18 +94,42 @@ Outcome Trials::solve(const Trial& trial, const std::function<void()>& after_eac
     double counts = 1e-30;
     for (const auto j : patch_.left_out) {
         const double own = sums_.frame_counts()[j];
-        outcome.validation += outcome.residuals.emplace_back(own > 0 ? own * result.frame_misfits[j] : 0);
+        outcome.validation += own > 0 ? own * result.frame_misfits[j] : 0;
+        const Tile& tile = outcome.tile;
+        Window window = tile.positions_px.empty() ? layout.windows[j] : window_at(tile.positions_px[j], tile.region);
+        if (!layout.model.subpixel) window.shift_row = window.shift_column = 0;
+        outcome.deviances.push_back(
+            deviance_of(j, far_field(tile.estimate.object, tile.estimate.probe, window, tile.beam, j)));
         counts += own;
     }
-    outcome.validation = std::isfinite(outcome.validation) ? outcome.validation / counts : std::numeric_limits<double>::infinity();
+    outcome.validation =
+        std::isfinite(outcome.validation) ? outcome.validation / counts : std::numeric_limits<double>::infinity();
     return outcome;
+}
+
+// With the floor that `ml` has, so that one photon where the model is dark does not outweigh the rest.
+double Trials::deviance_of(std::size_t j, const Image<float>& model) const {
+    Image<float> amplitudes(patch_.frame);
+    std::ranges::copy(patch_.amplitudes_of(j), amplitudes.values.begin());
+    amplitudes = fftshift(amplitudes);
+    const double floor = 0.3 * job_.choices.schedule.photon;
+    double sum = 0;
+    for (std::size_t i = 0; i < model.values.size(); ++i) {
+        if (amplitudes.values[i] < 0) continue;
+        const double counts = amplitudes.values[i] * amplitudes.values[i] + floor;
+        const double mean = model.values[i] + floor;
+        sum += 2 * (mean - counts + counts * std::log(counts / mean));
+    }
+    return std::isfinite(sum) ? sum : std::numeric_limits<double>::infinity();
 }
 
 Trial Trials::going_on(const Outcome& from, ForwardModel model, const Axes& axes, int iterations) const {
     const Tile& tile = from.tile;
     const Region region = layout_of(model, patch_.positions_px(axes)).object;
     SubsetStart start{Image<Complex>(region.shape, 1), tile.estimate.probe, tile.positions_px, tile.beam};
-    for_each_pixel_in(intersection(region, tile.region), [&](int r, int c) { start.object.values[region.index(r, c)] = tile.estimate.object.values[tile.region.index(r, c)]; });
+    for_each_pixel_in(intersection(region, tile.region), [&](int r, int c) {
+        start.object.values[region.index(r, c)] = tile.estimate.object.values[tile.region.index(r, c)];
+    });
     if (std::cmp_less(start.probe.size(), model.modes)) add_weak_modes(start.probe, model.modes);
     return {model, axes, std::move(start), {{Algorithm::ml, iterations}}};
 }

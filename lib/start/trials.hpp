@@ -19,8 +19,10 @@ struct Trial {
 
 struct Outcome {
     Tile tile;
-    std::vector<double> residuals;  ///< of each frame that was left out
-    double validation = 0;          ///< their misfit; infinite if the solve failed
+    std::vector<double> deviances;  ///< Poisson's, of each frame that was left out; infinite if the solve failed
+    double validation = 0;          ///< their misfit
+
+    [[nodiscard]] double deviance() const;
 
     /// By what share it predicts the frames better than another does; 0 unless that is beyond chance.
     [[nodiscard]] double gain_over(const Outcome& other) const;
@@ -49,6 +51,7 @@ public:
 
 private:
     [[nodiscard]] Layout layout_of(ForwardModel model, std::span<const Point> positions_px) const;
+    [[nodiscard]] double deviance_of(std::size_t j, const Image<float>& model) const;
     Outcome solve(const Trial& trial, const std::function<void()>& after_each) const;
 
     const Job& job_;

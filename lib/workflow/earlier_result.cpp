@@ -63,7 +63,7 @@ EarlierResult::EarlierResult(const fs::path& result) try {
     const Json summary = summary_of(result);
     misfit = summary["misfit"].get<double>();
     verdict = summary.value("verdict", "");
-trusted = summary.value("trusted", summary.value("warnings", Json::array()).empty());
+    trusted = summary.value("trusted", summary.value("warnings", Json::array()).empty());
 } catch (const Error& error) {
     const std::string cause = error.what();
     throw InputError(result.string(), " is in the way, as it is no whole result (", cause.substr(0, cause.rfind(';')),

@@ -11,7 +11,7 @@ Json summary_of(const std::filesystem::path& result);
 struct EarlierResult {
     double misfit = 0;
     bool trusted = true;    ///< as far as its run could tell
-    std::string verdict;  ///< empty for a result of release 0.1.0
+    std::string verdict;    ///< empty for a result of release 0.1.0
     bool outdated = false;  ///< the scan has since been measured again
 
     explicit EarlierResult(const std::filesystem::path& result);

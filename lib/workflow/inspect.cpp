@@ -92,10 +92,10 @@ std::vector<RankDevice> ranks_to_plan_for(const Communicator& world, const Confi
 
 std::vector<OrientationFit> find_orientations(const Communicator& world, const Config& config) {
     Config open = config;
-open.probe.defocus_m.reset();
-open.probe.astigmatism_m.reset();
-open.probe.aperture = {};
-Job job = open_job(world, open, config.device);
+    open.probe.defocus_m.reset();
+    open.probe.astigmatism_m.reset();
+    open.probe.aperture = {};
+    Job job = open_job(world, open, config.device);
     check_frames(job);
     choose_fft(world, config.device, job.devices, job.model(), job.scan.kept.size(),
                job.devices.own().budget.memory_bytes);
@@ -130,8 +130,9 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
     const ForwardModel model = model_of(config, scan.geometry);
     const auto planner = config.partition.coupled ? make_coupled_plan : make_plan;
     if (config.solver.steps.empty() && !config.probe.modes && config.probe.file.empty())
-scan.notes.fact("plan assumes", "one mode; trials may choose more, and then subsets are smaller", "probe.modes=auto");
-found.plan = planner(model, scan.positions_px, capacities(found.ranks), plan_settings(config));
+        scan.notes.fact("plan assumes", "one mode; trials may choose more, and then subsets are smaller",
+                        "probe.modes=auto");
+    found.plan = planner(model, scan.positions_px, capacities(found.ranks), plan_settings(config));
     found.forecast = forecast(config, model, scan.positions_px, found.ranks, *found.plan);
     return found;
 }

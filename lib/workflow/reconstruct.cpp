@@ -11,10 +11,10 @@
 #include "log/log.hpp"
 #include "optics/modes.hpp"
 #include "output/result_file.hpp"
+#include "output/verdict.hpp"
 #include "parallel/stop.hpp"
 #include "partition/nearest.hpp"
 #include "partition/replan.hpp"
-#include "output/verdict.hpp"
 
 namespace ptycho {
 namespace {
@@ -103,10 +103,10 @@ public:
         if (!resuming) check_frames(job_);
         diagnostics_.clock("frame_check");
         const bool changed = !resuming && choose_start(job_);
-diagnostics_.clock("first_probe");
-if (!changed) return;
-choose_plan(job_);
-periodic_ = check_plan(job_, diagnostics_);
+        diagnostics_.clock("first_probe");
+        if (!changed) return;
+        choose_plan(job_);
+        periodic_ = check_plan(job_, diagnostics_);
     }
 
     void solve_and_write() {
@@ -166,7 +166,7 @@ private:
             write_result_file(finished, job_.config.output.overwrite || restart_.has_own_result(),
                               [&](const std::string& summary) { restart_.note_writing(summary); });
             write_picture_and_report(finished);
-log::info(finished.verdict_line());
+            log::info(finished.verdict_line());
         });
     }
 

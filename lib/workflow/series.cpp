@@ -31,7 +31,7 @@ struct ScanRow {
     ExitStatus status = ExitStatus::done;
     std::string error = {};
     bool trusted = false;
-std::string verdict = {};
+    std::string verdict = {};
 
     [[nodiscard]] bool has_result() const { return state == ScanState::done || state == ScanState::skipped; }
 
@@ -45,7 +45,8 @@ std::string verdict = {};
                 {"state", state_name()},
                 {"result", result.string()},
                 {"misfit", misfit ? Json(*misfit) : Json()},
-                {"verdict", verdict.empty() ? Json() : Json(verdict)}, {"elapsed_s", elapsed_s ? Json(*elapsed_s) : Json()},
+                {"verdict", verdict.empty() ? Json() : Json(verdict)},
+                {"elapsed_s", elapsed_s ? Json(*elapsed_s) : Json()},
                 {"error", state == ScanState::failed ? Json(error) : Json()}};
     }
 };
@@ -172,7 +173,7 @@ private:
     static void close(ScanRow& row, const EarlierResult& result, ScanState state) {
         row.misfit = result.misfit;
         row.trusted = result.trusted;
-row.verdict = result.verdict;
+        row.verdict = result.verdict;
         close(row, state);
     }
 
