@@ -37,8 +37,11 @@ def object_error(result, scan):
     truth = scan.object[inner].astype(complex)
     y, x = np.indices(truth.shape) - np.array(truth.shape)[:, None, None] / 2
     shift, ramp = np.zeros(2), np.zeros(2)
+    corner = np.rint(np.nanmean(result.positions_px - scan.positions_px, axis=0)).astype(int)
+    places = (np.clip(np.arange(n) + at, 0, most - 1) for n, at, most in zip(scan.object.shape, corner, result.object.shape, strict=True))
+    found = result.object[np.ix_(*places)]
     for _ in range(30):  # Gauss-Newton
-        whole = moved(result.object, *shift)
+        whole = moved(found, *shift)
         tilt = np.exp(1j * (ramp[0] * y + ramp[1] * x))
         factor = tilt * np.vdot(whole[inner] * tilt, truth) / np.linalg.norm(whole[inner]) ** 2
         image = whole[inner] * factor

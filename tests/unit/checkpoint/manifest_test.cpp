@@ -8,13 +8,13 @@ namespace {
 TEST_CASE("a checkpoint keeps its schedule and its model") {
     Manifest saved;
     saved.choices.model = {{8, 6}, 3, true, 2};
-    saved.choices.schedule = {{{{Algorithm::raar, 7}, 0.25, 3, 0.5}}, false, {0.1F, 2, 0.3F, 0.4F}, 5, 6};
+    saved.choices.schedule = {{{{Algorithm::raar, 7}, 0.25, 3, 0.5, 9, 0.75F}}, false, {0.1F, 2, 0.3F, 0.4F}, 5, 6};
     saved.choices.joint_rounds = 4;
     const Choices back = unpacked<Manifest>(packed(saved)).choices;
     const Schedule& schedule = back.schedule;
-    const auto& [step, tolerance, least, share] = schedule.steps.at(0);
-    CHECK(std::tie(step.algorithm, step.iterations, tolerance, least, share) ==
-          std::tuple(Algorithm::raar, 7, 0.25, 3, 0.5));
+    const auto& [step, tolerance, least, share, patience, momentum] = schedule.steps.at(0);
+    CHECK(std::tie(step.algorithm, step.iterations, tolerance, least, share, patience, momentum) ==
+          std::tuple(Algorithm::raar, 7, 0.25, 3, 0.5, 9, 0.75F));
     CHECK(std::tie(schedule.update_probe, schedule.with_first_probe, schedule.with_first_positions) ==
           std::tuple(false, 5, 6));
     CHECK(schedule.constraints.support_per_column == 0.4F);
