@@ -13,6 +13,7 @@ namespace {
 
 constexpr float poisson_floor = 0.3F;  ///< photons
 constexpr int iterations_between_waits = 10;
+constexpr float spike_amplitude = 4;
 
 WaveUpdate update_for(Algorithm algorithm) {
     switch (algorithm) {
@@ -62,7 +63,10 @@ void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::s
     if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
     if (beam != nullptr) beam->write(stages);
     traced("exit waves", [&] { stages.update_exit_waves(update); });
-    traced("object", [&] { stages.update_object(schedule.constraints); });
+    Constraints limits = schedule.constraints;
+    if (schedule.caps_spikes && schedule.update_probe && !limits.bounds_object())
+        limits.most_amplitude = spike_amplitude;
+    traced("object", [&] { stages.update_object(limits); });
     if (updates_probe) traced("probe", [&] { stages.update_probe(schedule.constraints); });
     if (fits_beam) beam->step(stages, update.corrects_probe, schedule.update_probe);
     if (!update.fit_shifts) return;

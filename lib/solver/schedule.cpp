@@ -20,6 +20,7 @@ void transfer(Archive& archive, Schedule& schedule) {
     Constraints& limits = schedule.constraints;
     archive("steps", schedule.steps)("photon", schedule.photon)("quiets_noise", schedule.quiets_noise)(
         "update_probe", schedule.update_probe);
+    archive("caps_spikes", schedule.caps_spikes);
     archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
     archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
     archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);
@@ -42,7 +43,7 @@ Schedule main_schedule(const Config& config, Point pixel_m) {
     Schedule schedule{.steps = {}, .update_probe = config.probe.update, .constraints = constraints_of(config, pixel_m)};
     for (const Step& step : config.solver.steps)
         if (step.iterations > 0) schedule.steps.push_back({step});
-    schedule.quiets_noise = schedule.steps.empty();
+    schedule.quiets_noise = schedule.caps_spikes = schedule.steps.empty();
     if (schedule.steps.empty())
         schedule.steps = {{.step = {Algorithm::dm, 100}, .tolerance = 0.03, .least_iterations = 20, .patience = 30},
                           {.step = {Algorithm::ml, 500},

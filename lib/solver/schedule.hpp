@@ -33,6 +33,9 @@ struct Schedule {
 
     float photon = 1;           ///< what one adds to a frame
     bool quiets_noise = false;  ///< at the end, by quiet_noise
+    /// A set-up that does not fit the data grows spikes in the object, on which the update of a shifted probe is
+    /// unstable. A cap costs the fit nothing, as the probe takes up any scale.
+    bool caps_spikes = false;
 
     [[nodiscard]] int most_iterations() const;
 };

@@ -110,7 +110,7 @@ std::vector<std::string> search_and_choose(Job& job, Trials& trials, const First
 void validate(Job& job, Trials& trials) {
     Choices& choices = job.choices;
     ForwardModel model = job.model();
-    model.subpixel = job.config.solver.subpixel.value_or(true) || model.subpixel;
+    model.subpixel = true;
     const Outcome outcome =
         trials.run({model, {}, {{}, choices.initial_probe, {}}, {{Algorithm::dm, 20}, {Algorithm::ml, 60}}});
     trials.end();

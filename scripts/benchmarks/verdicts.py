@@ -60,7 +60,9 @@ def main(pairs: int) -> None:
             wrong, wrong_error = attempt(program, scan, *set_up)
         print(f"| {flags} | {error:.4f} | {right} | {name} | {wrong_error:.4f} | {wrong} |", flush=True)
         counts[f"right set-ups called {right}"] += 1
-        counts[f"wrong set-ups with {'over' if wrong_error > 3 * error else 'at most'} 3 x the error called {wrong}"] += 1
+        counts[
+            f"wrong set-ups with {'over' if wrong_error > 3 * error else 'at most'} 3 x the error called {wrong}"
+        ] += 1
     print("\n" + "\n".join(f"{count} {kind}" for kind, count in sorted(counts.items())))
 
 

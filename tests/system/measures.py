@@ -38,7 +38,10 @@ def object_error(result, scan):
     y, x = np.indices(truth.shape) - np.array(truth.shape)[:, None, None] / 2
     shift, ramp = np.zeros(2), np.zeros(2)
     corner = np.rint(np.nanmean(result.positions_px - scan.positions_px, axis=0)).astype(int)
-    places = (np.clip(np.arange(n) + at, 0, most - 1) for n, at, most in zip(scan.object.shape, corner, result.object.shape, strict=True))
+    places = (
+        np.clip(np.arange(n) + at, 0, most - 1)
+        for n, at, most in zip(scan.object.shape, corner, result.object.shape, strict=True)
+    )
     found = result.object[np.ix_(*places)]
     for _ in range(30):  # Gauss-Newton
         whole = moved(found, *shift)

@@ -51,7 +51,7 @@ def test_a_wandering_beam_is_followed(program, split):
     scan = Scan.simulated(program, *SIZE, "--wander", 0.1)
     result = solved(program, scan, split, {"probe.vary": 3, "solver.fit_flux": True})
     assert result.summary["probe_variation"] == pytest.approx(0.1, rel=0.3)
-    assert object_error(result, scan) < 0.5 * object_error(solved(program, scan, "whole", {}), scan)
+    assert object_error(result, scan) < 0.5 * object_error(solved(program, scan, split, {}), scan)
 
 
 @pytest.fixture(scope="module")

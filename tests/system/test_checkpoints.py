@@ -17,7 +17,7 @@ ENDLESS = steps(dm=1_000_000)
 
 
 def lasting(small):
-    return {**small.start, **steps(dm=500, ml=100), "partition.subsets": 4, "checkpoint.every_s": 0}
+    return {**small.start, **steps(dm=2000, ml=100), "partition.subsets": 4, "checkpoint.every_s": 0}
 
 
 @pytest.fixture(scope="module")

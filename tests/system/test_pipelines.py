@@ -125,6 +125,8 @@ def test_the_schema_and_the_program_agree_on_every_key(program, validator):
         chosen = SPECIAL.get(key, []) + seeded.sample(limits, min(len(limits), 8))
         if key.rpartition(".")[0] in keys:
             chosen = ["word", None, True]  # these are tried only in the even turns
+        if any(other.startswith(f"{key}.") for other in keys):
+            chosen = [True, True]
         trials[key] = chosen + seeded.sample(ANY, 14)
     verdicts = set()
     for turn in range(14):

@@ -124,7 +124,8 @@ def test_a_solve_that_overflows_fails_and_writes_nothing(program, small, ranks):
     frames = small.frames.astype(np.float32)
     frames[70, 3:6, 3:6] = 3e38
     source = small.edited(program, {f"{DETECTOR}/data": frames})
-    assert "non-finite" in program.refusal(source, {**small.brief, "partition.subsets": ranks}, 1, ranks=ranks)
+    settings = {**small.brief, "partition.subsets": ranks, "input.flaws": "keep"}
+    assert "non-finite" in program.refusal(source, settings, 1, ranks=ranks)
 
 
 def test_a_solve_that_fits_worse_than_no_sample_fails_and_writes_nothing(program, small):

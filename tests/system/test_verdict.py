@@ -31,10 +31,15 @@ def lit_by(program, scan, probe, positions_px=None):
     at = scan.positions_px if positions_px is None else positions_px
     probe, size = probe * 1e3 / np.linalg.norm(probe), len(probe)
     whole = np.rint(at).astype(int)
-    waves = [moved(probe, *(p - (r, c))) * scan.object[r : r + size, c : c + size] for p, (r, c) in zip(at, whole, strict=True)]
+    waves = [
+        moved(probe, *(p - (r, c))) * scan.object[r : r + size, c : c + size]
+        for p, (r, c) in zip(at, whole, strict=True)
+    ]
     frames = np.random.default_rng(1).poisson(np.fft.fftshift(abs(np.fft.fft2(waves, norm="ortho")) ** 2, (1, 2)))
     pixel_m = scan.xyz_m[:, 0].max() / scan.positions_px[:, 1].max()
-    return scan.edited(program, {f"{DETECTOR}/data": frames, TRANSLATION: np.pad(at[:, ::-1] * pixel_m, ((0, 0), (0, 1)))})
+    return scan.edited(
+        program, {f"{DETECTOR}/data": frames, TRANSLATION: np.pad(at[:, ::-1] * pixel_m, ((0, 0), (0, 1)))}
+    )
 
 
 def test_a_steady_beam_gets_the_plain_model_and_is_good(program, plain):
@@ -118,7 +123,9 @@ Y, X = np.mgrid[-24:24, -24:24]
 QY, QX = np.fft.ifftshift(Y) / 48, np.fft.ifftshift(X) / 48
 BEAMS = {
     "pinhole": np.clip(9 - np.hypot(Y, X), 0, 1),
-    "mirrors": np.fft.fftshift(np.fft.ifft2((abs(QY) < 0.17) * (abs(QX) < 0.14) * np.exp(170j * (QY**2 - 1.3 * QX**2)))),
+    "mirrors": np.fft.fftshift(
+        np.fft.ifft2((abs(QY) < 0.17) * (abs(QX) < 0.14) * np.exp(170j * (QY**2 - 1.3 * QX**2)))
+    ),
 }
 
 
@@ -160,6 +167,13 @@ def test_a_known_probe_tells_an_orientation_from_its_twin(program, plain):
 def test_large_frames_are_tried_on_their_middle(program):
     scan = Scan.simulated(program, "--frames", 64, "--size", 32, "--subpixel")
     frames = np.pad(scan.frames, ((0, 0), (112, 112), (112, 112)))
-    log = program.run("reconstruct", "-i", scan.edited(program, {f"{DETECTOR}/data": frames}), "-o", "r.cxi", settings={"input.flaws": "keep", **steps(ap=2)})
+    log = program.run(
+        "reconstruct",
+        "-i",
+        scan.edited(program, {f"{DETECTOR}/data": frames}),
+        "-o",
+        "r.cxi",
+        settings={"input.flaws": "keep", **steps(ap=2)},
+    )
     assert "trials chose" in log.stderr
     assert Result(program.folder / "r.cxi").config["probe"]["defocus_m"] == pytest.approx(scan.defocus_m, rel=0.5)
