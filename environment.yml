@@ -15,6 +15,9 @@ dependencies:
   - libiconv
   - zlib
   - lz4-c
+  - liblzf
+  - zstd
+  - libtiff
   - cli11
   - spdlog
   - nlohmann_json >=3.9

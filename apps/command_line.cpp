@@ -6,7 +6,9 @@
 
 #include "commands.hpp"
 #include "config/config.hpp"
+#include "core/numbered_names.hpp"
 #include "core/version.hpp"
+#include "io/file_kind.hpp"
 #include "job/job.hpp"
 #include "log/events.hpp"
 #include "simulate/simulate.hpp"
@@ -33,7 +35,7 @@ struct JobArguments {
     }
 
     void add_all(CLI::App& command) {
-        command.add_option("job", file, "A JSON job file")->type_name("FILE");
+        command.add_option("job", file, "A JSON job file, or a scan")->type_name("FILE");
         add_flags(command);
     }
 
@@ -44,8 +46,29 @@ struct JobArguments {
         command.footer(reference_text());
     }
 
+    [[nodiscard]] bool names_scan() const {
+        std::error_code unreachable;
+        if (!std::filesystem::exists(file, unreachable)) return is_pattern(file);
+        try {
+            return kind_of(file) != FileKind::other;
+        } catch (const InputError&) {
+            return !lower_case(file).ends_with(".json");  // the reader says what is wrong with it
+        }
+    }
+
+    [[nodiscard]] std::filesystem::path usual_result() const {
+        std::string name = std::filesystem::path(file).stem().string();
+        name = name.substr(0, name.find_first_of("*?["));
+        return std::filesystem::absolute(name + (name.empty() || name.ends_with('_') ? "" : "_") + "result.cxi");
+    }
+
     [[nodiscard]] ConfigSources sources() const {
         ConfigSources all{file, assignments};
+        if (input.empty() && names_scan()) {
+            all.file.clear();
+            all.assignments.insert(all.assignments.begin(), {"input.file=" + std::filesystem::absolute(file).string(),
+                                                             "output.file=" + usual_result().string()});
+        }
         if (!input.empty()) all.assignments.push_back("input.file=" + std::filesystem::absolute(input).string());
         if (!output.empty()) all.assignments.push_back("output.file=" + std::filesystem::absolute(output).string());
         return all;

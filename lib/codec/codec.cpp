@@ -2,6 +2,10 @@
 
 #include <lz4.h>
 #include <zlib.h>
+#include <zstd.h>
+extern "C" {
+#include <lzf.h>
+}
 
 #include <algorithm>
 
@@ -28,6 +32,17 @@ void expand_lz4(Bytes block, Room to) {
         LZ4_decompress_safe(reinterpret_cast<const char*>(block.data()), reinterpret_cast<char*>(to.data()),
                             static_cast<int>(block.size()), static_cast<int>(to.size())) != std::ssize(to))
         throw Damaged("an LZ4 block does not decode to its size");
+}
+
+void expand_zstd(Bytes block, Room to) {
+    if (ZSTD_decompress(to.data(), to.size(), block.data(), block.size()) != to.size())
+        throw Damaged("a Zstandard block does not decode to its size");
+}
+
+void expand_lzf(Bytes encoded, Room to) {
+    if (encoded.empty() || lzf_decompress(encoded.data(), static_cast<unsigned>(encoded.size()), to.data(),
+                                          static_cast<unsigned>(to.size())) != to.size())
+        throw Damaged("its LZF stream does not decode to the chunk's size");
 }
 
 /// Transposes a matrix of 8 x 8 bits, a row per byte, by swapping ever larger corners.
@@ -64,7 +79,7 @@ void join_bit_planes(Bytes planes, std::size_t element_bytes, Room to) {
 /// Both formats: the decoded size and the block size, then blocks that each start with their length. Bitshuffle's
 /// blocks hold multiples of eight elements, and any others follow the last block as they are.
 std::size_t decode_blocks(const Chunk& chunk, Bytes rest, Range wanted, std::vector<std::uint8_t>& out) {
-    const bool bitshuffle = chunk.method == Method::bitshuffle_lz4;
+    const bool bitshuffle = chunk.method != Method::lz4;
     const std::size_t unit = bitshuffle ? 8 * chunk.element_bytes : 1;
     if (take_big_endian(rest, 8) != chunk.decoded_bytes)
         throw Damaged("its header states another size than the chunk's");
@@ -81,7 +96,7 @@ std::size_t decode_blocks(const Chunk& chunk, Bytes rest, Range wanted, std::vec
         const Room to = Room(out).subspan(at - first, std::min(block, in_blocks - at));
         if (bitshuffle) {
             planes.resize(to.size());
-            expand_lz4(encoded, planes);
+            (chunk.method == Method::bitshuffle_zstd ? expand_zstd : expand_lz4)(encoded, planes);
             join_bit_planes(planes, chunk.element_bytes, to);
         } else if (encoded.size() == to.size()) {
             std::ranges::copy(encoded, to.begin());
@@ -119,9 +134,9 @@ std::size_t decode(const Chunk& chunk, Bytes encoded, Range wanted, std::vector<
     if (chunk.method == Method::stored) {
         if (encoded.size() != chunk.decoded_bytes) throw Damaged("it has another size than the chunk's");
         out.assign(encoded.begin(), encoded.end());
-    } else if (chunk.method == Method::deflate) {
+    } else if (chunk.method == Method::deflate || chunk.method == Method::lzf) {
         out.resize(chunk.decoded_bytes);
-        inflate_all(encoded, out);
+        (chunk.method == Method::lzf ? expand_lzf : inflate_all)(encoded, out);
     } else {
         first = decode_blocks(chunk, encoded, wanted, out);
     }

@@ -17,7 +17,7 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-enum class Method { stored, deflate, lz4, bitshuffle_lz4 };
+enum class Method { stored, deflate, lz4, bitshuffle_lz4, bitshuffle_zstd, lzf };
 
 struct Chunk {
     Method method = Method::stored;
@@ -32,10 +32,10 @@ struct Range {
 };
 
 /// Decodes at least the wanted bytes of a chunk into `out`, and returns the place in the chunk of out[0].
-/// The two LZ4 formats are made of blocks, and those outside the range are skipped.
+/// The LZ4 and bitshuffle formats are made of blocks, and those outside the range are skipped.
 std::size_t decode(const Chunk& chunk, Bytes encoded, Range wanted, std::vector<std::uint8_t>& out);
 
-/// The decoded size that the header of either LZ4 format states.
+/// The decoded size that the header of an LZ4 or bitshuffle chunk states.
 std::size_t stated_size(Bytes encoded);
 
 }  // namespace ptycho::codec

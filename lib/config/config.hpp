@@ -54,6 +54,7 @@ struct Config {
         Column y;
         Column trigger;
         std::optional<double> first_trigger;
+        std::optional<std::size_t> exposures;
         std::string unit;
         std::string decimal;
         bool swap = false;
@@ -76,6 +77,8 @@ struct Config {
         std::optional<double> saturation;
         bool ignore_blank_frames = false;
         bool keep_flaws = false;
+        bool beam_in_corner = false;
+        bool amplitudes = false;
         std::optional<Shape> crop;
         std::optional<Point> center_px;
         Orientation orientation;
@@ -88,6 +91,7 @@ struct Config {
 
     struct Geometry {
         std::optional<double> energy_ev;
+        std::optional<double> wavelength_m;
         std::optional<double> distance_m;
         std::optional<Point> detector_pixel_m;
     } geometry;

@@ -78,14 +78,28 @@ bool Dataset::is_complex() const {
     return H5Tget_class(type.get()) == H5T_COMPOUND && has_float("r") && has_float("i");
 }
 
-std::vector<double> Dataset::numbers() const {
-    if (!is_numeric()) throw InputError(where(), " does not hold real numbers; store it as integers or floats");
+std::vector<std::string> Dataset::fields() const {
+    const Handle type(H5Dget_type(id()));
+    std::vector<std::string> names;
+    for (int i = 0; H5Tget_class(type.get()) == H5T_COMPOUND && i < H5Tget_nmembers(type.get()); ++i) {
+        char* name = H5Tget_member_name(type.get(), i);
+        names.emplace_back(name);
+        H5free_memory(name);
+    }
+    return names;
+}
+
+std::vector<double> Dataset::numbers(const std::string& field) const {
+    const Handle type(field.empty() ? H5Tcopy(H5T_NATIVE_DOUBLE) : H5Tcreate(H5T_COMPOUND, sizeof(double)));
+    if (!field.empty()) H5Tinsert(type.get(), field.c_str(), 0, H5T_NATIVE_DOUBLE);
+    if (field.empty() && !is_numeric())
+        throw InputError(where(), " does not hold real numbers; store it as integers or floats");
     if (size_ > most_values)
         throw InputError(where(), " has the shape ", shape_text(), ", beyond the limit of ", most_values,
                          " values; check that it is the right dataset");
     require_written(*this);
     std::vector<double> values(size_);
-    if (size_ > 0 && H5Dread(id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
+    if (size_ > 0 && H5Dread(id(), type.get(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) < 0)
         throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
     return values;
 }
@@ -114,16 +128,20 @@ std::vector<std::string> Dataset::texts() const {
                         [&](hid_t type, void* to) { return H5Dread(id(), type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to); });
 }
 
+std::vector<std::string> attribute_texts(Id object, const char* name) {
+    const Handle attribute = open_attribute(object, name);
+    if (!attribute.valid()) return {};
+    return read_strings(Handle(H5Aget_type(attribute.get())), Handle(H5Aget_space(attribute.get())),
+                        [&](hid_t type, void* to) { return H5Aread(attribute.get(), type, to); });
+}
+
 std::optional<std::string> Dataset::attribute_text(const char* name) const {
-    const Handle attribute = open_attribute(id(), name);
-    if (!attribute.valid()) return std::nullopt;
-    const auto texts = read_strings(Handle(H5Aget_type(attribute.get())), Handle(H5Aget_space(attribute.get())),
-                                    [&](hid_t type, void* to) { return H5Aread(attribute.get(), type, to); });
+    const auto texts = attribute_texts(id(), name);
     return texts.size() == 1 ? std::optional(texts.front()) : std::nullopt;
 }
 
-std::optional<double> Dataset::attribute_number(const char* name) const {
-    const Handle attribute = open_attribute(id(), name);
+std::optional<double> attribute_number(Id object, const char* name) {
+    const Handle attribute = open_attribute(object, name);
     double value = 0;
     if (!attribute.valid() || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.get())).get()) != 1 ||
         H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, &value) < 0)

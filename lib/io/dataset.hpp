@@ -21,6 +21,10 @@ inline constexpr int most_virtual_depth = 4;
 /// Complex as the compound {r, i}, which h5py reads as complex64.
 Handle complex_type();
 
+/// Of a group or dataset; empty unless it holds a few strings.
+std::vector<std::string> attribute_texts(Id object, const char* name);
+std::optional<double> attribute_number(Id object, const char* name);
+
 /// A dataset, open for reading. It keeps its file open. Failures are InputErrors.
 class Dataset {
 public:
@@ -41,15 +45,20 @@ public:
     /// Whether the values are the compound {r, i} of floating-point numbers.
     [[nodiscard]] bool is_complex() const;
 
-    /// All values of any integer, boolean or floating type. They must all have been written.
-    [[nodiscard]] std::vector<double> numbers() const;
+    /// The names of a record's parts; empty if the values are no records.
+    [[nodiscard]] std::vector<std::string> fields() const;
+
+    /// All values of any integer, boolean or floating type, or that field of all records. All must have been written.
+    [[nodiscard]] std::vector<double> numbers(const std::string& field = "") const;
     /// A region of the last two axes, at `index` along the first if there are three. T is float or Complex.
     template <class T>
     [[nodiscard]] Image<T> image(Region region, std::size_t index = 0) const;
     /// Empty unless the dataset holds a few strings.
     [[nodiscard]] std::vector<std::string> texts() const;
     [[nodiscard]] std::optional<std::string> attribute_text(const char* name) const;
-    [[nodiscard]] std::optional<double> attribute_number(const char* name) const;
+    [[nodiscard]] std::optional<double> attribute_number(const char* name) const {
+        return h5::attribute_number(id(), name);
+    }
 
 private:
     Handle handle_;

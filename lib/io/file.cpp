@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text_file.hpp"
+#include "io/npy_view.hpp"
 
 namespace ptycho::h5 {
 namespace {
@@ -21,6 +22,28 @@ void push_parts(const std::string& path, std::deque<std::string>& parts) {
     for (const auto& part : fs::path(path).relative_path())
         if (!part.empty() && part != ".") names.push_back(part.string());
     parts.insert(parts.begin(), names.begin(), names.end());
+}
+
+/// Why a file or an object has just failed to open, and what to do.
+std::string why_not_opened(const char* remedy) {
+    const std::string cause = last_error();
+    if (cause.find("version") != std::string::npos)
+        return cat("may be in a newer format than this program's HDF5 ", H5_VERS_MAJOR, '.', H5_VERS_MINOR, " reads (",
+                   cause, "); build with a newer HDF5, or convert it there with h5repack --low=0 --high=2");
+    if (cause.find("already open for write") != std::string::npos)
+        return "is marked as open for writing, without SWMR; wait for its writer or, only if that has died, run "
+               "h5clear -s on it";
+    return cat("cannot be opened (", cause, "); ", remedy);
+}
+
+Handle open_hdf5(const fs::path& path) {
+    const Handle access = file_access();
+    Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get()));
+    if (file.valid()) return file;
+    const std::string why = why_not_opened("if it is still being written, wait, or else copy it again");
+    file = Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access.get()));
+    if (!file.valid()) throw InputError(path.string(), ' ', why);
+    return file;
 }
 
 }  // namespace
@@ -39,8 +62,11 @@ fs::path linked_file(const fs::path& parent, const fs::path& name) {
     if (name.is_absolute() && fs::exists(name, ignored)) return name;
     const fs::path relative = name.is_absolute() ? name.filename() : name;
     const fs::path beside = parent.parent_path() / relative;
-    const fs::path beside_target = fs::canonical(parent, ignored).parent_path() / relative;
-    return !fs::exists(beside, ignored) && fs::exists(beside_target, ignored) ? beside_target : beside;
+    // PtyPy stores the way from its working directory, to a file that lies beside the parent.
+    for (const fs::path& candidate :
+         {beside, fs::canonical(parent, ignored).parent_path() / relative, parent.parent_path() / name.filename()})
+        if (fs::exists(candidate, ignored)) return candidate;
+    return beside;
 }
 
 /// The end of a path: the file that it is in, and a way to it there by hard links alone.
@@ -52,23 +78,20 @@ struct File::Place {
     [[nodiscard]] Handle open() const {
         if (!path) return Handle();
         Handle object(H5Oopen(file.handle_->get(), path->empty() ? "/" : path->c_str(), H5P_DEFAULT));
-        if (!object.valid())
-            throw InputError(file.name(), ": ", *path, " cannot be opened (", last_error(), "); copy the file again");
+        if (!object.valid()) throw InputError(file.name(), ": ", *path, ' ', why_not_opened("copy the file again"));
         return object;
     }
 };
 
 File::File(fs::path path) : path_(std::move(path)) {
-    require_readable(path_);
+    kind_ = kind_of(path_);
     if (std::error_code ignored; fs::file_size(path_, ignored) == 0)
         throw InputError(name(), " is empty; copy it again");
-    if (!is_hdf5(path_))
-        throw InputError(name(), " is not an HDF5 file; name the scan's CXI, NeXus or Eiger master file");
-    const Handle access = file_access();
-    handle_ = std::make_shared<Handle>(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access.get()));
-    if (!handle_->valid())
-        throw InputError(name(), " cannot be opened (", last_error(),
-                         "); if it is still being written, wait, or else copy it again");
+    if (kind_ == FileKind::other) throw InputError(name(), " is not an HDF5, .npy or TIFF file; name one that is");
+    if (kind_ == FileKind::hdf5)
+        handle_ = std::make_shared<Handle>(open_hdf5(path_));
+    else
+        handle_ = std::make_shared<Handle>(kind_ == FileKind::npy ? npy_view(path_) : empty_view());
 }
 
 File::Place File::locate(const std::string& path) const {
@@ -147,6 +170,16 @@ std::vector<std::string> File::children(const std::string& group) const {
         return std::tuple(child.substr(0, child.find_last_not_of("0123456789") + 1), child.size(), child);
     });
     return names;
+}
+
+std::vector<std::string> File::attribute_texts(const std::string& path, const std::string& attribute) const {
+    const Handle object = locate(path).open();
+    return object.valid() ? h5::attribute_texts(object.get(), attribute.c_str()) : std::vector<std::string>{};
+}
+
+std::optional<double> File::attribute_number(const std::string& path, const std::string& attribute) const {
+    const Handle object = locate(path).open();
+    return object.valid() ? h5::attribute_number(object.get(), attribute.c_str()) : std::nullopt;
 }
 
 std::vector<std::string> File::datasets() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/dataset.hpp"
+#include "io/file_kind.hpp"
 
 namespace ptycho::h5 {
 
@@ -18,12 +19,15 @@ bool is_hdf5(const std::filesystem::path& path);
 std::filesystem::path linked_file(const std::filesystem::path& parent, const std::filesystem::path& name);
 
 /// An HDF5 file, open for reading. Paths follow soft and external links. Failures are InputErrors.
+/// A .npy file appears as one with a single dataset, and a TIFF file as an empty one.
 class File {
 public:
     explicit File(std::filesystem::path path);
 
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] std::string name() const { return path_.string(); }
+
+    [[nodiscard]] FileKind kind() const { return kind_; }
 
     /// Whether there is a group or dataset there.
     [[nodiscard]] bool has(const std::string& path) const;
@@ -34,6 +38,9 @@ public:
     [[nodiscard]] std::optional<std::filesystem::path> missing_file(const std::string& path) const;
     /// The names in a group, with the numbers at their ends in numeric order. Empty if there is no such group.
     [[nodiscard]] std::vector<std::string> children(const std::string& group) const;
+    /// Of a group or dataset.
+    [[nodiscard]] std::vector<std::string> attribute_texts(const std::string& path, const std::string& attribute) const;
+    [[nodiscard]] std::optional<double> attribute_number(const std::string& path, const std::string& attribute) const;
     /// The paths of the datasets in the file and in those it links to, as far as a bounded search finds them.
     [[nodiscard]] std::vector<std::string> datasets() const;
 
@@ -42,6 +49,7 @@ private:
     [[nodiscard]] Place locate(const std::string& path) const;
 
     std::filesystem::path path_;
+    FileKind kind_ = FileKind::hdf5;
     std::shared_ptr<Handle> handle_;
 };
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr H5Z_filter_t bitshuffle_id = 32008;
 constexpr H5Z_filter_t lz4_id = 32004;
+constexpr H5Z_filter_t lzf_id = 32000;
 
 struct Filter {
     H5Z_filter_t id = 0;
@@ -22,6 +23,8 @@ struct Filter {
         if (id == H5Z_FILTER_DEFLATE) return codec::Method::deflate;
         if (id == lz4_id) return codec::Method::lz4;
         if (id == bitshuffle_id && values[4] == 2) return codec::Method::bitshuffle_lz4;
+        if (id == bitshuffle_id && values[4] == 3) return codec::Method::bitshuffle_zstd;
+        if (id == lzf_id) return codec::Method::lzf;
         return std::nullopt;
     }
 };
@@ -39,12 +42,18 @@ std::vector<Filter> filters_of(const Handle& creation) {
 }
 
 /// An H5Z_func_t that only decodes. Returning 0 tells HDF5 of a failure.
-template <codec::Method Method>
+template <H5Z_filter_t Id>
 std::size_t decode_for_hdf5(unsigned /*flags*/, std::size_t count, const unsigned* values, std::size_t bytes,
                             std::size_t* capacity, void** buffer) noexcept {
     try {
         const codec::Bytes encoded(static_cast<const std::uint8_t*>(*buffer), bytes);
-        const codec::Chunk chunk{Method, false, count > 2 ? values[2] : 1, codec::stated_size(encoded)};
+        Filter filter{Id};
+        std::copy_n(values, std::min(count, filter.values.size()), filter.values.begin());
+        const auto method = filter.method();
+        if (!method) return 0;
+        // LZF has the chunk's size where bitshuffle has an element's.
+        const std::size_t size = std::max(filter.values[2], 1U);
+        const codec::Chunk chunk{*method, false, size, Id == lzf_id ? size : codec::stated_size(encoded)};
         if (chunk.decoded_bytes > most_chunk_bytes) return 0;
         std::vector<std::uint8_t> decoded;
         codec::decode(chunk, encoded, {0, chunk.decoded_bytes}, decoded);
@@ -78,9 +87,11 @@ std::optional<OwnDecoding> own_decoding(const Dataset& dataset) {
 
 void require_filters(const Dataset& dataset) {
     for (const Filter& filter : filters_of(Handle(H5Dget_create_plist(dataset.id())))) {
-        if (H5Zfilter_avail(filter.id) > 0) continue;
-        const H5Z_func_t decode =
-            filter.id == lz4_id ? decode_for_hdf5<codec::Method::lz4> : decode_for_hdf5<codec::Method::bitshuffle_lz4>;
+        // Older plugins for bitshuffle lack Zstandard.
+        if (filter.method() != codec::Method::bitshuffle_zstd && H5Zfilter_avail(filter.id) > 0) continue;
+        H5Z_func_t decode = decode_for_hdf5<bitshuffle_id>;
+        if (filter.id == lz4_id) decode = decode_for_hdf5<lz4_id>;
+        if (filter.id == lzf_id) decode = decode_for_hdf5<lzf_id>;
         const H5Z_class2_t own{H5Z_CLASS_T_VERS, filter.id, 0, 1, "ptycho-dm", nullptr, nullptr, decode};
         if (filter.id == H5Z_FILTER_DEFLATE || !filter.method() || H5Zregister(&own) < 0)
             throw InputError(dataset.where(), " is compressed with HDF5 filter ", filter.id, " (", filter.name.data(),

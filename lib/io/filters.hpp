@@ -18,7 +18,7 @@ struct OwnDecoding {
 
 std::optional<OwnDecoding> own_decoding(const Dataset& dataset);
 
-/// Makes sure that HDF5 can decode the dataset. Where it has no plugin for an Eiger's filters it is given lib/codec;
+/// Makes sure that HDF5 can decode the dataset. Where it has no plugin for a filter of lib/codec it is given that;
 /// any other missing filter is an InputError.
 void require_filters(const Dataset& dataset);
 

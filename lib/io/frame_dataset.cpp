@@ -62,6 +62,7 @@ FrameDataset::FrameDataset(Dataset dataset)
         memory_type_ = Handle(H5Tcopy(H5T_NATIVE_DOUBLE));
     }
     if (!decoding_) require_filters(dataset_);
+    if (chunked_) require_within_file(dataset_);
     if (!chunked_) {
         chunk_ = dataset_.shape();
         std::fill(chunk_.begin(), chunk_.end() - 2, 1);

@@ -6,6 +6,8 @@
 #include "core/error.hpp"
 #include "io/file.hpp"
 #include "io/frame_dataset.hpp"
+#include "io/module_frames.hpp"
+#include "io/tiff_file.hpp"
 
 namespace ptycho::h5 {
 namespace {
@@ -29,18 +31,6 @@ bool takes_whole_frames(const Selection& selection, const Extent& shape, Shape f
            Extent{selection.end()[-2].size(), selection.back().size()} == sides;
 }
 
-/// The numbers of the selected frames, in the order in which HDF5 pairs them with another selection's.
-std::vector<std::size_t> selected_frames(const Selection& selection, const Extent& shape) {
-    std::vector<std::size_t> frames{0};
-    for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
-        std::vector<std::size_t> longer;
-        for (const std::size_t frame : frames)
-            for (const std::size_t index : selection[axis]) longer.push_back(frame * shape[axis] + index);
-        frames = std::move(longer);
-    }
-    return frames;
-}
-
 }  // namespace
 
 FrameStack::FrameStack() = default;
@@ -49,7 +39,7 @@ FrameStack& FrameStack::operator=(FrameStack&& other) noexcept = default;
 FrameStack::~FrameStack() = default;
 
 std::size_t FrameStack::add_source(const Dataset& dataset, std::string absence) {
-    sources_.push_back({dataset.file(), dataset.path(), std::move(absence), FileStamp::of(dataset.file())});
+    sources_.push_back({dataset.file(), dataset.path(), std::move(absence), FileStamp::of(dataset.file()), nullptr});
     return sources_.size() - 1;
 }
 
@@ -77,41 +67,62 @@ std::vector<FrameStack::Frame> FrameStack::frames_of(const Dataset& dataset, int
     };
     if (followed) for_each_mapping(dataset, follow);
     if (followed) return frames;
-    // What is left to HDF5 is checked when it is opened.
     const std::size_t source = add_source(dataset);
+    // What is left to HDF5 is checked when it is opened.
+    if (is_virtual(dataset) && depth < most_virtual_depth) sources_[source].modules = ModuleFrames::of(dataset, depth);
     for (std::size_t i = 0; i < count; ++i) frames[i] = {source, i};
     return frames;
 }
 
-void FrameStack::append(const Dataset& dataset) {
-    const Shape shape = frame_shape(dataset);
+void FrameStack::take_shape(Shape shape, const std::string& where) {
     if (!sources_.empty() && shape != shape_)
-        throw InputError(dataset.where(), " has frames of ", shape, ", but those before it are ", shape_,
+        throw InputError(where, " has frames of ", shape, ", but those before it are ", shape_,
                          "; check that the files belong to one scan");
     shape_ = shape;
-    const auto frames = frames_of(dataset, 0);
+}
+
+void FrameStack::take_frames(const std::vector<Frame>& frames, const std::string& where) {
     if (size() + frames.size() > most_frames)
-        throw InputError(dataset.where(), " takes the scan beyond the limit of ", most_frames,
-                         " frames; split the scan");
+        throw InputError(where, " takes the scan beyond the limit of ", most_frames, " frames; split the scan");
     frames_.insert(frames_.end(), frames.begin(), frames.end());
 }
 
-void FrameStack::thin(std::size_t first, std::size_t step) {
-    std::size_t kept = 0;
-    for (std::size_t i = first; i < frames_.size(); i += step) frames_[kept++] = frames_[i];
+void FrameStack::append(const Dataset& dataset, int depth) {
+    take_shape(frame_shape(dataset), dataset.where());
+    take_frames(frames_of(dataset, depth), dataset.where());
+}
+
+void FrameStack::append_tiff(const std::filesystem::path& path) {
+    TiffFile file(path);
+    take_shape(file.shape(), path.string());
+    sources_.push_back({path, "", "", FileStamp::of(path), nullptr});
+    std::vector<Frame> frames;
+    for (const std::uint64_t page : file.pages()) frames.push_back({sources_.size() - 1, page});
+    take_frames(frames, path.string());
+}
+
+void FrameStack::close() { open_.reset(); }
+
+void FrameStack::thin(std::size_t start, std::size_t first, std::size_t step) {
+    std::size_t kept = start;
+    for (std::size_t i = start + first; i < frames_.size(); i += step) frames_[kept++] = frames_[i];
     frames_.resize(kept);
 }
 
 std::string FrameStack::where(std::uint32_t frame) const {
     const Source& source = sources_[frames_.at(frame).source];
-    return source.file.string() + ": " + source.path;
+    return source.file.string() + (source.path.empty() ? "" : ": " + source.path);
 }
 
 void FrameStack::require_sources(std::span<const std::uint32_t> frames) const {
-    for (const auto frame : frames)
-        if (const Source& source = sources_[frames_.at(frame).source]; !source.absence.empty())
-            throw InputError(where(frame), ": frame ", frame, ' ', source.absence,
+    for (const auto frame : frames) {
+        const Source& source = sources_[frames_.at(frame).source];
+        if (const std::string& absence =
+                source.modules ? source.modules->absence(frames_[frame].index) : source.absence;
+            !absence.empty())
+            throw InputError(where(frame), ": frame ", frame, ' ', absence,
                              "; restore the data, or leave its frames out with input.range or input.exclude");
+    }
 }
 
 FrameDataset& FrameStack::open(std::size_t source) {
@@ -123,6 +134,17 @@ FrameDataset& FrameStack::open(std::size_t source) {
     open_ = std::make_unique<FrameDataset>(std::move(*dataset));
     open_source_ = source;
     return *open_;
+}
+
+void FrameStack::read_source(std::size_t source, std::span<const FrameRequest> requests, Region region,
+                             const PixelRules& rules, int threads) {
+    if (sources_[source].modules) return sources_[source].modules->read(requests, region, rules, threads);
+    if (!sources_[source].path.empty()) return open(source).read(requests, region, rules, threads);
+    TiffFile file(sources_[source].file);
+    if (file.shape() != shape_)
+        throw InputError(sources_[source].file.string(), " has changed since the run began; run again");
+    for (const FrameRequest& request : requests)
+        file.read(request.index, region, rules, {request.pixels, region.shape.size()});
 }
 
 void FrameStack::read(std::span<const std::uint32_t> frames, Region region, const PixelRules& rules,
@@ -137,7 +159,7 @@ void FrameStack::read(std::span<const std::uint32_t> frames, Region region, cons
         // A file that has changed explains any failure to read it, and spoils any success.
         const std::optional<FileStamp>& stamp = sources_[source].stamp;
         try {
-            open(source).read(requests, region, rules, threads);
+            read_source(source, requests, region, rules, threads);
         } catch (const InputError&) {
             if (stamp) stamp->require_intact();
             throw;
@@ -148,6 +170,8 @@ void FrameStack::read(std::span<const std::uint32_t> frames, Region region, cons
 
 void FrameStack::read_plainly(std::span<const std::uint32_t> frames, Region region) {
     require_sources(frames);
+    if (sources_.front().path.empty())
+        throw InputError(where(0), " is a TIFF file, but reading is timed against HDF5's; name an HDF5 scan");
     std::vector<std::uint8_t> bytes;
     for (const auto frame : frames) open(frames_[frame].source).read_plainly(frames_[frame].index, region, bytes);
 }

@@ -17,6 +17,8 @@ inline constexpr std::size_t most_frames = 50'000'000;
 inline constexpr std::size_t most_frame_side = 16'384;
 
 class FrameDataset;
+class ModuleFrames;
+struct FrameRequest;
 
 /// A scan's frames as one sequence, whatever datasets and files they lie in. One file is open at a time.
 class FrameStack {
@@ -27,10 +29,14 @@ public:
     ~FrameStack();
 
     /// Adds a dataset's frames: its last two axes are a frame's, and the others count frames in row-major order.
-    /// A virtual dataset that maps whole frames is followed to its sources.
-    void append(const Dataset& dataset);
-    /// Keeps every `step`-th frame, from `first` on.
-    void thin(std::size_t first, std::size_t step);
+    /// A virtual dataset, which lies `depth` below others, is followed to its sources.
+    void append(const Dataset& dataset, int depth = 0);
+    /// Adds a TIFF file's pages.
+    void append_tiff(const std::filesystem::path& path);
+    /// Until the next read, no file is open.
+    void close();
+    /// Of the frames from `start` on, keeps the `first` and every `step`-th after it.
+    void thin(std::size_t start, std::size_t first, std::size_t step);
 
     [[nodiscard]] std::size_t size() const { return frames_.size(); }
     [[nodiscard]] Shape shape() const { return shape_; }
@@ -50,9 +56,10 @@ public:
 private:
     struct Source {
         std::filesystem::path file;
-        std::string path;
+        std::string path;     ///< empty for a TIFF file
         std::string absence;  ///< why its frames cannot be read, if so
         std::optional<FileStamp> stamp;
+        std::shared_ptr<ModuleFrames> modules;
     };
     struct Frame {
         std::size_t source;
@@ -61,7 +68,11 @@ private:
 
     std::size_t add_source(const Dataset& dataset, std::string absence = "");
     std::vector<Frame> frames_of(const Dataset& dataset, int depth);
+    void take_shape(Shape shape, const std::string& where);
+    void take_frames(const std::vector<Frame>& frames, const std::string& where);
     FrameDataset& open(std::size_t source);
+    void read_source(std::size_t source, std::span<const FrameRequest> requests, Region region, const PixelRules& rules,
+                     int threads);
 
     Shape shape_;
     std::vector<Source> sources_;

@@ -2,11 +2,20 @@
 
 #include <hdf5.h>
 
+#include <cstdlib>
 #include <type_traits>
 
 namespace ptycho::h5 {
 
 static_assert(std::is_same_v<Id, hid_t>, "HDF5 1.10 or later is needed");
+
+namespace {
+
+// Locks fail on many cluster file systems. Input is only read, and output is written under a name of its own. Only the
+// environment reaches the files that HDF5 opens by itself, and it is safe to change only before there are threads.
+[[maybe_unused]] const int no_locks = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+
+}  // namespace
 
 Handle::~Handle() {
     if (valid()) H5Idec_ref(id_);
@@ -20,12 +29,7 @@ void silence_errors() {
 
 Handle file_access() {
     silence_errors();
-    Handle access(H5Pcreate(H5P_FILE_ACCESS));
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    // Locks fail on many cluster file systems. Input is only read, and output is written under a name of its own.
-    H5Pset_file_locking(access.get(), false, true);
-#endif
-    return access;
+    return Handle(H5Pcreate(H5P_FILE_ACCESS));
 }
 
 std::string last_error() {

@@ -49,7 +49,7 @@ void convert_short_counts(const PixelRules& rules, const std::uint8_t* stored, s
 template <class T>
 void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* stored, std::span<float> to) {
     if constexpr (std::is_unsigned_v<T> && sizeof(T) <= 2)
-        if (!swapped) return convert_short_counts<T>(rules, stored, to);
+        if (!swapped && rules.underload <= 0) return convert_short_counts<T>(rules, stored, to);
     const double most = std::min<double>(rules.saturation, std::numeric_limits<float>::max());
     for (std::size_t i = 0; i < to.size(); ++i) {
         std::array<std::uint8_t, sizeof(T)> bytes{};
@@ -57,7 +57,8 @@ void convert_as(bool swapped, const PixelRules& rules, const std::uint8_t* store
         if (swapped) std::ranges::reverse(bytes);
         auto value = std::bit_cast<T>(bytes);
         if (rules.ignored_bits != 0) value = without_bits(value, rules.ignored_bits);
-        const bool valid = std::abs(static_cast<double>(value)) <= most && !(rules.sentinels && is_sentinel(value));
+        const bool valid = std::abs(static_cast<double>(value)) <= most &&
+                           static_cast<double>(value) >= rules.underload && !(rules.sentinels && is_sentinel(value));
         to[i] = valid ? static_cast<float>(value) : std::numeric_limits<float>::quiet_NaN();
     }
 }

@@ -18,7 +18,8 @@ struct PixelType {
 struct PixelRules {
     bool sentinels = false;  ///< the markers that docs/input.md lists
     double saturation = std::numeric_limits<double>::infinity();
-    std::uint64_t ignored_bits = 0;  ///< cleared first; for masks
+    double underload = -std::numeric_limits<double>::infinity();  ///< the lowest valid value
+    std::uint64_t ignored_bits = 0;                               ///< cleared first; for masks
 };
 
 /// Converts stored values to floats, with NaN for those that are invalid or not finite.

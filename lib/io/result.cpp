@@ -147,6 +147,7 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     file.text(result_path::summary, result.summary_json);
 
     file.link(result_path::image, result_path::object_group);
+    file.link(cat(result_path::entry, "/instrument_1/source_1/illumination"), result_path::probe);  // for Ptychodus
     for (const char* name : {"/data", "/y", "/x"})
         file.link(cat(result_path::plot, name), cat(result_path::object_group, name));
     describe_for_nexus(file);

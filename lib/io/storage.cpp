@@ -1,10 +1,13 @@
 #include "io/storage.hpp"
 
 #include <hdf5.h>
+#include <unistd.h>
 
 #include <array>
+#include <set>
 
 #include "core/error.hpp"
+#include "core/file_stamp.hpp"
 #include "io/file.hpp"
 #include "io/filters.hpp"
 
@@ -20,8 +23,9 @@ InputError unsupported(const Dataset& dataset, const char* what) {
                       ", whose completeness cannot be checked; copy it to an ordinary dataset");
 }
 
-/// A selection of `space`, cut to `shape`.
-Selection selected(const Handle& space, const Extent& shape, const Dataset& owner) {
+/// A selection of `space`, cut to `shape`. With a `number`, only that block of an endless run of them.
+Selection selected(const Handle& space, const Extent& shape, const Dataset& owner,
+                   std::optional<std::size_t> number = {}) {
     Axes start{};
     Axes stride{};
     Axes count{};
@@ -36,21 +40,27 @@ Selection selected(const Handle& space, const Extent& shape, const Dataset& owne
     Selection selection(shape.size());
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         if (shape[axis] > most_values) throw unsupported(owner, "an axis of hundreds of millions");
+        if (number && count[axis] == H5S_UNLIMITED) {
+            start[axis] += *number * stride[axis];
+            count[axis] = 1;
+        }
         for (hsize_t n = 0, at = start[axis]; n < count[axis] && at < shape[axis]; ++n, at += stride[axis])
             for (hsize_t i = 0; i < block[axis] && at + i < shape[axis]; ++i) selection[axis].push_back(at + i);
     }
     return selection;
 }
 
-/// A name in a mapping has "%%" for a percent sign, and "%b" for a block's number.
 template <class Get>
-std::string mapped_name(Get get, const Handle& creation, std::size_t index, const Dataset& owner) {
+std::string stored_name(Get get, const Handle& creation, std::size_t index) {
     std::string name(std::max<ssize_t>(get(creation.get(), index, nullptr, 0), 0), '\0');
     get(creation.get(), index, name.data(), name.size() + 1);
-    for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1)) {
-        if (name[at + 1] != '%') throw unsupported(owner, "a numbered pattern of sources");
-        name.erase(at, 1);
-    }
+    return name;
+}
+
+/// A name in a mapping has "%%" for a percent sign, and "%b" for a block's number.
+std::string filled_in(std::string name, std::size_t block) {
+    for (std::size_t at = name.find('%'); at != std::string::npos; at = name.find('%', at + 1))
+        name.replace(at, 2, name[at + 1] == 'b' ? cat(block) : "%");
     return name;
 }
 
@@ -75,9 +85,30 @@ std::size_t volume(const Selection& selection) {
     return count;
 }
 
+/// HDF5 reads zeros past the end of a file of external storage.
+bool has_external_files(const Dataset& dataset) {
+    const Handle creation = creation_of(dataset);
+    hsize_t left = dataset.size() * H5Tget_size(Handle(H5Dget_type(dataset.id())).get());
+    for (int i = 0; i < H5Pget_external_count(creation.get()) && left > 0; ++i) {
+        std::array<char, 4096> name{};
+#if H5_VERSION_GE(2, 0, 0)
+        HDoff_t offset = 0;
+#else
+        off_t offset = 0;
+#endif
+        hsize_t bytes = 0;
+        H5Pget_external(creation.get(), i, name.size() - 1, name.data(), &offset, &bytes);
+        bytes = std::min(bytes, left);
+        left -= bytes;
+        if (const auto file = FileStamp::of(name.data()); file && file->bytes < offset + bytes) return false;
+    }
+    return true;
+}
+
 bool has_all_storage(const Dataset& dataset) {
     const Extent chunk = chunk_shape(dataset);
-    if (chunk.empty()) return dataset.size() == 0 || H5Dget_storage_size(dataset.id()) > 0;
+    if (chunk.empty())
+        return dataset.size() == 0 || (H5Dget_storage_size(dataset.id()) > 0 && has_external_files(dataset));
     std::size_t expected = 1;
     for (std::size_t axis = 0; axis < chunk.size(); ++axis) expected *= divide_up(dataset.shape()[axis], chunk[axis]);
     hsize_t written = 0;
@@ -94,6 +125,7 @@ void require_written_below(const Dataset& dataset, bool gaps_allowed, int depth)
     }
     if (depth == most_virtual_depth) throw unsupported(dataset, "too many levels of virtual sources");
     std::size_t covered = 0;
+    std::set<std::filesystem::path> files;
     for_each_mapping(dataset, [&](const Mapping& mapping) {
         if (!mapping.source) throw InputError(dataset.where(), " ", mapping.absence, "; put it there");
         if (volume(mapping.from) < volume(mapping.to))
@@ -101,7 +133,12 @@ void require_written_below(const Dataset& dataset, bool gaps_allowed, int depth)
                              " expects; use a complete copy");
         require_written_below(*mapping.source, false, depth + 1);
         covered += volume(mapping.to);
+        files.insert(mapping.file);
     });
+    // HDF5 keeps them all open, and reads the fill value for those that it cannot open.
+    if (std::ssize(files) + 100 > sysconf(_SC_OPEN_MAX))
+        throw InputError(dataset.where(), " has ", files.size(),
+                         " source files, too many to hold open; raise ulimit -n");
     if (!gaps_allowed && covered < dataset.size())
         throw InputError(dataset.where(), " is a virtual dataset with parts that have no source; map all of it");
 }
@@ -116,16 +153,22 @@ void for_each_mapping(const Dataset& dataset, const std::function<void(const Map
     if (H5Pget_virtual_count(creation.get(), &count) < 0) throw unsupported(dataset, "unreadable mappings");
     std::optional<File> file;
     for (std::size_t i = 0; i < count; ++i) {
-        const std::string name = mapped_name(H5Pget_virtual_filename, creation, i, dataset);
-        Mapping mapping;
-        mapping.file = name == "." ? dataset.file() : linked_file(dataset.file(), name);
-        mapping.path = mapped_name(H5Pget_virtual_dsetname, creation, i, dataset);
-        mapping.to = selected(Handle(H5Pget_virtual_vspace(creation.get(), i)), dataset.shape(), dataset);
-        open_source(mapping, file);
-        if (mapping.source)
-            mapping.from =
-                selected(Handle(H5Pget_virtual_srcspace(creation.get(), i)), mapping.source->shape(), dataset);
-        visit(mapping);
+        const std::string name = stored_name(H5Pget_virtual_filename, creation, i);
+        const std::string path = stored_name(H5Pget_virtual_dsetname, creation, i);
+        const bool numbered = filled_in(name + path, 0) != filled_in(name + path, 1);
+        const Handle target(H5Pget_virtual_vspace(creation.get(), i));
+        for (std::size_t block = 0; block < (numbered ? dataset.size() : 1); ++block) {
+            Mapping mapping;
+            mapping.file = name == "." ? dataset.file() : linked_file(dataset.file(), filled_in(name, block));
+            mapping.path = filled_in(path, block);
+            mapping.to = selected(target, dataset.shape(), dataset, numbered ? std::optional(block) : std::nullopt);
+            if (numbered && volume(mapping.to) == 0) break;
+            open_source(mapping, file);
+            if (mapping.source)
+                mapping.from =
+                    selected(Handle(H5Pget_virtual_srcspace(creation.get(), i)), mapping.source->shape(), dataset);
+            visit(mapping);
+        }
     }
 }
 
@@ -145,5 +188,30 @@ bool is_sparse(const Dataset& dataset) {
 }
 
 void require_written(const Dataset& dataset, bool gaps_allowed) { require_written_below(dataset, gaps_allowed, 0); }
+
+std::vector<std::size_t> selected_frames(const Selection& selection, const Extent& shape) {
+    std::vector<std::size_t> frames{0};
+    for (std::size_t axis = 0; axis + 2 < shape.size(); ++axis) {
+        std::vector<std::size_t> longer;
+        for (const std::size_t frame : frames)
+            for (const std::size_t index : selection[axis]) longer.push_back(frame * shape[axis] + index);
+        frames = std::move(longer);
+    }
+    return frames;
+}
+
+void require_within_file(const Dataset& dataset) {
+    unsigned intent = 0;
+    hsize_t chunks = 0;
+    haddr_t address = 0;
+    hsize_t bytes = 0;
+    const Handle space(H5Dget_space(dataset.id()));
+    if (H5Fget_intent(Handle(H5Iget_file_id(dataset.id())).get(), &intent) < 0 || (intent & H5F_ACC_SWMR_READ) == 0 ||
+        H5Dget_num_chunks(dataset.id(), space.get(), &chunks) < 0 || chunks == 0)
+        return;
+    if (H5Dget_chunk_info(dataset.id(), space.get(), chunks - 1, nullptr, nullptr, &address, &bytes) < 0 ||
+        address + bytes > std::filesystem::file_size(dataset.file()))
+        throw InputError(dataset.where(), " reaches past the end of its file; copy the file again");
+}
 
 }  // namespace ptycho::h5

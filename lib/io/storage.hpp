@@ -37,4 +37,10 @@ bool is_sparse(const Dataset& dataset);
 /// With `gaps_allowed`, a virtual dataset may have places that no source is mapped to.
 void require_written(const Dataset& dataset, bool gaps_allowed = false);
 
+/// The numbers of the selected frames, in the order in which HDF5 pairs them with another selection's.
+std::vector<std::size_t> selected_frames(const Selection& selection, const Extent& shape);
+
+/// HDF5 does not check the length of a file that a SWMR writer has open, and reads zeros past its end.
+void require_within_file(const Dataset& dataset);
+
 }  // namespace ptycho::h5

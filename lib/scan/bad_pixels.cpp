@@ -57,7 +57,8 @@ void find_photon(const std::vector<float>& frame, PixelSurvey& survey) {
         return;
     const float least = std::ranges::min(values);
     if (are_multiples(values, 1, true) && least >= 1 && !are_multiples(values, least, false)) {
-        survey.not_counts = "the frames look like amplitudes, the square roots of photon counts; if so, square them";
+        survey.not_counts =
+            "the frames look like amplitudes, the square roots of photon counts; if so, set input.amplitudes=true";
     } else if (are_multiples(values, least, false) ? least < 0.2 || least > 5 : std::ranges::max(values) <= 1) {
         // Where the steps do not show, the faintest lit pixels are taken to have a photon.
         std::ranges::sort(values);

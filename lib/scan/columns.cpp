@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text_file.hpp"
+#include "io/file_kind.hpp"
 #include "scan/format.hpp"
 #include "table/columns.hpp"
 #include "table/table.hpp"
@@ -39,10 +40,7 @@ std::size_t choose(const table::Table& table, const ColumnRequest& request, cons
 
 }  // namespace
 
-bool is_text(const std::filesystem::path& path) {
-    require_readable(path);
-    return !h5::is_hdf5(path);
-}
+bool is_text(const std::filesystem::path& path) { return kind_of(path) == FileKind::other; }
 
 std::vector<Series> read_text_columns(const std::filesystem::path& path, const std::vector<ColumnRequest>& requests,
                                       const std::string& decimal, Notes& notes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ struct Series {
     std::vector<double> values;
     std::string unit;  ///< as the file states it, if it does
     std::string source;
-    h5::Extent shape;  ///< as stored, without axes of length 1
+    h5::Extent shape;                                       ///< as stored, without axes of length 1
+    std::optional<std::size_t> raster_axis = std::nullopt;  ///< that it runs along, if the file says
 };
 
 struct ColumnRequest {

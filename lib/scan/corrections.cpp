@@ -16,6 +16,7 @@ constexpr float invalid = std::numeric_limits<float>::quiet_NaN();
 struct Found {
     std::vector<h5::Dataset> datasets;
     Format format;
+    std::filesystem::path tiff = {};  ///< in place of datasets
 };
 
 class Reader {
@@ -33,6 +34,7 @@ public:
             for (const std::string& path : scan_.format.mask_series) mask.stack.append(*scan_.file.find(path));
             add_mask(std::move(mask), scan_.format.mask_series.front(), corrections);
         }
+        if (!found.tiff.empty()) add_mask({pages(found, "mask", "input.mask"), rule}, found.tiff, corrections);
         for (const h5::Dataset& dataset : found.datasets)
             add_mask({images(dataset, "mask", "input.mask"), rule}, source(dataset), corrections);
     }
@@ -45,8 +47,8 @@ public:
         if (const Correction& dark = input_.dark; !dark.file.empty() && dark.dataset.empty()) {
             // A scan with the shutter closed, in any of the formats.
             const ScanFile other(dark.file, input_.channel.value_or(0));
-            if (!(other.format.frames.empty() && other.format.series.empty()) &&
-                !other.file.find_first(other.format.dark)) {
+            if (other.files.size() > 1 || (!(other.format.frames.empty() && other.format.series.empty()) &&
+                                           !other.file.find_first(other.format.dark))) {
                 Config::Input plain;
                 plain.channel = input_.channel;
                 Notes unused;
@@ -56,27 +58,31 @@ public:
             }
         }
         const Found found = find(input_.dark, "input.dark", &Format::dark);
+        if (!found.tiff.empty()) subtract(pages(found, "dark frame", "input.dark"), found.tiff);
         if (!found.datasets.empty())
             subtract(images(found.datasets.front(), "dark frame", "input.dark"), source(found.datasets.front()));
     }
 
     void add_flat(Corrections& corrections) {
         const Found found = find(input_.flat, "input.flat", &Format::flat);
-        if (found.datasets.empty()) return;
-        const h5::Dataset& dataset = found.datasets.front();
-        const bool usual = std::ranges::count(found.format.flat, dataset.path()) > 0;
+        const bool tiff = !found.tiff.empty();
+        if (found.datasets.empty() && !tiff) return;
+        const bool usual = !tiff && std::ranges::count(found.format.flat, found.datasets.front().path()) > 0;
         const bool divides = input_.divide_by_flat.value_or(usual && found.format.flat_divides);
-        const auto flat = mean_image(images(dataset, "flat field", "input.flat"), {});
+        const auto flat = mean_image(tiff ? pages(found, "flat field", "input.flat")
+                                          : images(found.datasets.front(), "flat field", "input.flat"),
+                                     {});
         for (std::size_t i = 0; i < flat.size(); ++i) {
             const float factor = divides ? 1 / flat[i] : flat[i];
             corrections.gain[i] *= flat[i] > 0 && std::isfinite(factor) ? factor : invalid;
         }
-        notes_.fact("flat field", divides ? "divides the counts" : "multiplies the counts", source(dataset));
+        notes_.fact("flat field", divides ? "divides the counts" : "multiplies the counts",
+                    tiff ? found.tiff.string() : source(found.datasets.front()));
     }
 
     /// Scales each frame to the mean flux.
     void add_monitor(const FrameList& kept, Corrections& corrections) {
-        const auto flux = monitor();
+        const auto flux = monitor(kept);
         if (!flux) return;
         constexpr const char* remedy = ", or set input.monitor=false";
         const bool in_range =
@@ -106,6 +112,8 @@ private:
         if (!setting.enabled) return {};
         const ScanFile owner = setting.file.empty() ? scan_ : ScanFile(setting.file, input_.channel.value_or(0));
         Found found{{}, owner.format};
+        if (!setting.file.empty() && owner.file.kind() == FileKind::tiff && usual != &Format::monitor)
+            return {{}, owner.format, owner.file.path()};
         if (!setting.dataset.empty()) {
             found.datasets.push_back(owner.named(setting.dataset, key + ".dataset"));
             return found;
@@ -136,6 +144,13 @@ private:
         h5::FrameStack stack;
         if (dataset.shape().size() >= 2 && dataset.size() > 0) stack.append(dataset);
         require_shape(stack, dataset.where(), dataset.shape_text(), what, key);
+        return stack;
+    }
+
+    [[nodiscard]] h5::FrameStack pages(const Found& found, const std::string& what, const std::string& key) const {
+        h5::FrameStack stack;
+        stack.append_tiff(found.tiff);
+        require_shape(stack, found.tiff, cat(stack.shape()), what, key);
         return stack;
     }
 
@@ -170,7 +185,19 @@ private:
             corrections.frame_masks.push_back(std::move(mask));
     }
 
-    [[nodiscard]] std::optional<Series> monitor() {
+    /// An NXmonitor may hold anything, such as one total, so one that does not suit is no error.
+    [[nodiscard]] std::optional<Series> nexus_monitor(const FrameList& kept) {
+        const auto dataset = scan_.file.find(scan_.format.nexus_monitor);
+        if (!dataset || !dataset->is_numeric() || dataset->size() <= 1) return std::nullopt;
+        Series flux = read_series(*dataset);
+        const auto usable = [&](std::uint32_t j) { return std::isfinite(flux.values[j]) && flux.values[j] > 0; };
+        if (flux.values.size() == frames_.size() && std::ranges::all_of(kept, usable)) return flux;
+        notes_.warn(flux.source,
+                    " is not used, as it has no positive value for each frame; input.monitor=false says so too");
+        return std::nullopt;
+    }
+
+    [[nodiscard]] std::optional<Series> monitor(const FrameList& kept) {
         const Correction& setting = input_.monitor;
         if (setting.enabled && !setting.file.empty() && is_text(setting.file)) {
             const Column column{std::nullopt, setting.dataset};
@@ -179,7 +206,7 @@ private:
                 .front();
         }
         const Found found = find(setting, "input.monitor", &Format::monitor);
-        if (found.datasets.empty()) return std::nullopt;
+        if (found.datasets.empty()) return setting.enabled ? nexus_monitor(kept) : std::nullopt;
         return read_series(found.datasets.front());
     }
 
@@ -202,7 +229,8 @@ void apply_mask(FrameMask& mask, std::span<const std::uint32_t> frames, Region r
 
 Corrections read_corrections(const ScanFile& scan, const Config::Input& input, const h5::FrameStack& frames,
                              const FrameList& kept, Region region, Notes& notes) {
-    Corrections corrections{std::vector(region.shape.size(), 0.0F), std::vector(region.shape.size(), 1.0F), {}, {}};
+    Corrections corrections{
+        std::vector(region.shape.size(), 0.0F), std::vector(region.shape.size(), 1.0F), {}, {}, input.amplitudes};
     Reader reader(scan, input, frames, region, notes);
     reader.add_masks(corrections);
     reader.add_dark(corrections);

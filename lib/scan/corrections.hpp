@@ -21,6 +21,7 @@ struct Corrections {
     std::vector<float> gain;  ///< NaN for a pixel that is invalid in every frame
     std::vector<FrameMask> frame_masks;
     std::vector<float> frame_factors;  ///< by frame number; empty with no monitor
+    bool amplitudes = false;           ///< the stored values are squared first
 };
 
 /// Finds the masks, dark, flat field and monitor, and reads the region of them.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/numbered_names.hpp"
+#include "scan/nexus.hpp"
 
 namespace ptycho {
 namespace {
@@ -28,6 +30,7 @@ void add_detector(Format& format, const std::string& detector) {
     format.beam_row = {{detector + "/beam_center_y", "pixel"}};
     format.beam_column = {{detector + "/beam_center_x", "pixel"}};
     format.saturation = {detector + "/saturation_value"};
+    format.underload = detector + "/underload_value";
 }
 
 Format cxi(const h5::File& file, const Paths& entries) {
@@ -57,6 +60,8 @@ Format cxi(const h5::File& file, const Paths& entries) {
     format.flat = {detector + "/qe_mask", detector + "/flatfield"};
     format.flat_divides = true;
     format.monitor = {entry + "/data_1/monitor"};
+    if (const Paths monitors = NexusGroups(file, entry).of("NXmonitor"); !monitors.empty())
+        format.nexus_monitor = monitors.front() + "/data";
     format.translations = {entry + "/sample_1/geometry_1/translation", entry + "/data_1/translation",
                            detector + "/translation"};
     for (const char* group : {"/sample_1/transformations", "/data", "/data_1"})
@@ -68,7 +73,7 @@ Format cxi(const h5::File& file, const Paths& entries) {
 
 /// A flat field is of use only if the file says that it has not been applied yet.
 void settle_flat(const h5::File& file, const std::string& detector, Format& format) {
-    const auto applied = file.find(detector + "/flatfield_applied");
+    const auto applied = file.find_first({detector + "/flatfield_applied", detector + "/flatfield_correction_applied"});
     if (applied && applied->is_numeric() && applied->numbers() == std::vector{0.0}) return;
     if (!applied && file.find_first(format.flat))
         format.remarks.emplace_back(
@@ -133,21 +138,88 @@ Format ptyd(const h5::File& file, const Paths& chunks) {
     return format;
 }
 
-Format recognise(const h5::File& file, std::size_t channel) {
+Format ptylab(const h5::File& file) {
+    Format format;
+    format.name = "PtyLab";
+    format.frames = {"/ptychogram"};
+    format.row_column_series = {"/encoder"};
+    format.photon = {{"/wavelength", "m"}};
+    format.distance = {{"/zo", "m"}};
+    format.pixel_height = format.pixel_width = {{"/dxd", "m"}};
+    if (const auto turn = file.find("/orientation"); turn && turn->is_numeric() && turn->numbers() != std::vector{0.0})
+        format.remarks.emplace_back(
+            "the file's /orientation is not applied; ptycho-dm orient finds the settings for it");
+    return format;
+}
+
+/// Its geometry and positions are in a second file, NAME_para.hdf5 beside NAME_dp.hdf5.
+Format fold_slice(const h5::File& file) {
+    Format format;
+    format.name = "fold_slice";
+    format.photon = {{"/lambda", "m"}};
+    format.object_pixel = {{"/dx", "m"}};
+    std::string name = file.path().filename().string();
+    if (const std::size_t at = name.rfind("_dp."); at != std::string::npos)
+        format.companion = file.path().parent_path() / name.replace(at, 3, "_para");
+    if (!std::filesystem::exists(format.companion)) format.companion.clear();
+    return format;
+}
+
+/// What a NeXus file's classes say, where the usual paths say nothing.
+void add_nexus_classes(const h5::File& file, const std::string& frames, Format& format) {
+    const NexusGroups groups(file, "");
+    const auto lacks = [&](const Places& places) {
+        return std::ranges::none_of(places, [&](const Place& place) { return file.has(place.path); });
+    };
+    if (lacks(format.photon)) {
+        for (const char* source : {"NXbeam", "NXmonochromator"}) {
+            for (const std::string& group : groups.of(source)) {
+                for (const Place& field : Places{{"/incident_energy", ""},
+                                                 {"/incident_wavelength", "m"},
+                                                 {"/energy", ""},
+                                                 {"/wavelength", "m"}})
+                    if (lacks(format.photon) && file.has(group + field.path))
+                        format.photon = {{group + field.path, field.unit}};
+            }
+        }
+    }
+    const auto detector = lacks(format.distance) && lacks(format.pixel_width) ? groups.camera(frames) : std::nullopt;
+    if (!detector) return;
+    add_detector(format, *detector);
+    if (!format.frames.empty()) return;
+    format.name = "NeXus";
+    if (const auto data = file.find(*detector + "/data"); data && data->shape().size() >= 3)
+        format.frames = {*detector + "/data"};
+    format.masks = {*detector + "/pixel_mask"};
+    format.mask_rule = nexus_mask;
+}
+
+Format recognise(const h5::File& file, std::size_t channel, const std::string& frames) {
     // NeXus files may number their entries too.
     const Paths entries = numbered(file, "", "entry_");
     for (const char* group : {"/instrument_1", "/data_1", "/sample_1"})
         if (!entries.empty() && file.has(entries.front() + group)) return cxi(file, entries);
     if (const Paths chunks = numbered(file, "/chunks", ""); !chunks.empty()) return ptyd(file, chunks);
+    if (file.has("/ptychogram")) return ptylab(file);
+    if (file.has("/dp") || file.has("/ppX")) return fold_slice(file);
+    Format format;
+    if (file.kind() != FileKind::hdf5) format.name = file.kind() == FileKind::npy ? "NumPy" : "TIFF";
     if (file.has("/entry/instrument/detector") || !numbered(file, "/entry/data", "data_").empty())
-        return eiger(file, channel);
-    return {};
+        format = eiger(file, channel);
+    add_nexus_classes(file, frames, format);
+    return format;
+}
+
+Paths files_named(const std::filesystem::path& path) {
+    std::error_code unreachable;
+    if (!is_pattern(path.filename().string()) || std::filesystem::exists(path, unreachable)) return {path.string()};
+    return files_matching(path.parent_path(), path.filename().string());
 }
 
 }  // namespace
 
-ScanFile::ScanFile(const std::filesystem::path& path, std::size_t channel)
-    : file(path), format(recognise(file, channel)) {
+ScanFile::ScanFile(const std::filesystem::path& path, std::size_t channel, const std::string& frames)
+    : files(files_named(path)), file(files.front()), format(recognise(file, channel, frames)) {
     // As fold_slice, Ptychodus and MAX IV's NanoMAX write them.
     format.motors.emplace_back(Place{"/ppX", "m"}, Place{"/ppY", "m"});
     format.motors.emplace_back(Place{"/probe_position_x_m", "m"}, Place{"/probe_position_y_m", "m"});

@@ -39,9 +39,12 @@ struct Format {
     Places pixel_width;   ///< the last
     Places beam_row;      ///< likewise
     Places beam_column;
+    Places object_pixel;              ///< of the whole stored frame, in place of the distance and the detector's pixel
+    std::filesystem::path companion;  ///< a file that has the geometry and the positions
     std::string basis;
     std::string corner;
     Paths saturation;
+    std::string underload;
 
     Paths masks;  ///< all that exist
     Paths mask_series;
@@ -50,6 +53,7 @@ struct Format {
     Paths flat;
     bool flat_divides = false;
     Paths monitor;
+    std::string nexus_monitor;  ///< used if it suits the frames
 
     Paths translations;                           ///< (N, 3): x, y and z in metres
     Paths row_column_series;                      ///< (M, 2): y and x in metres
@@ -60,11 +64,12 @@ struct Format {
 
 /// An open file, with its format as recognised from its content.
 struct ScanFile {
-    h5::File file;
+    Paths files;    ///< all that a pattern names, in numeric order; or else the one
+    h5::File file;  ///< the first of them
     Format format;
 
-    /// `channel` picks among an Eiger's.
-    explicit ScanFile(const std::filesystem::path& path, std::size_t channel = 0);
+    /// `channel` picks among an Eiger's, and the path of the `frames` among detectors.
+    explicit ScanFile(const std::filesystem::path& path, std::size_t channel = 0, const std::string& frames = "");
 
     /// A dataset that the user named with `key`. Throws an InputError if there is none.
     [[nodiscard]] h5::Dataset named(const std::string& path, const std::string& key) const;

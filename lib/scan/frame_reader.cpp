@@ -25,8 +25,13 @@ std::vector<int> source_pixels(const Framing& framing, Region region) {
         const int row = framing.crop.row + wrapped(offset.row, framing.crop.shape.rows) - region.row;
         const int column = framing.crop.column + wrapped(offset.column, framing.crop.shape.columns) - region.column;
         const bool inside = row >= 0 && row < region.shape.rows && column >= 0 && column < region.shape.columns;
+        const auto stored = [&](int at, int side) {
+            return framing.beam_in_corner ? (at + side - side / 2) % side : at;
+        };
         sources[(prepared.index(r / bin, c / bin) * bin + r % bin) * bin + c % bin] =
-            inside ? static_cast<int>(region.shape.index(row, column)) : -1;
+            inside ? static_cast<int>(
+                         region.shape.index(stored(row, region.shape.rows), stored(column, region.shape.columns)))
+                   : -1;
     });
     return sources;
 }
@@ -53,6 +58,8 @@ FrameReader::FrameReader(h5::FrameStack frames, const Framing& framing, PixelRul
       sources_(source_pixels(framing, region_)) {}
 
 void FrameReader::prepare(std::span<float> stored, float factor, std::span<float> counts) const {
+    if (corrections_.amplitudes)
+        for (float& value : stored) value *= value;
     for (std::size_t i = 0; i < stored.size(); ++i)
         stored[i] = (stored[i] - corrections_.dark[i]) * corrections_.gain[i] * factor;
     const std::size_t parts = sources_.size() / counts.size();

@@ -12,10 +12,13 @@ struct Framing {
     Region crop;       ///< may reach beyond the stored frame; its middle pixel is the beam
     Orientation turn;  ///< about the beam
     int bin = 1;
+    bool beam_in_corner = false;  ///< then the crop is of the frame with its quadrants exchanged
 
     [[nodiscard]] Shape prepared() const;
-    /// The part of the crop that the detector has.
-    [[nodiscard]] Region within(Shape stored) const { return intersection(crop, {0, 0, stored}); }
+    /// What has to be read of a stored frame.
+    [[nodiscard]] Region within(Shape stored) const {
+        return beam_in_corner ? Region{0, 0, stored} : intersection(crop, {0, 0, stored});
+    }
 };
 
 /// How many frames to handle at a time: enough for the threads, if that many fit, and one at least.

@@ -1,6 +1,7 @@
 #include "scan/mean_frame.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/text.hpp"
@@ -83,6 +84,15 @@ std::vector<std::string> frame_warnings(const Image<float>& mean_frame) {
             cat(100 * masked / shape.size(),
                 "% of the pixels are masked; if 0 marks the bad ones in this mask, set input.mask.invert=true"));
     const Shape middle{shape.rows / 2, shape.columns / 2};
+    std::array<double, 2> counts{};  // about the middle, and in as many pixels at the corners
+    for_each_pixel(shape, [&](int r, int c) {
+        const bool outer_row = 4 * std::abs(r - middle.rows) > shape.rows;
+        if (outer_row == (4 * std::abs(c - middle.columns) > shape.columns))
+            counts.at(outer_row ? 1 : 0) += std::max(mean_frame(r, c), 0.0F);
+    });
+    if (counts[1] > 5 * counts[0])
+        warnings.emplace_back(
+            "most counts lie in the frames' corners; if the beam is at [0, 0], set input.beam_in_corner=true");
     const auto centre = centre_of_mass(mean_frame);
     if (centre && (std::abs(centre->row - middle.rows) > shape.rows / 16.0 ||
                    std::abs(centre->column - middle.columns) > shape.columns / 16.0))

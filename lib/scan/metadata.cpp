@@ -21,12 +21,18 @@ double mean(const std::vector<double>& values) {
 
 Metadata::Metadata(const ScanFile& scan, const Config& config, Notes& notes)
     : scan_(scan), config_(config), notes_(notes) {
+    const std::filesystem::path& positions = config.input.positions.file;
+    if (!scan.format.object_pixel.empty() && !positions.empty() && h5::is_hdf5(positions))
+        companion_.emplace(positions);
+    else if (!scan.format.companion.empty())
+        companion_.emplace(scan.format.companion);
     read_axes();
 }
 
 std::optional<Metadata::Reading> Metadata::find(const Places& places, const std::string& key) const {
     for (const Place& place : places) {
-        const auto dataset = scan_.file.find(place.path);
+        auto dataset = scan_.file.find(place.path);
+        if (!dataset && companion_) dataset = companion_->find(place.path);
         if (!dataset || !has_value(*dataset)) continue;
         if (!dataset->is_numeric()) throw Obstacle(dataset->where(), " is not a number; set ", key);
         const auto unit = stated_unit(*dataset);
@@ -71,6 +77,11 @@ double Metadata::wavelength_m() {
     const std::string key = "geometry.energy_ev";
     std::string source = key;
     double energy = config_.geometry.energy_ev.value_or(0);
+    if (const auto& stated = config_.geometry.wavelength_m) {
+        if (energy > 0) throw InputError("geometry.wavelength_m and ", key, " are both set; keep one");
+        energy = hc_ev_m / *stated;
+        source = "geometry.wavelength_m";
+    }
     if (energy == 0) {
         const Places& places = scan_.format.photon;
         const Reading reading = require(places, "photon energy", key);
@@ -127,6 +138,21 @@ Point Metadata::detector_pixel_m() {
     }
     notes_.fact("detector pixel", cat(length_text(pixel.row), " x ", length_text(pixel.column)), source);
     return pixel;
+}
+
+std::optional<double> Metadata::object_pixel_m() const {
+    const std::string key = "geometry.distance_m and geometry.detector_pixel_m";
+    const auto reading = config_.geometry.distance_m ? std::nullopt : find(scan_.format.object_pixel, key);
+    return reading ? std::optional(length_m(*reading, reading->values.front(), {1e-13, 1e-3}, key)) : std::nullopt;
+}
+
+double Metadata::underload() {
+    const auto dataset = scan_.file.find(scan_.format.underload);
+    if (!dataset || !dataset->is_numeric() || dataset->size() != 1 || !std::isfinite(dataset->numbers().front()))
+        return -std::numeric_limits<double>::infinity();
+    const double lowest = dataset->numbers().front();
+    notes_.fact("underload", cat("below ", rounded(lowest, 10)), dataset->path());
+    return lowest;
 }
 
 std::optional<Point> Metadata::beam_px(Shape stored) {

@@ -29,6 +29,9 @@ public:
     /// Where the file says that the beam is, if it does.
     std::optional<Point> beam_px(Shape stored);
     double saturation();
+    double underload();
+    /// For the whole stored frame, where the file gives that in place of the distance.
+    [[nodiscard]] std::optional<double> object_pixel_m() const;
 
 private:
     struct Reading {
@@ -47,6 +50,7 @@ private:
     const Config& config_;
     Notes& notes_;
     DetectorAxes axes_;
+    std::optional<h5::File> companion_;
 };
 
 }  // namespace ptycho

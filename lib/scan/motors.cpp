@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <span>
 
+#include "scan/nexus.hpp"
 #include "scan/positions.hpp"
 #include "table/columns.hpp"
+#include "table/units.hpp"
 
 namespace ptycho {
 namespace {
@@ -59,6 +62,7 @@ public:
         : file_(file), settings_(settings), frames_(frames) {}
 
     [[nodiscard]] Motors read() const {
+        if (const auto table = records()) return from_records(*table);
         Motors motors = coordinates();
         if (!settings_.trigger.name.empty())
             motors.trigger = read_series(file_.named(settings_.trigger.name, trigger_key));
@@ -70,14 +74,48 @@ public:
     }
 
 private:
+    [[nodiscard]] Series motor(const std::string& path, const std::string& key) const {
+        Series series = read_series(file_.named(path, key));
+        series.raster_axis = nexus_axis(file_.file, path);
+        return series;
+    }
+
+    /// The table of records that is named, or that is all that a file of positions holds.
+    [[nodiscard]] std::optional<h5::Dataset> records() const {
+        Paths paths{settings_.dataset};
+        if (settings_.dataset.empty()) paths = settings_.file.empty() ? Paths{} : file_.file.datasets();
+        auto table = paths.size() == 1 ? file_.file.find(paths.front()) : std::nullopt;
+        return table && !table->fields().empty() ? std::move(table) : std::nullopt;
+    }
+
+    [[nodiscard]] Motors from_records(const h5::Dataset& table) const {
+        const Paths names = table.fields();
+        const auto field = [&](const Column& column, char axis, const std::string& key) {
+            auto found =
+                column.name.empty() ? table::names_of_axis(names, axis) : table::names_matching(names, column.name);
+            if (column.number) found = {*column.number};
+            if (found.size() != 1 || found.front() >= names.size())
+                throw InputError(table.where(), ": it is not clear which field is meant; set ", key, " to one of ",
+                                 some_of(names));
+            const std::string& name = names[found.front()];
+            const std::string unit = split_label(name).unit;
+            return Series{table.numbers(name),
+                          unit.empty() ? stated_unit(table) : unit,
+                          cat(table.where(), ", field ", excerpt(name)),
+                          {}};
+        };
+        Motors motors{field(settings_.x, 'x', x_key), field(settings_.y, 'y', y_key), std::nullopt, ""};
+        if (settings_.trigger.given()) motors.trigger = field(settings_.trigger, 't', trigger_key);
+        return motors;
+    }
+
     [[nodiscard]] Motors coordinates() const {
         const auto& [x, y] = std::pair(settings_.x, settings_.y);
         if (!x.name.empty() && x.name == y.name)
             throw InputError(
                 x_key, " and ", y_key,
                 " name one dataset; set input.positions.dataset to it, and these two to its columns' numbers");
-        if (!x.name.empty() && !y.name.empty())
-            return {read_series(file_.named(x.name, x_key)), read_series(file_.named(y.name, y_key)), std::nullopt, ""};
+        if (!x.name.empty() && !y.name.empty()) return {motor(x.name, x_key), motor(y.name, y_key), std::nullopt, ""};
         if (!x.name.empty() || !y.name.empty() || x.given() != y.given())
             throw InputError(file_.file.name(), ": set both ", x_key, " and ", y_key,
                              ", to two datasets or to two column numbers");
@@ -85,12 +123,11 @@ private:
             return from_matrix(file_.named(settings_.dataset, "input.positions.dataset"), "", false);
         if (const auto translation = file_.file.find_first(file_.format.translations))
             return from_matrix(*translation, "m", true);
-        if (x.given()) return from_matrix(only_matrix(), "", false);
+        if (x.given() || file_.file.kind() == FileKind::npy) return from_matrix(only_matrix(), "", false);
         if (!file_.format.row_column_series.empty()) return from_chunks();
         for (const auto& [x_place, y_place] : file_.format.motors)
-            if (const auto first = file_.file.find(x_place.path), second = file_.file.find(y_place.path);
-                first && second)
-                return {read_series(*first), read_series(*second), std::nullopt, x_place.unit};
+            if (file_.file.find(x_place.path) && file_.file.find(y_place.path))
+                return {motor(x_place.path, x_key), motor(y_place.path, y_key), std::nullopt, x_place.unit};
         return by_name();
     }
 
@@ -132,21 +169,22 @@ private:
         return motors;
     }
 
-    /// The one pair of datasets that are named like x and y and have a value for each frame.
-    [[nodiscard]] Motors by_name() const {
+    /// The one pair of datasets that are named like x and y and have a value for each frame, or else each line.
+    [[nodiscard]] Motors by_name(bool exact = true) const {
         const Paths paths = file_.datasets_that([&](const h5::Extent& shape) {
             std::size_t size = 1;
             for (const std::size_t length : shape) size *= length;
             return shape.size() <= 2 && size > 1 &&
-                   (size == frames_ || settings_.trigger.given() || !settings_.file.empty());
+                   (size == frames_ || (!exact && frames_ % size == 0) || settings_.trigger.given() ||
+                    !settings_.file.empty());
         });
         std::vector<std::string> names;
         for (const std::string& path : paths) names.push_back(path.substr(path.rfind('/') + 1));
         const auto x = table::names_of_axis(names, 'x');
         const auto y = table::names_of_axis(names, 'y');
         if (x.size() == 1 && y.size() == 1)
-            return {read_series(*file_.file.find(paths[x[0]])), read_series(*file_.file.find(paths[y[0]])),
-                    std::nullopt, ""};
+            return {motor(paths[x[0]], x_key), motor(paths[y[0]], y_key), std::nullopt, ""};
+        if (exact && x.empty() && y.empty()) return by_name(false);
         throw Obstacle(file_.file.name(), ": no positions were found",
                        file_.format.translations.empty() ? "" : cat(" (as in ", file_.format.translations.front(), ")"),
                        "; set input.positions.file to a table of them, or ", x_key, " and ", y_key,
@@ -158,10 +196,32 @@ private:
     std::size_t frames_;
 };
 
+/// For a scan in several files, each with its own positions.
+void append(Motors& motors, const Motors& more) {
+    const auto extend = [](Series& series, const Series& other) {
+        if (other.unit != series.unit)
+            throw InputError(other.source, " has another unit than ", series.source, "; store all in one");
+        series.values.insert(series.values.end(), other.values.begin(), other.values.end());
+        series.shape.clear();
+    };
+    extend(motors.x, more.x);
+    extend(motors.y, more.y);
+    if (motors.trigger && more.trigger) extend(*motors.trigger, *more.trigger);
+    motors.numbering.reset();
+}
+
 }  // namespace
 
 Motors read_motors(const ScanFile& scan, const Config::Positions& settings, std::size_t frames, Notes& notes) {
-    if (settings.file.empty()) return Hdf5Motors(scan, settings, frames).read();
+    if (settings.file.empty() && !scan.format.companion.empty())
+        return Hdf5Motors(ScanFile(scan.format.companion), settings, frames).read();
+    if (settings.file.empty()) {
+        const std::size_t each = frames / scan.files.size();
+        Motors motors = Hdf5Motors(scan, settings, each).read();
+        for (const std::string& name : std::span(scan.files).subspan(1))
+            append(motors, Hdf5Motors(ScanFile(name), settings, each).read());
+        return motors;
+    }
     if (is_text(settings.file)) return from_text(settings, notes);
     return Hdf5Motors(ScanFile(settings.file), settings, frames).read();
 }

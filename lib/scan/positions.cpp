@@ -12,7 +12,7 @@ namespace ptycho {
 namespace {
 
 void convert_to_metres(Series& series, const char* axis, const std::string& usual_unit, const std::string& setting,
-                       Notes& notes) {
+                       double pixel_m, Notes& notes) {
     const auto stated = metres_in(series.unit);
     std::string unit = setting;
     std::string from = "input.positions.unit";
@@ -23,11 +23,11 @@ void convert_to_metres(Series& series, const char* axis, const std::string& usua
         notes.warn(series.source, " is stated to be in ", series.unit, ", but is read in ", setting,
                    " as input.positions.unit says");
     }
-    const auto factor = metres_in(unit);
+    const auto factor = unit == "px" ? pixel_m : metres_in(unit);
     if (!factor)
         throw Obstacle(series.source,
                        unit.empty() ? " states no unit" : cat(" is in \"", excerpt(unit), "\", an unknown unit"),
-                       "; set input.positions.unit to m, mm, um or nm");
+                       "; set input.positions.unit to m, mm, um, nm or px");
     for (double& value : series.values) value *= *factor;
     notes.fact(cat("position ", axis), cat(series.values.size(), " values in ", unit, ", by ", from), series.source);
 }
@@ -80,15 +80,36 @@ void check_order(const Series& numbers, Notes& notes) {
 void expand_axes(Motors& motors, const h5::Extent& raster) {
     const h5::Extent lengths{motors.y.values.size(), motors.x.values.size()};
     if (raster.empty() || std::ranges::min(raster) == 1 || !std::ranges::is_permutation(lengths, raster)) return;
-    if (raster[0] == raster[1])
+    const bool stated = motors.x.raster_axis && motors.y.raster_axis && motors.x.raster_axis != motors.y.raster_axis;
+    if (raster[0] == raster[1] && !stated)
         throw InputError(motors.x.source,
                          " has a position for each line of a square raster, which leaves open which axis is the slow "
-                         "one; store one for each frame");
+                         "one; store one for each frame, or name the axes in an NXdata group");
     for (Series* series : {&motors.x, &motors.y}) {
         const std::vector<double> line = std::exchange(series->values, std::vector<double>(raster[0] * raster[1]));
         for (std::size_t i = 0; i < series->values.size(); ++i)
-            series->values[i] = line[line.size() == raster[0] ? i / raster[1] : i % raster[1]];
+            series->values[i] =
+                line[(raster[0] == raster[1] ? series->raster_axis == 0 : line.size() == raster[0]) ? i / raster[1]
+                                                                                                    : i % raster[1]];
     }
+}
+
+/// Gives each of a point's exposures its position.
+void repeat_positions(Motors& motors, const Config::Positions& settings, const StoredFrames& frames, Notes& notes) {
+    const bool by_axis = motors.x.values.size() * frames.last_axis == frames.stack.size();
+    const std::size_t exposures = settings.exposures.value_or(by_axis ? frames.last_axis : 1);
+    if (exposures == 1) return;
+    if (motors.x.values.size() > h5::most_frames / exposures)
+        throw InputError("input.positions.exposures takes the scan beyond the limit of ", h5::most_frames,
+                         " frames; lower it");
+    for (Series* series : {&motors.x, &motors.y}) {
+        std::vector<double> repeated;
+        for (const double value : series->values) repeated.insert(repeated.end(), exposures, value);
+        series->values = std::move(repeated);
+        series->shape.clear();
+    }
+    notes.fact("exposures", cat(exposures, " frames in a row share a position"),
+               settings.exposures ? "input.positions.exposures" : "the frames' axes");
 }
 
 void require_one_per_frame(const Series& x, const Config::Input& input, const StoredFrames& frames, Notes& notes) {
@@ -101,6 +122,9 @@ void require_one_per_frame(const Series& x, const Config::Input& input, const St
     if (count == stored) return;
     const std::string mismatch = cat(x.source, " has ", count, " positions, but there are ", stored, " frames");
     const std::size_t shared = std::min(count, stored);
+    if (count > 0 && stored % count == 0 && input.range.stop.value_or(stored) > shared)
+        throw InputError(mismatch, "; give one for each frame or, if each point has ", stored / count,
+                         " frames in a row, set input.positions.exposures=", stored / count);
     if (!input.range.stop || *input.range.stop > shared)
         throw InputError(mismatch, "; give one for each frame or, if the first ", shared,
                          " belong together, set input.range=[0,", shared, "]",
@@ -113,16 +137,18 @@ void require_one_per_frame(const Series& x, const Config::Input& input, const St
 }  // namespace
 
 std::vector<Point> positions_m(Motors motors, const Config::Input& input, const StoredFrames& frames,
-                               const FrameList& kept, double roll_rad, Notes& notes) {
+                               const FrameList& kept, double roll_rad, Point pixel_m, Notes& notes) {
     const Config::Positions& settings = input.positions;
     expand_axes(motors, frames.raster);
     if (motors.x.values.size() != motors.y.values.size())
         throw InputError(motors.x.source, " has ", motors.x.values.size(), " positions, but ", motors.y.source, " has ",
                          motors.y.values.size(), "; give both for every frame");
-    convert_to_metres(motors.x, "x", motors.usual_unit, settings.unit, notes);
-    convert_to_metres(motors.y, "y", motors.usual_unit, settings.unit, notes);
+    if (settings.swap) std::swap(pixel_m.row, pixel_m.column);
+    convert_to_metres(motors.x, "x", motors.usual_unit, settings.unit, pixel_m.column, notes);
+    convert_to_metres(motors.y, "y", motors.usual_unit, settings.unit, pixel_m.row, notes);
     if (motors.trigger) average_by_trigger(motors, frames.stack.size(), settings.first_trigger, notes);
     if (motors.numbering) check_order(*motors.numbering, notes);
+    repeat_positions(motors, settings, frames, notes);
     require_one_per_frame(motors.x, input, frames, notes);
 
     const double angle = settings.rotation_deg * std::numbers::pi / 180 - roll_rad;

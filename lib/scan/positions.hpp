@@ -25,9 +25,9 @@ struct Motors {
 Motors read_motors(const ScanFile& scan, const Config::Positions& settings, std::size_t frames, Notes& notes);
 
 /// The sample's (y, x) for each kept frame, in metres, after input.positions has been applied. `roll_rad` is the
-/// detector's, which the positions are turned back by.
+/// detector's, which the positions are turned back by. `pixel_m` is the object's.
 std::vector<Point> positions_m(Motors motors, const Config::Input& input, const StoredFrames& frames,
-                               const FrameList& kept, double roll_rad, Notes& notes);
+                               const FrameList& kept, double roll_rad, Point pixel_m, Notes& notes);
 
 inline constexpr double most_object_pixels = 2e10;
 inline constexpr double most_object_side = 1e6;

@@ -17,7 +17,7 @@ public:
         : config_(config),
           input_(config.input),
           options_(options),
-          file_(input_.file, input_.channel.value_or(0)),
+          file_(input_.file, input_.channel.value_or(0), input_.frames),
           metadata_(file_, config, scan_.notes) {
         Notes& notes = scan_.notes;
         notes.facts.insert(notes.facts.begin(), {"format", file_.format.name, file_.file.name()});
@@ -26,30 +26,22 @@ public:
         scan_.stored_frames = frames_.stack.size();
         scan_.kept = kept_frames(scan_.stored_frames, input_, notes);
         frames_.stack.require_sources(scan_.kept);
-        rules_ = {.sentinels = input_.sentinels, .saturation = metadata_.saturation()};
+        rules_ = {
+            .sentinels = input_.sentinels, .saturation = metadata_.saturation(), .underload = metadata_.underload()};
         choose_framing();
     }
 
     void add_positions() {
         Notes& notes = scan_.notes;
         ScanGeometry& geometry = scan_.geometry;
-        double distance_m = 0;
-        Point pixel_m;
+
         notes.attempt([&] { geometry.wavelength_m = metadata_.wavelength_m(); });
-        notes.attempt([&] { distance_m = metadata_.distance_m(); });
-        notes.attempt([&] { pixel_m = metadata_.detector_pixel_m() * input_.bin; });
-        if (framing_.turn.transpose) std::swap(pixel_m.row, pixel_m.column);
-        if (notes.obstacles.empty()) {
-            geometry.pixel_m = object_pixel_m(geometry.wavelength_m, distance_m, geometry.frame, pixel_m);
-            notes.fact("object pixel",
-                       cat(length_text(geometry.pixel_m.row), " x ", length_text(geometry.pixel_m.column)),
-                       "wavelength x distance / the prepared frame's width");
-        }
+        notes.attempt([&] { find_object_pixel(); });
         notes.attempt([&] {
             Motors motors = read_motors(file_, input_.positions, scan_.stored_frames, notes);
             const std::string source = motors.x.source;
-            auto positions =
-                positions_m(std::move(motors), input_, frames_, scan_.kept, metadata_.axes().roll_rad, notes);
+            auto positions = positions_m(std::move(motors), input_, frames_, scan_.kept, metadata_.axes().roll_rad,
+                                         geometry.pixel_m, notes);
             if (notes.obstacles.empty()) place(std::move(positions), source, config_, scan_);
         });
     }
@@ -60,6 +52,30 @@ public:
     }
 
 private:
+    void find_object_pixel() {
+        Notes& notes = scan_.notes;
+        ScanGeometry& geometry = scan_.geometry;
+        const char* source = "wavelength x distance / the prepared frame's width";
+        if (const auto stated = metadata_.object_pixel_m()) {
+            const Shape stored = frames_.stack.shape();
+            geometry.pixel_m = Point{1.0 * stored.rows / framing_.crop.shape.rows,
+                                     1.0 * stored.columns / framing_.crop.shape.columns} *
+                               *stated;
+            if (framing_.turn.transpose) std::swap(geometry.pixel_m.row, geometry.pixel_m.column);
+            source = "the file's, and the crop";
+        } else {
+            double distance_m = 0;
+            Point pixel_m;
+            notes.attempt([&] { distance_m = metadata_.distance_m(); });
+            notes.attempt([&] { pixel_m = metadata_.detector_pixel_m() * input_.bin; });
+            if (framing_.turn.transpose) std::swap(pixel_m.row, pixel_m.column);
+            if (!notes.obstacles.empty()) return;
+            geometry.pixel_m = object_pixel_m(geometry.wavelength_m, distance_m, geometry.frame, pixel_m);
+        }
+        notes.fact("object pixel", cat(length_text(geometry.pixel_m.row), " x ", length_text(geometry.pixel_m.column)),
+                   source);
+    }
+
     std::unique_ptr<FrameReader> reader(h5::FrameStack stack, const Framing& framing, Notes& notes) const {
         auto corrections = read_corrections(file_, input_, stack, scan_.kept, framing.within(stack.shape()), notes);
         return std::make_unique<FrameReader>(std::move(stack), framing, rules_, std::move(corrections));
@@ -94,6 +110,7 @@ private:
                 throw InputError("input.center_px lies outside the frames of ", stored, "; give it as [row, column]");
             return {*given, "input.center_px"};
         }
+        if (input_.beam_in_corner) return {middle, "input.beam_in_corner, once the corner is moved to the middle"};
         if (const auto stated = metadata_.beam_px(stored)) return {*stated, "the file's beam centre"};
         if (!options_.may_read_frames) return {middle, "a stand-in, as no frame was read"};
         return {measured_beam(), "the centre of mass of the counts"};
@@ -103,9 +120,7 @@ private:
         Notes& notes = scan_.notes;
         const Shape stored = frames_.stack.shape();
         const Shape crop = input_.crop.value_or(stored);
-        if (crop.rows > stored.rows || crop.columns > stored.columns)
-            throw InputError("input.crop is ", crop, ", but the frames of ", file_.file.name(), " are ", stored,
-                             "; make it smaller");
+
         if (crop.rows % input_.bin != 0 || crop.columns % input_.bin != 0 ||
             std::min(crop.rows, crop.columns) < 4 * input_.bin)
             throw InputError(file_.file.name(), ": frames of ", crop, " with input.bin=", input_.bin,
@@ -116,14 +131,15 @@ private:
         const auto column = std::min(static_cast<int>(std::lround(at.column)), stored.columns - 1);
         framing_ = {{row - crop.rows / 2, column - crop.columns / 2, crop},
                     metadata_.axes().to_default.then(input_.orientation),
-                    input_.bin};
+                    input_.bin,
+                    input_.beam_in_corner};
         scan_.geometry.frame = framing_.prepared();
         scan_.geometry.beam_px = {1.0 * row, 1.0 * column};
         notes.fact("beam", cat('[', row, ", ", column, ']'), source);
         notes.fact("prepared frames",
                    cat(scan_.geometry.frame, ", ", describe(input_.orientation), ", binned by ", input_.bin),
                    "input.crop, input.transpose, input.flip_* and input.bin");
-        if (framing_.within(stored) != framing_.crop)
+        if (intersection(framing_.crop, {0, 0, stored}) != framing_.crop)
             notes.warn(
                 "the crop reaches beyond the detector, and the pixels there count as masked; a smaller input.crop "
                 "avoids that");

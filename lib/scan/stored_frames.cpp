@@ -2,14 +2,26 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+
+#include "core/numbered_names.hpp"
 
 namespace ptycho {
 namespace {
 
-h5::Dataset only_stack(const ScanFile& scan) {
-    const Paths stacks = scan.datasets_that(
+/// The file's only stack, or its numbered stacks.
+Paths only_stacks(const ScanFile& scan) {
+    Paths stacks = scan.datasets_that(
         [](const h5::Extent& shape) { return shape.size() >= 3 && std::min(shape.end()[-2], shape.back()) >= 4; });
-    if (stacks.size() == 1 && scan.format.frames.empty()) return *scan.file.find(stacks.front());
+    if (scan.file.kind() == FileKind::npy) return scan.file.datasets();
+    sort_by_numbers(stacks);
+    const auto unrelated = [](const std::string& a, const std::string& b) {
+        return !step_between(a, b) || a.substr(0, a.rfind('/')) != b.substr(0, b.rfind('/'));
+    };
+    // Two, such as camera1 and camera2, need not be parts of one scan.
+    if (!stacks.empty() && stacks.size() != 2 && scan.format.frames.empty() &&
+        std::ranges::adjacent_find(stacks, unrelated) == stacks.end())
+        return stacks;
     throw InputError(scan.file.name(),
                      scan.format.frames.empty() ? ": it is not clear where the frames are"
                                                 : cat(": ", scan.format.frames.front(), " is missing"),
@@ -19,14 +31,17 @@ h5::Dataset only_stack(const ScanFile& scan) {
 void add_dataset(const h5::Dataset& dataset, const ScanFile& scan, const Config::Input& input, StoredFrames& frames) {
     if (dataset.attribute_text("axes").value_or("").find("module_identifier") != std::string::npos)
         throw InputError(dataset.where(), " holds separate detector modules; assemble them into whole frames first");
+    const std::size_t start = frames.stack.size();
     frames.stack.append(dataset);
     const h5::Extent& shape = dataset.shape();
     const std::size_t channels = shape.size() == 4 && scan.format.has_channels ? shape[1] : 1;
     if (input.channel ? *input.channel >= channels : channels > 1)
         throw InputError(dataset.where(), " has ", channels, channels == 1 ? " channel" : " channels",
                          "; set input.channel to a number from 0 to ", channels - 1);
-    frames.stack.thin(input.channel.value_or(0), channels);
-    if (shape.size() == 4 && !scan.format.has_channels) frames.raster = {shape[0], shape[1]};
+    frames.stack.thin(start, input.channel.value_or(0), channels);
+    if (scan.format.has_channels) return;
+    frames.raster = shape.size() == 4 && start == 0 ? h5::Extent{shape[0], shape[1]} : h5::Extent{};
+    if (shape.size() >= 4) frames.last_axis = shape.end()[-3];
 }
 
 /// Throws unless the k-th link's number follows from those before it. A series starts at 0 or 1.
@@ -79,6 +94,52 @@ void add_series(const ScanFile& scan, const Config::Input& input, h5::FrameStack
     }
 }
 
+/// Calls `add` for each name. Their numbers must count the parts, or the frames, without a gap.
+void add_numbered(const Paths& names, const std::string& where, const h5::FrameStack& stack,
+                  const std::function<void(const std::string&)>& add) {
+    std::size_t frames = 0;  // of the last part
+    for (std::size_t k = 0; k < names.size(); ++k) {
+        if (k > 0) {
+            const auto step = step_between(names[k - 1], names[k]);
+            if (!step)
+                throw InputError(where, names[k - 1], " and ", names[k],
+                                 " are not numbered alike; name only the parts of one scan");
+            if (*step != 1 && *step != static_cast<double>(frames))
+                throw InputError(where, "there is a gap in the numbers between ", names[k - 1], " and ", names[k],
+                                 "; restore the missing part");
+        }
+        const std::size_t before = stack.size();
+        add(names[k]);
+        frames = stack.size() - before;
+    }
+}
+
+/// Adds the frames of one file, and returns where they are.
+std::string add_file(const ScanFile& scan, const Config::Input& input, StoredFrames& frames, Notes& notes) {
+    if (scan.file.kind() == FileKind::tiff) {
+        frames.stack.append_tiff(scan.file.path());
+        return "the pages";
+    }
+    Paths parts;
+    if (!input.frames.empty()) {
+        for (const std::string& name : scan.file.children(input.frames))
+            parts.push_back(std::filesystem::path(input.frames) / name);
+        sort_by_numbers(parts);
+        if (parts.empty()) parts = {input.frames};
+    } else if (const auto usual = scan.file.find_first(scan.format.frames)) {
+        add_dataset(*usual, scan, input, frames);
+        return usual->path();
+    } else if (!scan.format.series.empty()) {
+        add_series(scan, input, frames.stack, notes);
+        return cat(scan.format.series.front(), " and the rest of its series");
+    } else {
+        parts = only_stacks(scan);
+    }
+    add_numbered(parts, scan.file.name() + ": ", frames.stack,
+                 [&](const std::string& path) { add_dataset(scan.named(path, "input.frames"), scan, input, frames); });
+    return parts.size() == 1 ? scan.file.find(parts.front())->path() : cat(parts.front(), " to ", parts.back());
+}
+
 FrameList half_of(const FrameList& frames, const Config::Input& input) {
     if (frames.size() < 2)
         throw InputError("input.half is set, but only one frame of ", input.file.string(),
@@ -93,16 +154,11 @@ FrameList half_of(const FrameList& frames, const Config::Input& input) {
 StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes& notes) {
     StoredFrames frames;
     std::string source;
-    auto dataset =
-        input.frames.empty() ? scan.file.find_first(scan.format.frames) : scan.named(input.frames, "input.frames");
-    if (!dataset && !scan.format.series.empty()) {
-        add_series(scan, input, frames.stack, notes);
-        source = cat(scan.format.series.front(), " and the rest of its series");
-    } else {
-        if (!dataset) dataset = only_stack(scan);
-        add_dataset(*dataset, scan, input, frames);
-        source = dataset->path();
-    }
+    add_numbered(scan.files, "", frames.stack, [&](const std::string& name) {
+        source = add_file(name == scan.file.name() ? scan : ScanFile(name, input.channel.value_or(0), input.frames),
+                          input, frames, notes);
+    });
+    if (scan.files.size() > 1) source += cat(" of ", scan.files.size(), " files");
     if (frames.stack.size() == 0) throw InputError(scan.file.name(), ": ", source, " has no frames; name another scan");
     notes.fact("stored frames", cat(frames.stack.size(), " of ", frames.stack.shape()), source);
     return frames;

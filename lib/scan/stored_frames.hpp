@@ -9,7 +9,8 @@ namespace ptycho {
 
 struct StoredFrames {
     h5::FrameStack stack;
-    h5::Extent raster;  ///< the two scan axes, if the frames are stored as a raster
+    h5::Extent raster;          ///< the two scan axes, if the frames are stored as a raster
+    std::size_t last_axis = 1;  ///< the length of the last of several axes that count frames
 };
 
 /// Finds the frames, and reads none.

@@ -1,13 +1,12 @@
 #include "workflow/scan_list.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 #include <span>
 
 #include "core/error.hpp"
+#include "core/numbered_names.hpp"
 #include "core/text_file.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
@@ -22,43 +21,12 @@ bool is_there(const fs::path& path) {
     return fs::exists(path, unreachable);
 }
 
-/// Pads each number to the length of the longest file name, so that scan9 sorts before scan10.
-std::string natural_key(std::string_view name) {
-    constexpr std::size_t width = 255;
-    std::string key;
-    for (std::string_view rest = name; !rest.empty();) {
-        const std::size_t digits = std::min(rest.find_first_not_of("0123456789"), rest.size());
-        if (digits > 0) key.append(width - std::min(digits, width), '0');
-        key += rest.substr(0, digits + 1);
-        rest.remove_prefix(std::min(digits + 1, rest.size()));
-    }
-    return cat(key, '\0', name);
-}
-
-/// By their natural keys.
-std::map<std::string, std::string> files_matching(const fs::path& folder, const std::string& pattern) {
-    std::string literal;
-    for (const char c : folder.string()) {
-        if (std::string_view("*?[\\").find(c) != std::string_view::npos) literal += '\\';
-        literal += c;
-    }
-    glob_t found{};
-    std::map<std::string, std::string> sorted;
-    if (glob((fs::path(literal) / pattern).c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0)
-        for (const std::string_view name : std::span(found.gl_pathv, found.gl_pathc))
-            if (!name.ends_with('/')) sorted[natural_key(name)] = name;
-    globfree(&found);
-    if (sorted.empty())
-        throw InputError("no file matches ", (folder / pattern).string(), "; check the pattern and its folder");
-    return sorted;
-}
-
 void add_named(std::vector<fs::path>& files, const fs::path& folder, const std::string& name) {
-    if (name.find_first_of("*?[") == std::string::npos || is_there(folder / name)) {
+    if (!is_pattern(name) || is_there(folder / name)) {
         files.push_back(folder / name);
         return;
     }
-    for (const auto& [key, match] : files_matching(folder, name)) files.emplace_back(match);
+    for (const std::string& match : files_matching(folder, name)) files.emplace_back(match);
 }
 
 void add_listed(std::vector<fs::path>& files, const fs::path& list) {

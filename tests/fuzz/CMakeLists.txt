@@ -1,4 +1,4 @@
-foreach(parser job table codec)
+foreach(parser job table codec npy)
     if(PTYCHO_FUZZ_ONLY)
         add_executable(fuzz-${parser} ${parser}_fuzzer.cpp)
         target_link_options(fuzz-${parser} PRIVATE -fsanitize=fuzzer)

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     namespace codec = ptycho::codec;
     constexpr std::size_t settings = 5;
     if (size < settings) return 0;
-    const codec::Chunk chunk{static_cast<codec::Method>(data[0] % 4), data[0] > 200, data[1] % 9U, data[2]};
+    const codec::Chunk chunk{static_cast<codec::Method>(data[0] % 6), data[0] > 200, data[1] % 9U, data[2]};
     const codec::Bytes encoded(data + settings, size - settings);
     const codec::Range wanted{data[3], data[4]};
     std::vector<std::uint8_t> part;
