@@ -18,6 +18,8 @@ dependencies:
   - liblzf
   - zstd
   - libtiff
+  - freetype
+  - font-ttf-dejavu-sans-mono
   - cli11
   - spdlog
   - nlohmann_json >=3.9

@@ -24,6 +24,11 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
 find_package(TIFF REQUIRED)
+find_package(Freetype REQUIRED)
+find_file(PTYCHO_FONT DejaVuSansMono.ttf PATHS ${CMAKE_PREFIX_PATH} $ENV{CONDA_PREFIX} /usr
+    PATH_SUFFIXES fonts share/fonts/truetype/dejavu share/fonts/truetype share/fonts/dejavu
+        share/fonts/dejavu-sans-mono-fonts share/fonts/TTF
+    REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 ptycho_find_plain(FFTW fftw3.h fftw3f)

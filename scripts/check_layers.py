@@ -15,7 +15,7 @@ LAYERS = [
     "job",
     "start checkpoint",
     "distributed",
-    "output",
+    "export output",
     "workflow",
 ]
 LAYER_OF = {folder: number for number, folders in enumerate(LAYERS, 1) for folder in folders.split()}

@@ -68,7 +68,7 @@ std::uint32_t Fingerprint::checksum() const {
 Fingerprint fingerprint_of(const Config& config, const Scan& scan, const FrameSource& frames) {
     constexpr std::size_t sampled = 8;
     FrameList sample;
-    for (std::size_t j = 0; j < scan.kept.size(); j += divide_up(scan.kept.size(), sampled))
+    for (std::size_t j = 0; j < scan.at_hand; j += divide_up(scan.at_hand, sampled))
         sample.push_back(static_cast<std::uint32_t>(j));
     const std::vector<float> counts = frames.read(sample);
     std::string stamp;

@@ -40,6 +40,11 @@ Config::Device Restart::wanted_devices(const Config& config) const {
     return saved_ ? pinned_devices(*saved_, world_.size(), config.device) : config.device;
 }
 
+Config Restart::with_saved_end(Config config) const {
+if (saved_ && config.input.follow_s > 0) config.input.ended_at = saved_->input.kept.back() + 1;
+return config;
+}
+
 Restart::~Restart() {
     if (!lock_ || folder_.has_plan()) return;
     lock_.reset();  // NFS would keep an open file, and so the folder

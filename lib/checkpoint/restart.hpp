@@ -21,6 +21,8 @@ public:
 
     /// The stated ones, or those that resuming needs. Not collective.
     [[nodiscard]] Config::Device wanted_devices(const Config& config) const;
+    /// A followed scan that had stopped early ends where it did.
+    [[nodiscard]] Config with_saved_end(Config config) const;
     /// Refuses a checkpoint of other input. If there is one to resume from, the job gets its choices, with the plan
     /// dealt to this run's ranks.
     bool restore_choices(Job& job);

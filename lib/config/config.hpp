@@ -87,12 +87,17 @@ struct Config {
         std::vector<int> exclude;
         std::optional<Half> half;
         bool read_on_root = false;
+double follow_s = 0;
+/// No setting: where a scan that was followed has turned out to end.
+std::optional<std::size_t> ended_at;
     } input;
 
     struct Geometry {
         std::optional<double> energy_ev;
         std::optional<double> wavelength_m;
         std::optional<double> distance_m;
+std::optional<double> angle_deg;
+std::string angle_dataset;
         std::optional<Point> detector_pixel_m;
     } geometry;
 
@@ -105,6 +110,7 @@ struct Config {
 
     struct ProbeStart {
         std::filesystem::path file;
+std::string dataset;
         Aperture aperture;
         std::optional<double> defocus_m;
         std::optional<Point> astigmatism_m;  ///< along the axes, and along the diagonals
@@ -116,6 +122,7 @@ struct Config {
 
     struct ObjectStart {
         std::filesystem::path file;
+std::string dataset;
         std::optional<Interval> amplitude;
     } object;
 

@@ -108,13 +108,15 @@ template <class T>
 Image<T> Dataset::image(Region region, std::size_t index) const {
     Image<T> part(region.shape);
     if (part.values.empty()) return part;
-    const std::array<hsize_t, 3> start{index, 1UL * region.row, 1UL * region.column};
-    const std::array<hsize_t, 3> count{1, 1UL * region.shape.rows, 1UL * region.shape.columns};
-    const std::size_t first = shape_.size() == 3 ? 0 : 1;
+    std::vector<hsize_t> start(shape_.size() - 2);
+std::vector<hsize_t> count(start.size(), 1);
+if (!start.empty()) start.back() = index;
+start.insert(start.end(), {1UL * region.row, 1UL * region.column});
+count.insert(count.end(), {1UL * region.shape.rows, 1UL * region.shape.columns});
     const Handle type = std::is_same_v<T, Complex> ? complex_type() : Handle(H5Tcopy(H5T_NATIVE_FLOAT));
     const Handle stored(H5Dget_space(id()));
-    const Handle memory(H5Screate_simple(2, &count[1], nullptr));
-    if (H5Sselect_hyperslab(stored.get(), H5S_SELECT_SET, &start[first], nullptr, &count[first], nullptr) < 0 ||
+    const Handle memory(H5Screate_simple(2, &count[count.size() - 2], nullptr));
+    if (H5Sselect_hyperslab(stored.get(), H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr) < 0 ||
         H5Dread(id(), type.get(), memory.get(), stored.get(), H5P_DEFAULT, part.values.data()) < 0)
         throw InputError(where(), " cannot be read (", last_error(), "); copy the file again");
     return part;

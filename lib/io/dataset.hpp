@@ -50,7 +50,7 @@ public:
 
     /// All values of any integer, boolean or floating type, or that field of all records. All must have been written.
     [[nodiscard]] std::vector<double> numbers(const std::string& field = "") const;
-    /// A region of the last two axes, at `index` along the first if there are three. T is float or Complex.
+    /// A region of the last two axes, at `index` along any axis before them. T is float or Complex.
     template <class T>
     [[nodiscard]] Image<T> image(Region region, std::size_t index = 0) const;
     /// Empty unless the dataset holds a few strings.

@@ -114,6 +114,8 @@ Point StoredResult::origin_m() const {
     return {result_number(file_, result_path::y_origin), result_number(file_, result_path::x_origin)};
 }
 
+double StoredResult::wavelength_m() const { return result_number(file_, cat(result_path::probe_group, "/wavelength")); }
+
 Probe StoredResult::probe() const {
     const h5::Dataset dataset = result_part(file_, result_path::probe);
     const Shape frame = complex_planes(dataset, 3);

@@ -19,6 +19,7 @@ public:
     /// The sample position (y, x) at which the window's centre is on object pixel [0, 0].
     [[nodiscard]] Point origin_m() const;
     [[nodiscard]] Probe probe() const;
+[[nodiscard]] double wavelength_m() const;
 
     /// As JSON.
     [[nodiscard]] std::string summary() const;

@@ -92,6 +92,10 @@ void Writer::write_part(const std::string& path, int row, int column, const Imag
               part.values.data());
 }
 
+void Writer::write_rows(const std::string& path, std::size_t index, int row, const Image<float>& rows) {
+write_box(path, H5T_NATIVE_FLOAT, {index, 1UL * row}, {1, 1UL * rows.shape.rows}, rows.values.data());
+}
+
 void Writer::write_box(const std::string& path, Id type, const Extent& corner, const Extent& shape,
                        const void* values) {
     Handle dataset(checked(H5Dopen2(file_.get(), path.c_str(), H5P_DEFAULT)));

@@ -5,6 +5,7 @@
 #include "devices/fft_path.hpp"
 #include "io/stored_result.hpp"
 #include "log/json.hpp"
+#include "io/foreign_array.hpp"
 
 namespace ptycho {
 namespace {
@@ -44,7 +45,8 @@ void transfer(Archive& archive, Choices& choices) {
 int initial_modes(const Config& config) {
     constexpr std::size_t most = 32;  // as the schema has it for probe.modes
     if (config.probe.modes || config.probe.file.empty()) return config.probe.modes.value_or(1);
-    const std::size_t modes = StoredResult(config.probe.file).probe().size();
+    const auto& [file, dataset] = std::tie(config.probe.file, config.probe.dataset);
+const std::size_t modes = (is_foreign(file, dataset) ? ForeignArray(file, dataset, "probe").probe() : StoredResult(file).probe()).size();
     if (modes > most)
         throw InputError("probe.file ", config.probe.file.string(), " has ", modes, " modes; set probe.modes to ", most,
                          " or fewer");

@@ -13,7 +13,7 @@ namespace {
 
 /// Each rank that can read takes one run of the frames. All ranks get the totals.
 std::vector<FrameTotals> measure_frames(const Job& job, const FrameMeter& meter) {
-    const FrameList all = first_frames(job.scan.kept.size());
+    const FrameList all = first_frames(job.scan.at_hand);
     const std::size_t share = divide_up<std::size_t>(all.size(), job.config.input.read_on_root ? 1 : job.world.size());
     const auto mine = block_of(std::span(all), share * job.world.rank(), share);
     const std::size_t pixels = job.model().frame.size();
@@ -54,7 +54,7 @@ void warn_of_blank_frames(const Scan& scan, std::span<const FrameTotals> totals)
 void check_frames(Job& job) {
     PixelSurvey pixels{Image<float>(job.model().frame), {}, {}, 1, {}};
     job.world.on_root([&] {
-        pixels = survey_pixels(job.model().frame, job.scan.kept.size(), surveyed_frames, [&](std::uint32_t j) {
+        pixels = survey_pixels(job.model().frame, job.scan.at_hand, surveyed_frames, [&](std::uint32_t j) {
             return job.frames.read({&j, 1});
         });
     });
@@ -65,7 +65,7 @@ void check_frames(Job& job) {
     const std::vector<FrameTotals> totals = measure_frames(job, FrameMeter(pixels.mean));
     job.world.on_root([&] {
         const bool keep = job.config.input.keep_flaws;
-        const BadFrames frames = find_bad_frames(totals, job.scan.positions_px);
+        const BadFrames frames = find_bad_frames(totals, job.positions_at_hand());
         warn_of_blank_frames(job.scan, totals);
         for (const std::string& warning : flaw_warnings(pixels, frames, job.scan, keep)) log::warning(warning);
         job.choices.flaws = keep ? Flaws{} : flaws_of(pixels, frames);

@@ -22,7 +22,7 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
     });
     // JSON cannot carry a file name that is not UTF-8, so those that other ranks open travel as they are.
     Config::Input& input = config.input;
-    for (auto* path : {&input.file, &input.mask.file, &input.dark.file, &input.flat.file, &input.monitor.file}) {
+    for (auto* path : {&input.file, &input.mask.file, &input.dark.file, &input.flat.file, &input.monitor.file, &input.positions.file}) {
         std::string name = path->string();
         world.broadcast(name);
         *path = name;
@@ -77,6 +77,7 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
     world.broadcast(choices);
     world.broadcast(job.scan.geometry);
     world.broadcast(job.scan.stored_frames);
+world.broadcast(job.scan.at_hand);
     world.broadcast(job.scan.kept);
     world.broadcast(job.scan.positions_px);
     job.devices = open_devices(world, wanted, workload_of(config, job.scan.kept.size(), job.model()));
@@ -84,7 +85,7 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
         if (!world.is_root() && !config.input.read_on_root)
             job.scan.reader = open_reader(config, job.scan.geometry.beam_px);
     });
-    job.frames = {job.scan, config.input.ignore_blank_frames, threads};
+    job.frames = {job.scan, config.input.ignore_blank_frames || config.input.follow_s > 0, threads};
     // Rank 0 may read blocks for any other, so the smallest memory decides.
     std::size_t memory_bytes = SIZE_MAX;
     for (const RankDevice& rank : job.devices.ranks)
@@ -94,8 +95,15 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
 }
 
 Plan plan_for(const Job& job, ForwardModel model) {
-    return (job.config.partition.coupled ? make_coupled_plan : make_plan)(
-        model, job.scan.positions_px, capacities(job.devices.ranks), plan_settings(job.config));
+    PlanSettings settings = plan_settings(job.config);
+const auto ranks = capacities(job.devices.ranks);
+if (job.config.partition.coupled) return make_coupled_plan(model, job.scan.positions_px, ranks, settings);
+Plan plan = make_plan(model, job.scan.positions_px, ranks, settings);
+// One large subset would show nothing until the scan has ended.
+const std::size_t for_following = std::min<std::size_t>(job.scan.kept.size() / 250, 16);
+if (job.config.input.follow_s == 0 || settings.subsets || plan.subsets.size() >= for_following) return plan;
+settings.subsets = static_cast<int>(for_following);
+return make_plan(model, job.scan.positions_px, ranks, settings);
 }
 
 void place_as_chosen(Job& job) {

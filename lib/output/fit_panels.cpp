@@ -48,8 +48,8 @@ std::vector<Panel> fit_panels(const FinishedJob& finished) {
 std::vector<Panel> beam_panels(const FinishedJob& finished) {
     const Job& job = finished.job;
     const Mosaic& mosaic = finished.found.mosaic;
-    std::vector<Panel> panels;
-    if (job.model().background)
+    std::vector panels{focus_panel(mosaic.probe.front(), finished.focus(), job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m)};
+if (job.model().background)
         panels.push_back(
             counts_panel(cat("background, with ", rounded(100 * finished.background_share(), 2), "% of the counts"),
                          fftshift(mosaic.beam.background), job.choices.schedule.photon));

@@ -2,6 +2,7 @@
 
 #include "distributed/reconstruction.hpp"
 #include "solver/position_map.hpp"
+#include "optics/focus.hpp"
 
 namespace ptycho {
 
@@ -35,6 +36,7 @@ struct FinishedJob {
     [[nodiscard]] double probe_variation() const;
 
     [[nodiscard]] double noise_misfit() const;
+[[nodiscard]] Focus focus() const { return find_focus(found.mosaic.probe, job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m); }
     /// The verdict, and the figures behind it.
     [[nodiscard]] std::string verdict_line() const;
 

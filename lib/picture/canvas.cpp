@@ -5,7 +5,6 @@
 #include <numbers>
 #include <utility>
 
-#include "picture/font.hpp"
 
 namespace ptycho {
 namespace {
@@ -59,14 +58,7 @@ void fill(Canvas& canvas, Region region, Colour colour) {
             canvas(r, c) = colour;
 }
 
-void draw_text(Canvas& canvas, int row, int column, std::string_view text, Colour colour) {
-    for (const char character : text) {
-        const std::string_view dots = glyph(character);
-        for (int i = 0; i < static_cast<int>(dots.size()); ++i)
-            if (dots[i] == '#') fill(canvas, {row + 2 * (i / 6), column + 2 * (i % 6), {2, 2}}, colour);
-        column += letter.columns;
-    }
-}
+
 
 void draw_line(Canvas& canvas, Point from, Point to, Colour colour, int width) {
     const Point along = to - from;

@@ -84,7 +84,7 @@ void lay_down(Patch& whole, const Thumbnail& thumbnail) {
 }
 
 /// From the middle outwards, so that nearly every glimpse meets one that is already there.
-ReducedObject joined(const std::map<std::uint32_t, Thumbnail>& glimpses, Shape bins) {
+Patch joined(const std::map<std::uint32_t, Thumbnail>& glimpses, Shape bins) {
     std::multimap<double, const Thumbnail*> outwards;
     for (const auto& [subset, thumbnail] : glimpses)
         outwards.emplace(std::hypot(thumbnail.bins.row + thumbnail.bins.end_row() - bins.rows,
@@ -94,15 +94,8 @@ ReducedObject joined(const std::map<std::uint32_t, Thumbnail>& glimpses, Shape b
     for (const auto& [distance, thumbnail] : outwards) lay_down(whole, *thumbnail);
 
     const Complex factor = levelling_factor(whole.object, whole.illumination);
-    const Image<float> unknown(bins, std::numeric_limits<float>::quiet_NaN());
-    ReducedObject object{unknown, unknown};
-    for (std::size_t i = 0; i < bins.size(); ++i) {
-        if (whole.illumination.values[i] == 0) continue;
-        object.amplitude.values[i] = std::abs(factor * whole.object.values[i]);
-        object.phase.values[i] = std::arg(factor * whole.object.values[i]);
-    }
-    return object;
-}
+    for (Complex& value : whole.object.values) value *= factor;
+return whole; }
 
 }  // namespace
 

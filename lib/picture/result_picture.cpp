@@ -7,6 +7,8 @@
 
 #include "core/text.hpp"
 #include "optics/modes.hpp"
+#include <numeric>
+#include "optics/flat_phase.hpp"
 
 namespace ptycho {
 namespace {
@@ -20,28 +22,24 @@ Canvas phase_as_hue(const Image<Complex>& mode) {
     return image;
 }
 
-ReducedObject reduced(const Mosaic& whole, Region region) {
-    const Shape bins = bins_over(region);
-    ReducedObject means{Image<float>(bins), Image<float>(bins)};
-    Image<float> counts(bins);
-    const bool sparse = whole.sparse(region);
-    whole.for_each_part(region, [&](const Patch& part) {
-        for_each_pixel(part.region.shape, [&](int r, int c) {
-            const long row = part.region.row - region.row + r;
-            const long column = part.region.column - region.column + c;
-            const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows),
-                                             static_cast<int>(column * bins.columns / region.shape.columns));
-            if (sparse && part.illumination(r, c) == 0) return;
-            const float share = 1 / ++counts.values[i];
-            means.amplitude.values[i] += share * (std::abs(part.object(r, c)) - means.amplitude.values[i]);
-            means.phase.values[i] += share * (std::arg(part.object(r, c)) - means.phase.values[i]);
-        });
-    });
-    // The empty field would otherwise set the range of the greys.
-    for (std::size_t i = 0; i < bins.size(); ++i)
-        if (counts.values[i] == 0)
-            means.amplitude.values[i] = means.phase.values[i] = std::numeric_limits<float>::quiet_NaN();
-    return means;
+Patch reduced(const Mosaic& whole, Region region) {
+const Shape bins = bins_over(region);
+Patch means{{0, 0, bins}, Image<Complex>(bins), Image<float>(bins)};
+Image<float> amplitudes(bins);
+Image<float> counts(bins);
+whole.for_each_part(region, [&](const Patch& part) { for_each_pixel(part.region.shape, [&](int r, int c) {
+const long row = part.region.row - region.row + r;
+const long column = part.region.column - region.column + c;
+const std::size_t i = bins.index(static_cast<int>(row * bins.rows / region.shape.rows), static_cast<int>(column * bins.columns / region.shape.columns));
+if (part.illumination(r, c) == 0) return;
+const float share = 1 / ++counts.values[i];
+amplitudes.values[i] += share * (std::sqrt(std::norm(part.object(r, c))) - amplitudes.values[i]);
+means.illumination.values[i] += share * (part.illumination(r, c) - means.illumination.values[i]);
+means.object.values[i] += part.object(r, c);
+}); });
+// The plain mean would darken the amplitude wherever the phase is steep.
+for (std::size_t i = 0; i < bins.size(); ++i) means.object.values[i] = std::polar(amplitudes.values[i], std::arg(means.object.values[i]));
+return means;
 }
 
 /// Drawn at the panel's final size, so that the labels stay sharp. Each mode is as bright as its own peak allows.
@@ -56,8 +54,8 @@ Panel planes_panel(const char* title, const Probe& probe, const std::vector<std:
     const Shape cell{dots(size_m.row), dots(size_m.column)};
     const Shape pitch{cell.rows + gap, cell.columns + gap};
     Panel panel{title,
-                Canvas({divide_up(count, across) * pitch.rows - gap, across * pitch.columns - gap}, white),
-                {dot_m, dot_m}};
+                Canvas({divide_up(count, across) * pitch.rows - gap, across * pitch.columns - gap}, white), {dot_m, dot_m}};
+panel.has_hues = true;
 
     for (int m = 0; m < count; ++m) {
         const Region region{m / across * pitch.rows, m % across * pitch.columns, cell};
@@ -96,12 +94,44 @@ Shape bins_over(Region scanned) {
     return {std::min(scanned.shape.rows, panel_side), std::min(scanned.shape.columns, panel_side)};
 }
 
-std::vector<Panel> object_panels(const ReducedObject& object, Region scanned, Point pixel_m) {
-    const Shape shape = object.amplitude.shape;
+Panel focus_panel(const Image<Complex>& mode, const Focus& focus, Point pixel_m, double wavelength_m) {
+// Much further, and the beam would leave the window.
+const double reach_m = std::max(1.3 * std::abs(focus.defocus_m), 2 * focus.width_m * pixel_m.column / wavelength_m);
+const Interval range_m{-focus.defocus_m - reach_m, -focus.defocus_m + reach_m};
+const int planes = mode.shape.size() > 1U << 16U ? 32 : 96;
+const Image<float> cut = cut_along_beam(mode, pixel_m, wavelength_m, range_m, planes);
+const float peak = std::ranges::max(cut.values);
+Canvas lines({cut.shape.columns, planes});
+for_each_pixel(lines.shape, [&](int x, int k) { lines(x, k) = grey(std::sqrt(cut(k, x) / peak)); });
+Panel panel{cat("the beam in x, ", rounded(1e3 * range_m.least, 2), " to ", rounded(1e3 * range_m.most, 2), " mm past the sample"), Canvas({panel_side / 2, panel_side}), {}};
+draw_resampled(panel.image, {0, 0, panel.image.shape}, lines);
+const double sample = reach_m > 0 ? panel_side * -range_m.least / (2 * reach_m) : 0;
+draw_line(panel.image, {0, sample}, {panel_side / 2.0, sample}, {255, 160, 0}, 2);
+return panel;
+}
+
+std::vector<Panel> object_panels(Patch bins, Region scanned, Point pixel_m) {
+const Shape shape = bins.object.shape;
+std::vector<float>& light = bins.illumination.values;
+const float least = least_light(std::accumulate(light.begin(), light.end(), 0.0), std::inner_product(light.begin(), light.end(), light.begin(), 0.0, std::plus{}, [](double a, double b) { return a * b; }));
+std::ranges::replace_if(light, [&](float photons) { return !(photons >= least); }, 0.0F);
+Image<float> phase = unwrapped_phase(bins.object, bins.illumination);
+std::vector<PhaseSample> samples;
+const int step = 1 + std::max(shape.rows, shape.columns) / 128;
+for_each_pixel(shape, [&](int r, int c) {
+if (r % step == 0 && c % step == 0 && bins.illumination(r, c) > 0) samples.push_back({{1.0 * r, 1.0 * c}, phase(r, c), std::abs(bins.object(r, c))});
+});
+const Plane ramp = find_empty_space(samples).phase;
+Image<float> amplitude(shape);
+for_each_pixel(shape, [&](int r, int c) {
+const float shown = bins.illumination(r, c) > 0 ? 1 : std::numeric_limits<float>::quiet_NaN();
+amplitude(r, c) = shown * std::sqrt(std::norm(bins.object(r, c)));
+phase(r, c) = shown * (phase(r, c) - static_cast<float>(ramp.at({1.0 * r, 1.0 * c})));
+});
     const Point bin_m{pixel_m.row * scanned.shape.rows / shape.rows,
                       pixel_m.column * scanned.shape.columns / shape.columns};
-    return {grey_panel("amplitude", object.amplitude, bin_m, 0.005),
-            grey_panel("phase in rad", object.phase, bin_m, 0.005)};
+    return {grey_panel("amplitude", amplitude, bin_m, 0.005),
+            grey_panel("phase in rad", phase, bin_m, 0.005)};
 }
 
 std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, Point pixel_m) {

@@ -5,6 +5,7 @@
 #include "model/layout.hpp"
 #include "picture/panels.hpp"
 #include "stitch/mosaic.hpp"
+#include "optics/focus.hpp"
 
 namespace ptycho {
 
@@ -13,17 +14,15 @@ Region scanned_region(const Bounds& corners_px, Shape frame);
 /// No more along an axis than a panel has dots.
 Shape bins_over(Region scanned);
 
-/// Means over those bins; NaN where there is nothing to show.
-struct ReducedObject {
-    Image<float> amplitude;
-    Image<float> phase;
-};
-
-std::vector<Panel> object_panels(const ReducedObject& object, Region scanned, Point pixel_m);
+/// The amplitude, and the phase unwrapped and without its ramp, of an object on those bins where it is well lit.
+std::vector<Panel> object_panels(Patch bins, Region scanned, Point pixel_m);
 Panel probe_panel(const Probe& probe, Point pixel_m);
 
 /// The shapes by which the probe varies, each with its size against the probe's.
 Panel shapes_panel(const Probe& shapes, const Probe& probe, Point pixel_m);
+
+/// A cut along the beam, through the focus and the sample.
+Panel focus_panel(const Image<Complex>& mode, const Focus& focus, Point pixel_m, double wavelength_m);
 
 /// The scanned part of the object in amplitude and in phase, and the probe's modes.
 std::vector<Panel> result_panels(const Mosaic& whole, const Bounds& corners_px, Point pixel_m);

@@ -43,7 +43,8 @@ struct Format {
     std::filesystem::path companion;  ///< a file that has the geometry and the positions
     std::string basis;
     std::string corner;
-    Paths saturation;
+    Paths angle;  ///< of the sample, in degrees unless the dataset says radians
+Paths saturation;
     std::string underload;
 
     Paths masks;  ///< all that exist

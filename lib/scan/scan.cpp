@@ -23,9 +23,12 @@ public:
         notes.facts.insert(notes.facts.begin(), {"format", file_.format.name, file_.file.name()});
         notes.warnings.insert(notes.warnings.end(), file_.format.remarks.begin(), file_.format.remarks.end());
         frames_ = find_frames(file_, input_, notes);
-        scan_.stored_frames = frames_.stack.size();
+        if (input_.follow_s > 0) expect_frames();
+scan_.stored_frames = frames_.stack.size();
         scan_.kept = kept_frames(scan_.stored_frames, input_, notes);
-        frames_.stack.require_sources(scan_.kept);
+        if (input_.ended_at) cut_short(*input_.ended_at);
+scan_.at_hand = input_.follow_s > 0 ? frames_for_start(scan_.kept.size()) : scan_.kept.size();
+if (input_.follow_s == 0) frames_.stack.require_sources(scan_.kept);
         rules_ = {
             .sentinels = input_.sentinels, .saturation = metadata_.saturation(), .underload = metadata_.underload()};
         choose_framing();
@@ -37,6 +40,7 @@ public:
 
         notes.attempt([&] { geometry.wavelength_m = metadata_.wavelength_m(); });
         notes.attempt([&] { find_object_pixel(); });
+scan_.angle_deg = metadata_.angle_deg();
         notes.attempt([&] {
             Motors motors = read_motors(file_, input_.positions, scan_.stored_frames, notes);
             const std::string source = motors.x.source;
@@ -48,11 +52,29 @@ public:
 
     Scan finish() {
         scan_.reader = reader(std::move(frames_.stack), framing_, scan_.notes);
+if (input_.follow_s > 0) scan_.reader->follow(input_);
         return std::move(scan_);
     }
 
 private:
-    void find_object_pixel() {
+    /// The positions tell how many frames will come.
+void expect_frames() {
+if (input_.positions.trigger.given() || input_.read_on_root)
+throw InputError("input.follow_s needs a position for each frame beforehand, and input.read_on=each; leave out ", input_.read_on_root ? "input.read_on" : "input.positions.trigger, and give the planned positions");
+Notes unused;
+const std::size_t points = read_motors(file_, input_.positions, 0, unused).x.values.size();
+frames_.stack.expect(points * input_.positions.exposures.value_or(1));
+}
+
+void cut_short(std::size_t end) {
+const std::size_t planned = scan_.kept.size();
+std::erase_if(scan_.kept, [&](std::uint32_t frame) { return frame >= end; });
+if (scan_.kept.empty()) throw InputError("none of the wanted frames of ", file_.file.name(), " came; raise input.follow_s, or check input.range");
+if (scan_.kept.size() < planned)
+scan_.notes.warn("the scan stopped early, and the result is of the first ", scan_.kept.size(), " of its ", planned, " frames; if it only paused, raise input.follow_s");
+}
+
+void find_object_pixel() {
         Notes& notes = scan_.notes;
         ScanGeometry& geometry = scan_.geometry;
         const char* source = "wavelength x distance / the prepared frame's width";
@@ -85,8 +107,10 @@ private:
     [[nodiscard]] Point measured_beam() const {
         const Shape stored = frames_.stack.shape();
         Notes unused;
-        const auto whole = reader(find_frames(file_, input_, unused).stack, {{0, 0, stored}, {}, 1}, unused);
-        const PixelSurvey survey = survey_pixels(stored, scan_.kept.size(), 16, [&](std::uint32_t j) {
+        h5::FrameStack stack = find_frames(file_, input_, unused).stack;
+if (input_.follow_s > 0) stack.expect(scan_.stored_frames);
+const auto whole = reader(std::move(stack), {{0, 0, stored}, {}, 1}, unused);
+        const PixelSurvey survey = survey_pixels(stored, scan_.at_hand, 16, [&](std::uint32_t j) {
             std::vector<float> counts(stored.size());
             whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
             return counts;

@@ -25,7 +25,9 @@ struct Scan {
     std::size_t stored_frames = 0;
     FrameList kept;                   ///< the input's numbers of the frames in use
     std::vector<Point> positions_px;  ///< their windows' corners; empty if there is an obstacle
-    std::unique_ptr<FrameReader> reader;
+    std::size_t at_hand = 0;  ///< how many of the first kept frames a start may use: all, unless the scan is followed
+std::optional<double> angle_deg;
+std::unique_ptr<FrameReader> reader;
     Notes notes;
     std::vector<FileStamp> files;  ///< all that it is read from, linked ones included
 };

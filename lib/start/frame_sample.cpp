@@ -30,7 +30,7 @@ std::vector<Point> some_places(const Job& job, const FrameList& frames) {
 /// Frames of bare membrane say nothing of the defocus, and are much like each other. If the scan's middle is like
 /// that, trials move to a place whose frames differ more.
 Point find_lively_position(const Job& job) {
-    const Islands islands(job.model(), job.scan.positions_px);
+    const Islands islands(job.model(), job.positions_at_hand());
     std::vector<Point> places = some_places(job, islands.frames().front());
     const Bounds bounds(places);
     const Point middle = places[nearest_frames(places, bounds.low + bounds.extent() * 0.5, 1).front()];
@@ -40,7 +40,7 @@ Point find_lively_position(const Job& job) {
 
     // Neighbours are compared among themselves, as a uniform region may differ from the scan's mean.
     const auto liveliness = [&](Point place) {
-        const auto counts = job.frames.read(nearest_frames(job.scan.positions_px, place, 6));
+        const auto counts = job.frames.read(nearest_frames(job.positions_at_hand(), place, 6));
         MeanFrame local(job.scan.geometry.frame);
         local.add(counts);
         const Image<float> mean = local.mean();
@@ -67,7 +67,7 @@ Point find_lively_position(const Job& job) {
 FrameSample sample_frames(const Job& job) {
     FrameSample found{Image<float>(job.scan.geometry.frame), {}};
     job.world.on_root([&] {
-        const FrameList sample = evenly_spaced(job.scan.kept.size(), sampled_frames);
+        const FrameList sample = evenly_spaced(job.scan.at_hand, sampled_frames);
         MeanFrame mean(job.scan.geometry.frame);
         for (std::size_t first = 0; first < sample.size(); first += 8)
             mean.add(job.frames.read(block_of(std::span(sample), first, 8)));

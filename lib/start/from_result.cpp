@@ -10,6 +10,8 @@
 #include "optics/resample.hpp"
 #include "partition/islands.hpp"
 #include "start/initial_probe.hpp"
+#include "io/foreign_array.hpp"
+#include <memory>
 
 namespace ptycho {
 namespace {
@@ -64,7 +66,8 @@ struct StoredPiece {
     Image<Complex> object;  ///< 1 where it is not lit
     Image<float> light;
 
-    StoredPiece(const StoredResult& result, Region wanted)
+    template <class Source>
+StoredPiece(const Source& result, Region wanted)
         : region(wanted), object(wanted.shape, 1), light(wanted.shape) {
         const Region part = intersection(region, {0, 0, result.object_shape()});
         if (part.shape.size() == 0) return;
@@ -78,25 +81,40 @@ struct StoredPiece {
         });
     }
 
-    [[nodiscard]] bool is_lit(Point at) const {
+    [[nodiscard]] float light_at(Point at) const {
         const double r = std::rint(at.row) - region.row;
         const double c = std::rint(at.column) - region.column;
-        return r >= 0 && r < region.shape.rows && c >= 0 && c < region.shape.columns &&
-               light(static_cast<int>(r), static_cast<int>(c)) > 0;
+        return r >= 0 && r < region.shape.rows && c >= 0 && c < region.shape.columns ? light(static_cast<int>(r), static_cast<int>(c)) : 0;
     }
 };
 
-Image<Complex> regridded_object(const StoredResult& result, const Regridding& grid, Region region) {
-    Image<Complex> object(region.shape, 1);
+template <class Source>
+Patch regridded(const Source& result, const Regridding& grid, Region region) {
+Patch made{region, Image<Complex>(region.shape, 1), Image<float>(region.shape)};
     for (const Region band : row_bands(region)) {
         const StoredPiece piece(result, footprint(grid, band));
         const Image<Complex> values = resampled(piece.object, piece.region, grid, band);
         for_each_pixel(band.shape, [&](int r, int c) {
-            if (piece.is_lit(grid.at({1.0 * band.row + r, 1.0 * band.column + c})))
-                object(band.row - region.row + r, c) = values(r, c);
-        });
-    }
-    return object;
+            const float light = piece.light_at(grid.at({1.0 * band.row + r, 1.0 * band.column + c}));
+made.illumination(band.row - region.row + r, c) = light;
+if (light > 0) made.object(band.row - region.row + r, c) = values(r, c);
+}); } return made; }
+
+void tell_assumptions(const ForeignArray& array, const char* centre) {
+const auto pixel_m = array.pixel_m();
+log::info(cat(array.where(), " is taken to have ", pixel_m ? "pixels of " + size_text(*pixel_m) + ", as its file says" : "this scan's pixels", ", its middle at ", centre, ", and axes like a result's",
+array.reverses_rows() ? " once its rows are reversed, as it is PyNX's" : ""));
+}
+
+std::function<Image<Complex>(Region)> foreign_object(const Config::ObjectStart& settings, const Scan& scan) {
+const auto array = std::make_shared<ForeignArray>(settings.file, settings.dataset, "object");
+const ScanGeometry& geometry = scan.geometry;
+const Point pixel_m = array->pixel_m().value_or(geometry.pixel_m);
+require_similar_pixels(array->where(), pixel_m, geometry.pixel_m);
+tell_assumptions(*array, "the scan's middle");
+const Region field = Bounds(scan.positions_px).covered(geometry.frame);
+const Regridding grid = regridding(pixel_m, geometry.pixel_m, centre_px(array->object_shape()), Point{1.0 * field.row, 1.0 * field.column} + centre_px(field.shape));
+return [array, grid](Region region) { return regridded(*array, grid, region).object; };
 }
 
 /// The number of windows whose centre is on a lit pixel. All that the scan needs is read, so that damage shows now.
@@ -113,7 +131,7 @@ std::size_t covered_frames(const StoredResult& result, const Regridding& grid, c
     std::size_t covered = 0;
     for (const Region band : row_bands(footprint(grid, Bounds(corners_px).covered(frame)))) {
         const StoredPiece piece(result, band);
-        covered += std::ranges::count_if(centres, [&](Point at) { return piece.is_lit(at); });
+        covered += std::ranges::count_if(centres, [&](Point at) { return piece.light_at(at) > 0; });
     }
     return covered;
 }
@@ -122,8 +140,18 @@ std::size_t covered_frames(const StoredResult& result, const Regridding& grid, c
 
 Probe stored_probe(const Config::ProbeStart& settings, const ScanGeometry& geometry) {
     const std::string source = "probe.file " + settings.file.string();
-    const StoredResult result(settings.file);
-    Probe probe = result.probe();
+    Probe probe;
+Point pixel_m;
+if (is_foreign(settings.file, settings.dataset)) {
+const ForeignArray array(settings.file, settings.dataset, "probe");
+tell_assumptions(array, "the window's middle on the sample");
+probe = array.probe();
+pixel_m = array.pixel_m().value_or(geometry.pixel_m);
+} else {
+const StoredResult result(settings.file);
+probe = result.probe();
+pixel_m = result.pixel_m();
+}
     if (const double total = power(probe); total == 0 || !std::isfinite(total))
         throw InputError(source, ": the probe's power is ", total, "; use another result");
     const auto stored = static_cast<int>(probe.size());
@@ -137,12 +165,16 @@ Probe stored_probe(const Config::ProbeStart& settings, const ScanGeometry& geome
         log::info(modes < stored ? cat(source, ": kept the strongest ", modes, " of ", stored, " modes")
                                  : cat(source, ": added weak modes to the stored ", stored));
     }
-    probe = regridded_probe(source, std::move(probe), result.pixel_m(), geometry);
+    probe = regridded_probe(source, std::move(probe), pixel_m, geometry);
     if (modes > stored) add_weak_modes(probe, modes);
     return probe;
 }
 
-std::function<Image<Complex>(Region)> stored_object(const std::filesystem::path& file, const Scan& scan) {
+Patch regridded_patch(const StoredResult& result, const Regridding& grid, Region region) { return regridded(result, grid, region); }
+
+std::function<Image<Complex>(Region)> stored_object(const Config::ObjectStart& settings, const Scan& scan) {
+const std::filesystem::path& file = settings.file;
+if (is_foreign(file, settings.dataset)) return foreign_object(settings, scan);
     const std::string source = "object.file " + file.string();
     const ScanGeometry& geometry = scan.geometry;
     const StoredResult result(file);
@@ -164,7 +196,7 @@ std::function<Image<Complex>(Region)> stored_object(const std::filesystem::path&
                          ") m; use a result of the same area, with the same input.positions keys");
     log::info(cat(source, " covers ", covered, " of the ", scan.positions_px.size(), " positions",
                   grid.coincides() ? "" : cat(", and is resampled from pixels of ", size_text(pixel_m))));
-    return [result, grid](Region region) { return regridded_object(result, grid, region); };
+    return [result, grid](Region region) { return regridded(result, grid, region).object; };
 }
 
 }  // namespace ptycho

@@ -127,7 +127,7 @@ void validate(Job& job, Trials& trials) {
 }  // namespace
 
 InitialObject initial_object(const Job& job) {
-    return job.config.object.file.empty() ? nullptr : stored_object(job.config.object.file, job.scan);
+    return job.config.object.file.empty() ? nullptr : stored_object(job.config.object, job.scan);
 }
 
 bool choose_start(Job& job) {

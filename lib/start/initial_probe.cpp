@@ -7,6 +7,7 @@
 #include "optics/fft.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
+#include "optics/focus.hpp"
 
 namespace ptycho {
 namespace {
@@ -99,13 +100,7 @@ void add_weak_modes(Probe& probe, int modes) {
     scale(probe, static_cast<float>(std::sqrt(total / power(probe))));
 }
 
-Image<Complex> propagated(const Image<Complex>& wave, const ScanGeometry& geometry, double distance_m) {
-    Image<Complex> spectrum = fft(wave);
-    for_each_pixel(spectrum.shape, [&](int r, int c) {
-        spectrum(r, c) *= Complex(std::polar(1.0, fresnel_phase(geometry, distance_m, r, c)));
-    });
-    return ifft(spectrum);
-}
+
 
 Image<float> lens_frame(const Config::Aperture& lens, const ScanGeometry& geometry, double defocus_m) {
     const Point size_m = *lens.size_m;
@@ -138,7 +133,7 @@ Image<Complex> pinhole_beam(const Config::Aperture& pinhole, const ScanGeometry&
                            "probe.aperture.size_m and probe.defocus_m (a lens needs probe.aperture.focal_length_m)");
     Image<Complex> wave(geometry.frame);
     std::ranges::copy(open_shares(pinhole, geometry.frame, geometry.pixel_m).values, wave.values.begin());
-    return propagated(wave, geometry, distance_m);
+    return propagated(wave, geometry.pixel_m, geometry.wavelength_m, distance_m);
 }
 
 }  // namespace ptycho

@@ -18,7 +18,7 @@ constexpr std::size_t patch_frames = 120;
 /// Frames around a place on its island, nearest first. Those of a dense scan are thinned, so that the patch spans a few
 /// probes.
 FrameList frames_around(const Job& job, Point place) {
-    const auto& positions = job.scan.positions_px;
+    const std::vector positions(job.positions_at_hand().begin(), job.positions_at_hand().end());
     const Islands islands(job.model(), positions);
     const std::uint32_t nearest = nearest_frames(positions, place, 1).front();
     const FrameList& island = *std::ranges::find_if(

@@ -6,6 +6,7 @@
 #include "io/pending_file.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
+#include "optics/geometry.hpp"
 
 namespace ptycho {
 
@@ -88,6 +89,16 @@ fs::path set_aside(const fs::path& result) {
     fs::path aside = first_own_name(result.string() + ".outdated", "other", [](const fs::path&) { return false; });
     fs::rename(result, aside);
     return aside;
+}
+
+Json describe_result(const fs::path& result) {
+Json summary = summary_of(result);
+const StoredResult stored(result);
+summary["scan"] = input_named_by(stored.settings()).string();
+summary["object_shape"] = {stored.object_shape().rows, stored.object_shape().columns};
+summary["pixel_m"] = {stored.pixel_m().row, stored.pixel_m().column};
+summary["energy_ev"] = hc_ev_m / stored.wavelength_m();
+return summary;
 }
 
 }  // namespace ptycho

@@ -23,4 +23,7 @@ struct EarlierResult {
 /// Renames an outdated result, and returns its new name.
 std::filesystem::path set_aside(const std::filesystem::path& result);
 
+/// Its summary, with its scan, and its object's shape, pixel and energy.
+Json describe_result(const std::filesystem::path& result);
+
 }  // namespace ptycho

@@ -15,6 +15,7 @@
 #include "parallel/stop.hpp"
 #include "partition/nearest.hpp"
 #include "partition/replan.hpp"
+#include "workflow/following.hpp"
 
 namespace ptycho {
 namespace {
@@ -42,6 +43,13 @@ void warn_of_changed_input(const Job& job) {
             log::warning(cat(file.path,
                              " changed during the run, so the result may be of its earlier content; unless it was only "
                              "added to, run again"));
+}
+
+/// Only the first frames of a scan that is followed are checked beforehand.
+void warn_of_late_blanks(const Job& job, const Reconstruction& found) {
+const auto later = std::span(found.frame_misfits).subspan(job.scan.at_hand);
+if (const auto count = std::ranges::count_if(later, [](float misfit) { return std::isnan(misfit); }); count > 0)
+log::warning(cat(count, " of the later frames are blank, and ignored; ptycho-dm inspect lists them"));
 }
 
 /// Returns whether the checkpoint has room for periodic states.
@@ -82,7 +90,7 @@ public:
           restart_(world, config,
                    [&](bool own_result) { require_output(config, own_result || config.output.overwrite); }),
           wanted_(restart_.wanted_devices(config)),
-          job_(open_job(world, config, wanted_)) {}
+          job_(open_job(world, await_first_frames(world, restart_.with_saved_end(config)), wanted_)) {}
 
     void prepare() {
         job_.world.on_root([&] {
@@ -109,15 +117,15 @@ public:
         periodic_ = check_plan(job_, diagnostics_);
     }
 
-    void solve_and_write() {
-        try {
-            write(solve());
-        } catch (...) {
-            restart_.fail(current_error().status(), diagnostics_);
-            throw;
-        }
-        restart_.succeed();
-    }
+    /// If a scan that is followed stops early, it writes nothing, and returns how many frames came.
+std::optional<std::size_t> solve_and_write() {
+try { write(solve()); } catch (...) {
+const ExitStatus status = current_error().status();
+if (!ended_at_) { restart_.fail(status, diagnostics_); throw; }
+}
+restart_.succeed();
+return ended_at_;
+}
 
 private:
     Reconstruction solve() {
@@ -128,12 +136,18 @@ private:
                 return (job_.config.partition.coupled ? solve_coupled : solve_stitched)(
                     {job_, initial_object_, restart_.folder(), diagnostics_});
             } catch (const JobError&) {
-                if (--plans_left == 0 || !lower_memory(job_, diagnostics_.own.usage)) throw;
+if (has_stopped_early() || --plans_left == 0 || !lower_memory(job_, diagnostics_.own.usage)) throw;
             }
         }
     }
 
-    void begin_checkpoint() {
+    bool has_stopped_early() {
+for (const std::size_t count : job_.world.all_gather(job_.frames.ended_at().value_or(0)))
+if (count > 0 && count <= job_.scan.kept.back()) ended_at_ = std::max(count, ended_at_.value_or(0));
+return ended_at_.has_value();
+}
+
+void begin_checkpoint() {
         job_.choices.ranks = job_.devices.ranks;
         const std::vector<std::string>& warnings = diagnostics_.warnings();
         restart_.begin(job_, {warnings.begin() + setup_warnings_, warnings.end()}, periodic_);
@@ -160,7 +174,7 @@ private:
         diagnostics_.gather(job_.world);
         job_.world.on_root([&] {
             judge(job_, found, diagnostics_);
-            warn_of_changed_input(job_);
+            job_.config.input.follow_s > 0 ? warn_of_late_blanks(job_, found) : warn_of_changed_input(job_);
             const FinishedJob finished{job_, found, diagnostics_};
             finished.log_figures();
             write_result_file(finished, job_.config.output.overwrite || restart_.has_own_result(),
@@ -176,6 +190,7 @@ private:
     Job job_;
     InitialObject initial_object_;
     bool periodic_ = false;
+std::optional<std::size_t> ended_at_;
     std::ptrdiff_t setup_warnings_ = 0;  ///< which any run gives again, so the checkpoint need not keep them
 };
 
@@ -197,17 +212,21 @@ void tidy_after_kill(const Config& config) {
 
 void reconstruct(const Communicator& world, const Config& config) {
     if (config.checkpoint.enabled) stop::listen(config.checkpoint.margin_s);
-    Diagnostics diagnostics;
-    try {
-        world.on_root([&] { tidy_after_kill(config); });
-        Run run(world, config, diagnostics);
-        run.prepare();
-        diagnostics.gather(world);
-        run.solve_and_write();
-    } catch (const JobError&) {
-        diagnostics.gather(world);
-        throw;
-    }
+    Config followed = config;
+for (bool again = true; again;) {
+Diagnostics diagnostics;
+try {
+world.on_root([&] { tidy_after_kill(config); });
+Run run(world, followed, diagnostics);
+run.prepare();
+diagnostics.gather(world);
+followed.input.ended_at = run.solve_and_write();
+again = followed.input.ended_at.has_value();
+} catch (const JobError&) {
+diagnostics.gather(world);
+throw;
+}
+}
 }
 
 }  // namespace ptycho

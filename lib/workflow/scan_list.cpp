@@ -10,6 +10,7 @@
 #include "core/text_file.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
+#include <utility>
 
 namespace ptycho {
 namespace {
@@ -57,7 +58,8 @@ std::vector<fs::path> list_scans(const std::vector<std::string>& names, const st
     std::vector<fs::path> files;
     for (const std::string& name : names) add_named(files, fs::current_path(), name);
     for (const std::string& list : lists) add_listed(files, list);
-    if (const auto own = std::erase_if(files, is_our_own); own > 0)
+    static std::size_t told = 0;  // a series that waits asks again and again
+    if (const auto own = std::erase_if(files, is_our_own); own > std::exchange(told, own))
         log::info(cat("files left out as results, pictures or checkpoints: ", own));
 
     std::vector<fs::path> scans;

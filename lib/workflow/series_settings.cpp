@@ -128,7 +128,7 @@ ConfigSources SeriesSettings::of_scan(const fs::path& scan, const fs::path& prob
     all.push_back("input.file=" + scan.string());
     for (const auto& [key, path] : paths_) all.push_back(cat(key, '=', filled_in(path, scan).string()));
     if (!probe.empty()) {
-        std::erase_if(all, [](const std::string& one) { return one.starts_with("probe.aperture."); });
+        std::erase_if(all, [](const std::string& one) { return one.starts_with("probe.aperture.") || one.starts_with("probe.dataset="); });
         all.push_back("probe.file=" + probe.string());
     }
     return sources;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/array.hpp"
+
+namespace ptycho {
+
+/// What a probe shows of the optics that made it.
+struct Focus {
+    double defocus_m = 0;  ///< from the focus to the sample
+    Point astigmatism_m;   ///< as probe.astigmatism_m has it
+    double width_m = 0;    ///< the diameter that holds 90% of the light on the sample
+};
+
+/// From the paraboloid that best fits the first mode's phase in the far field.
+Focus find_focus(const Probe& probe, Point pixel_m, double wavelength_m);
+
+/// The wave `distance_m` further downstream, in the paraxial approximation.
+Image<Complex> propagated(const Image<Complex>& wave, Point pixel_m, double wavelength_m, double distance_m);
+
+/// A mode's intensity along x, summed over y, in a row for each of `planes` distances downstream of the sample.
+Image<float> cut_along_beam(const Image<Complex>& mode, Point pixel_m, double wavelength_m, Interval distances_m, int planes);
+
+}  // namespace ptycho
