@@ -8,6 +8,7 @@
 #include "config/config.hpp"
 #include "core/numbered_names.hpp"
 #include "core/version.hpp"
+#include "export/export.hpp"
 #include "io/file_kind.hpp"
 #include "job/job.hpp"
 #include "log/events.hpp"
@@ -16,7 +17,6 @@
 #include "workflow/hardware.hpp"
 #include "workflow/reconstruct.hpp"
 #include "workflow/resolution.hpp"
-#include "export/export.hpp"
 
 namespace ptycho {
 namespace {
@@ -129,8 +129,10 @@ CLI::App* add_series(CLI::App& app, SeriesOptions& options, JobArguments& job) {
     command->add_flag("--carry-probe", options.carry_probe, "Start each scan from the last good result's probe");
     command->add_option("--index", options.index, "Do only this scan, counted from 0")
         ->check(CLI::Range(0, 2'000'000'000));
-    command->add_option("--wait", options.wait_s, "Go on until no new scan has come for this long")->type_name("SECONDS")->check(CLI::Range(0.0, 1e7));
-command->add_flag("--dry-run", options.dry_run, "Print the table as it stands; solve nothing");
+    command->add_option("--wait", options.wait_s, "Go on until no new scan has come for this long")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e7));
+    command->add_flag("--dry-run", options.dry_run, "Print the table as it stands; solve nothing");
     command->add_flag("--json", job.json, events_help);
     command->footer(
         "In any path setting, these stand for parts of the scan's path, such as /data/day1/scan_042_master.h5:\n"
@@ -150,24 +152,40 @@ Command series_command(JobArguments job, SeriesOptions options) {
 }
 
 CLI::App* add_export(CLI::App& app, ExportOptions& options, bool& json) {
-CLI::App* command = app.add_subcommand("export", "Write results as flat, unwrapped and aligned TIFF and NXtomo stacks");
-command->add_option("results", options.results, "Results or quoted patterns, a page for each")->type_name("FILE")->required();
-command->add_option("-o,--output", options.folder, "The folder to write to")->type_name("FOLDER")->required();
-command->add_option("--scale", options.scale, "Amplitude 1 is each result's empty space, or one beam for all")->check(CLI::IsMember({"air", "beam"}))->capture_default_str();
-command->add_option("--align", options.align, "Shift each page onto the one before, or go by the positions alone")->check(CLI::IsMember({"images", "positions"}))->capture_default_str();
-command->add_option("--air", options.air, "Empty space as row, column, rows and columns of the first object")->expected(4)->delimiter(',')->check(CLI::Range(0, 1'000'000));
-command->add_option("--angles", options.angles_deg, "The first angle and the step in degrees, in place of the results'")->expected(2)->delimiter(',');
-command->add_flag("--overwrite", options.overwrite, "Replace an earlier export");
-command->add_flag("--json", json, "Print JSON");
-return command;
+    CLI::App* command =
+        app.add_subcommand("export", "Write results as flat, unwrapped and aligned TIFF and NXtomo stacks");
+    command->add_option("results", options.results, "Results or quoted patterns, a page for each")
+        ->type_name("FILE")
+        ->required();
+    command->add_option("-o,--output", options.folder, "The folder to write to")->type_name("FOLDER")->required();
+    command->add_option("--scale", options.scale, "Amplitude 1 is each result's empty space, or one beam for all")
+        ->check(CLI::IsMember({"air", "beam"}))
+        ->capture_default_str();
+    command->add_option("--align", options.align, "Shift each page onto the one before, or go by the positions alone")
+        ->check(CLI::IsMember({"images", "positions"}))
+        ->capture_default_str();
+    command->add_option("--air", options.air, "Empty space as row, column, rows and columns of the first object")
+        ->expected(4)
+        ->delimiter(',')
+        ->check(CLI::Range(0, 1'000'000));
+    command
+        ->add_option("--angles", options.angles_deg,
+                     "The first angle and the step in degrees, in place of the results'")
+        ->expected(2)
+        ->delimiter(',');
+    command->add_option("--slice", options.slice, "One slice of a thick sample, from 0, in place of their product")
+        ->check(CLI::Range(0, 31));
+    command->add_flag("--overwrite", options.overwrite, "Replace an earlier export");
+    command->add_flag("--json", json, "Print JSON");
+    return command;
 }
 
 Command export_command(const ExportOptions& options, bool json) {
-return [=](const Communicator& world) {
-Json report;
-world.on_root([&] { report = export_images(options); });
-commands::print_report(world, report, json, [](const Json& /*logged*/) {});
-};
+    return [=](const Communicator& world) {
+        Json report;
+        world.on_root([&] { report = export_images(options); });
+        commands::print_report(world, report, json, [](const Json& /*logged*/) {});
+    };
 }
 
 CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
@@ -200,6 +218,9 @@ CLI::App* add_simulate(CLI::App& app, SimulateOptions& options) {
     add_share("--background", scan.background_share, "What stray light adds to the counts");
     add_share("--wander", scan.wander, "By how much the probe changes with the beam's direction and focus, RMS");
     command->add_flag("--flaws", scan.flaws, "Add bad pixels, a gap of zeros, a closed shutter and a frame of noise");
+    command->add_flag("--near-field", scan.near_field, "Take Fresnel images in a parallel beam behind a diffuser");
+    command->add_option("--slices", scan.slices, "Layers of the sample, three depths of field apart")
+        ->check(CLI::Range(1, 8));
     command->add_flag("--patches", scan.patches, "Scan two patches that share no lit pixel");
     return command;
 }
@@ -229,8 +250,7 @@ CLI::App* add_bench(CLI::App& app, BenchOptions& options, JobArguments& job) {
 }
 
 CLI::App* add_inspect(CLI::App& app, commands::InspectOptions& options, JobArguments& job) {
-    CLI::App* command =
-        app.add_subcommand("inspect", "Describe a scan and its plan, or a result; solve nothing");
+    CLI::App* command = app.add_subcommand("inspect", "Describe a scan and its plan, or a result; solve nothing");
     job.add_all(*command);
     command->add_flag("--json", options.json, "Print JSON");
     command->add_flag("--no-counts", options.no_counts, "Read no frame");
@@ -299,8 +319,8 @@ Command parse_command_line(int argc, const char* const* argv) {
     orienting->add_flag("--json", json, "Print JSON");
     const CLI::App* const correlating = frc.add(app, job);
     ExportOptions exported;
-const CLI::App* const exporting = add_export(app, exported, json);
-const CLI::App* const simulating = add_simulate(app, simulate);
+    const CLI::App* const exporting = add_export(app, exported, json);
+    const CLI::App* const simulating = add_simulate(app, simulate);
     const CLI::App* const benching = add_bench(app, bench, job);
     CLI::App* const placing = app.add_subcommand("devices", "Print what each rank would compute on");
     job.add_all(*placing);
@@ -328,7 +348,7 @@ const CLI::App* const simulating = add_simulate(app, simulate);
     if (*reconstructing) return reconstruction(job, json);
     if (*repeating) return series_command(job, series);
     if (*exporting) return export_command(exported, json);
-if (*simulating) return [=](const Communicator& world) { world.on_root([&] { write_simulated_scan(simulate); }); };
+    if (*simulating) return [=](const Communicator& world) { world.on_root([&] { write_simulated_scan(simulate); }); };
     if (*inspecting) return [=](const Communicator& world) { commands::inspect(world, job.config(world), inspect); };
     if (*orienting) return [=](const Communicator& world) { commands::orient(world, job.config(world), json); };
     const auto reporting = [&](auto work, void (*for_people)(const Json&)) {

@@ -4,10 +4,10 @@
 #include <iomanip>
 
 #include "commands.hpp"
+#include "io/stored_result.hpp"
 #include "log/log.hpp"
 #include "picture/canvas.hpp"
 #include "picture/png_file.hpp"
-#include "io/stored_result.hpp"
 #include "workflow/earlier_result.hpp"
 
 namespace ptycho::commands {
@@ -82,17 +82,35 @@ Json as_json(const Inspection& found) {
     return json;
 }
 
-void line(const std::string& name, const std::string& text) { std::cout << std::left << std::setw(18) << name << printable(text) << '\n'; }
+void line(const std::string& name, const std::string& text) {
+    std::cout << std::left << std::setw(18) << name << printable(text) << '\n';
+}
 
 void print_result(const Json& summary) {
-const auto add = [&](const char* name, const char* key) {
-if (const Json value = summary.value(key, Json()); !value.is_null())
-line(name, value.is_string() ? text_of(value) : value.is_number_float() ? rounded(value.get<double>()) : json_text(value));
-};
-for (const auto& [name, key] : {std::pair{"result of", "scan"}, {"version", "version"}, {"verdict", "verdict"}, {"misfit", "misfit"}, {"left-out frames", "validation_misfit"}, {"photon noise", "noise_misfit"},
-{"object", "object_shape"}, {"pixel (m)", "pixel_m"}, {"energy (eV)", "energy_ev"}, {"angle (degrees)", "angle_deg"}, {"frames", "frames"}, {"subsets", "subsets"}, {"iterations", "iterations"}, {"mode powers", "mode_powers"},
-{"defocus (m)", "probe_defocus_m"}, {"probe width (m)", "probe_width_m"}}) add(name, key);
-for (const Json& warning : summary.value("warnings", Json::array())) line("warning", text_of(warning));
+    const auto add = [&](const char* name, const char* key) {
+        if (const Json value = summary.value(key, Json()); !value.is_null())
+            line(name, value.is_string()         ? text_of(value)
+                       : value.is_number_float() ? rounded(value.get<double>())
+                                                 : json_text(value));
+    };
+    for (const auto& [name, key] : {std::pair{"result of", "scan"},
+                                    {"version", "version"},
+                                    {"verdict", "verdict"},
+                                    {"misfit", "misfit"},
+                                    {"left-out frames", "validation_misfit"},
+                                    {"photon noise", "noise_misfit"},
+                                    {"object", "object_shape"},
+                                    {"pixel (m)", "pixel_m"},
+                                    {"energy (eV)", "energy_ev"},
+                                    {"angle (degrees)", "angle_deg"},
+                                    {"frames", "frames"},
+                                    {"subsets", "subsets"},
+                                    {"iterations", "iterations"},
+                                    {"mode powers", "mode_powers"},
+                                    {"defocus (m)", "probe_defocus_m"},
+                                    {"probe width (m)", "probe_width_m"}})
+        add(name, key);
+    for (const Json& warning : summary.value("warnings", Json::array())) line("warning", text_of(warning));
 }
 
 void print_text(const Inspection& found) {
@@ -114,13 +132,13 @@ void print_text(const Inspection& found) {
 
 void inspect(const Communicator& world, const Config& config, const InspectOptions& options) {
     bool of_result = world.is_root() && is_result(config.input.file);
-world.broadcast(of_result);
-if (of_result) {
-Json summary;
-world.on_root([&] { summary = describe_result(config.input.file); });
-return print_report(world, summary, options.json, print_result);
-}
-const auto ranks = ranks_to_plan_for(world, config, options.ranks);
+    world.broadcast(of_result);
+    if (of_result) {
+        Json summary;
+        world.on_root([&] { summary = describe_result(config.input.file); });
+        return print_report(world, summary, options.json, print_result);
+    }
+    const auto ranks = ranks_to_plan_for(world, config, options.ranks);
     world.on_root([&] {
         if (!options.picture.empty()) require_png(options.picture);
         const Inspection found = ptycho::inspect(config, ranks, !options.no_counts);

@@ -30,6 +30,7 @@ typedef struct {  // NOLINT(modernize-use-using): this is C too
     int count;
     int subpixel;    // if so, the probes are [slot][mode][pixel]; otherwise all slots share one [mode][pixel]
     int background;  // whether the model has one
+    int slice_row;   // at which the slice in hand starts in the stacked object
 } Batch;
 
 // What the kernels need of a ptycho::WaveUpdate.
@@ -84,6 +85,7 @@ enum { BORDER_TERMS = 3 };
     X(extrapolate_values)  \
     X(ramp_probe)          \
     X(reflect_waves)       \
+    X(fresnel_filter)      \
     X(project_modulus)     \
     X(store_waves)         \
     X(fit_shifts)          \

@@ -29,18 +29,19 @@ KERNEL void find_peaks(GLOBAL const float* values, int count, GLOBAL float* peak
 
 // Over the object's pixels. The sums make way for the terms of U: conj(O) times its change.
 KERNEL void divide_object(GLOBAL float2* sums, GLOBAL const float* illumination, GLOBAL const float* peak,
-                          GLOBAL float2* object, int count, float inertia_share, float least, float most) {
+                          GLOBAL float2* object, int count, float inertia_share, float slices, float least,
+                          float most) {
     const int i = THREAD_X;
     if (i >= count) return;
     const float2 before = object[i];
-    float2 value = plus(before, scaled(sums[i], 1.0f / (illumination[i] + inertia_share * peak[0])));
+    float2 value = plus(before, scaled(sums[i], 1.0f / (slices * (illumination[i] + inertia_share * peak[0]))));
     const float amplitude = sqrt(abs2(value));
     if (amplitude > most)
         value = scaled(value, most / amplitude);
     else if (amplitude < least)
         value = amplitude > 0.0f ? scaled(value, least / amplitude) : COMPLEX(least, 0.0f);
     object[i] = value;
-    sums[i] = conj_times(value, minus(value, before));
+    sums[i] = scaled(conj_times(value, minus(value, before)), slices);
 }
 
 // Over pixels: H -= P U, where U is the given plane of the windows' sums.

@@ -9,7 +9,8 @@ FUNCTION size_t probe_index(Batch b, int slot, int mode, int pixel) {
 }
 
 FUNCTION size_t object_index(Batch b, FrameWindow window, int pixel) {
-    return (size_t)(window.row + pixel / b.columns) * b.object_columns + window.column + pixel % b.columns;
+    return (size_t)(b.slice_row + window.row + pixel / b.columns) * b.object_columns + window.column +
+           pixel % b.columns;
 }
 
 // Where the group leaves its share of a frame's term. The shares are [frame][term][group].

@@ -20,7 +20,7 @@ KERNEL void gather_object(Batch b, GLOBAL const FrameWindow* windows, GLOBAL con
     const ObjectTile tile = tiles[first_tile + GROUP_X];
     const int row = row_in(tile), column = column_in(tile);
     if (row >= b.object_rows || column >= b.object_columns) return;
-    const size_t at = (size_t)row * b.object_columns + column;
+    const size_t at = (size_t)(b.slice_row + row) * b.object_columns + column;
     const float2 sample = stored ? object[at] : COMPLEX(0.0f, 0.0f);
     float2 sum = sums[at];
     float light = illumination[at];

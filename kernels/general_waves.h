@@ -38,6 +38,26 @@ KERNEL void reflect_waves(Batch b, Update update, GLOBAL const FrameWindow* wind
     }
 }
 
+// Over pixels and all slots: propagates spectra by wavelength x distance / pixel^2, or back if `sign` is -1. On the way
+// to a detector, the wave also loses its probe's shift, and has its middle moved to [0, 0] as the counts have.
+KERNEL void fresnel_filter(Batch b, GLOBAL const FrameWindow* windows, float row_area, float column_area,
+                           int to_detector, float sign, float gain, GLOBAL const float2* from, GLOBAL float2* to) {
+    const int pixel = THREAD_X, slot = GROUP_Y;
+    if (pixel >= b.pixels) return;
+    const int row = pixel / b.columns, column = pixel % b.columns;
+    const float y = (float)(2 * row < b.rows ? row : row - b.rows) / (float)b.rows,
+                x = (float)(2 * column < b.columns ? column : column - b.columns) / (float)b.columns;
+    float half_turns = -row_area * y * y - column_area * x * x;
+    if (to_detector)
+        half_turns += 2.0f * ((float)(row * (b.rows / 2) % b.rows) / (float)b.rows +
+                              (float)(column * (b.columns / 2) % b.columns) / (float)b.columns);
+    if (to_detector && b.subpixel && slot < b.count)
+        half_turns += 2.0f * (y * windows[b.first + slot].shift_row + x * windows[b.first + slot].shift_column);
+    const float2 factor = COMPLEX(gain * COSPI(half_turns), sign * gain * SINPI(half_turns));
+    for (int m = 0; m < b.modes; ++m)
+        to[wave_index(b, slot, m, pixel)] = times(from[wave_index(b, slot, m, pixel)], factor);
+}
+
 // Over a frame's groups and the used slots: makes the spectra those of the corrections, scaled for both FFTs. All modes
 // get one factor, because the detector adds their intensities. Those are kept if the background is fitted.
 KERNEL void project_modulus(Batch b, Update update, GLOBAL const float* counts, int count_bytes,
@@ -74,12 +94,14 @@ KERNEL void store_waves(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const
     }
 }
 
-// Over a frame's groups and the used slots.
+// Over a frame's groups and the used slots. With `adds`, the shares of another slice are kept.
 KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const float2* probes,
-                       GLOBAL const float2* object, GLOBAL const float2* corrections, GLOBAL float* shares) {
+                       GLOBAL const float2* object, GLOBAL const float2* corrections, int adds, GLOBAL float* shares) {
     SHARED float room[SHIFT_TERMS * GROUP_SIZE];
     const int slot = GROUP_Y;
     float terms[SHIFT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
+    for (int k = 0; adds && LOCAL_X == 0 && k < SHIFT_TERMS; ++k)
+        terms[k] = shares[share_index(b, slot, FRAME_TERMS + k)];
     EACH_PIXEL_OF_GROUP(pixel) {
         float2 pull = COMPLEX(0.0f, 0.0f);
         float light = 0.0f;

@@ -9,8 +9,8 @@ from pathlib import Path
 LAYERS = [
     "core",
     "model config log parallel codec table",
-    "solver optics io partition gpu verify",
-    "cpu scan stitch frc simulate",
+    "optics io partition gpu verify",
+    "solver cpu scan stitch frc simulate",
     "devices picture",
     "job",
     "start checkpoint",

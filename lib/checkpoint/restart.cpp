@@ -41,8 +41,8 @@ Config::Device Restart::wanted_devices(const Config& config) const {
 }
 
 Config Restart::with_saved_end(Config config) const {
-if (saved_ && config.input.follow_s > 0) config.input.ended_at = saved_->input.kept.back() + 1;
-return config;
+    if (saved_ && config.input.follow_s > 0) config.input.ended_at = saved_->input.kept.back() + 1;
+    return config;
 }
 
 Restart::~Restart() {

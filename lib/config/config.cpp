@@ -153,7 +153,36 @@ Config load_config(const ConfigSources& sources) {
     return parse_config(sources.file.empty() ? "{}" : read_text_file(sources.file, most_job_bytes), sources);
 }
 
-void require_whole_aperture(const Config& config) {
+namespace {
+
+void require_consistent_optics(const Config& config) {
+    const Config::ProbeStart& probe = config.probe;
+    if (config.geometry.focus_m && !config.geometry.near_field)
+        throw InputError(
+            "geometry.focus_m is for the near field; set geometry.near_field=true, or use probe.defocus_m");
+    if (config.geometry.near_field && (probe.aperture.size_m || probe.astigmatism_m ||
+                                       probe.defocus_m.value_or(0) != 0 || config.input.beam_in_corner))
+        throw InputError(
+            "a near-field frame is an image of the beam, and gives the first probe; leave out probe.defocus_m, "
+            "probe.astigmatism_m, probe.aperture and input.beam_in_corner, and give a cone beam its geometry.focus_m");
+    if (config.object.slices == 1) return;
+    if (!config.object.slice_spacing_m)
+        throw InputError("object.slices is ", config.object.slices, "; set object.slice_spacing_m too");
+    std::vector<Step> steps = config.solver.steps;
+    std::erase_if(steps, [](const Step& step) { return step.iterations == 0; });
+    const auto thin = [](const Step& step) {
+        return step.algorithm == Algorithm::dm || step.algorithm == Algorithm::raar;
+    };
+    if (!steps.empty() && (thin(steps.back()) || !std::ranges::is_partitioned(steps, thin)))
+        throw InputError(
+            "dm and raar find one slice only; with object.slices, put them first in solver.steps, and end with ml or "
+            "ap");
+}
+
+}  // namespace
+
+void require_consistent(const Config& config) {
+    require_consistent_optics(config);
     const Config::Aperture& aperture = config.probe.aperture;
     if (!aperture.size_m) {
         for (const auto& [key, value] : config.settings)

@@ -87,17 +87,19 @@ struct Config {
         std::vector<int> exclude;
         std::optional<Half> half;
         bool read_on_root = false;
-double follow_s = 0;
-/// No setting: where a scan that was followed has turned out to end.
-std::optional<std::size_t> ended_at;
+        double follow_s = 0;
+        /// No setting: where a scan that was followed has turned out to end.
+        std::optional<std::size_t> ended_at;
     } input;
 
     struct Geometry {
         std::optional<double> energy_ev;
         std::optional<double> wavelength_m;
         std::optional<double> distance_m;
-std::optional<double> angle_deg;
-std::string angle_dataset;
+        bool near_field = false;
+        std::optional<double> focus_m;
+        std::optional<double> angle_deg;
+        std::string angle_dataset;
         std::optional<Point> detector_pixel_m;
     } geometry;
 
@@ -110,7 +112,7 @@ std::string angle_dataset;
 
     struct ProbeStart {
         std::filesystem::path file;
-std::string dataset;
+        std::string dataset;
         Aperture aperture;
         std::optional<double> defocus_m;
         std::optional<Point> astigmatism_m;  ///< along the axes, and along the diagonals
@@ -122,8 +124,10 @@ std::string dataset;
 
     struct ObjectStart {
         std::filesystem::path file;
-std::string dataset;
+        std::string dataset;
         std::optional<Interval> amplitude;
+        int slices = 1;
+        std::optional<double> slice_spacing_m;
     } object;
 
     struct Solver {
@@ -182,8 +186,8 @@ Config load_config(const ConfigSources& sources);
 /// The same for a job file's content. Its relative paths start from the folder of sources.file.
 Config parse_config(const std::string& text, const ConfigSources& sources);
 
-/// Refuses keys of the start that contradict each other.
-void require_whole_aperture(const Config& config);
+/// Refuses keys that contradict each other.
+void require_consistent(const Config& config);
 
 /// The settings as a job file.
 std::string to_json(const Config& config);
@@ -212,6 +216,7 @@ std::string json_schema();
 /// The key that asks for sub-pixel shifts whatever the positions are, or null.
 inline const char* needs_subpixel(const Config& config) {
     if (config.solver.refine_positions.value_or(false)) return "solver.refine_positions";
+    if (config.object.slices > 1) return "object.slices";
     return config.probe.vary.value_or(0) > 0 ? "probe.vary" : nullptr;
 }
 

@@ -38,7 +38,9 @@ public:
         return all_threads_s / budget.threads;
     }
 
-    [[nodiscard]] bool can_fuse(ForwardModel model) const override { return fusable(model.frame); }
+    [[nodiscard]] bool can_fuse(ForwardModel model) const override {
+        return fusable(model.frame) && !model.propagates();
+    }
 
     double copy_bytes_per_s(DeviceBudget budget) override {
         constexpr std::size_t piece = std::size_t{1} << 18U;

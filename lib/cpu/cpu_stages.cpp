@@ -36,8 +36,9 @@ public:
           ledger_(ledger),
           layout_(layout),
           threads_(useful_threads(size(), budget)),
-          work_(budget.fuse && fusable(frame_) ? fused_work(layout_, threads_, ledger, lanes)
-                                               : general_work(layout_, threads_, ledger)) {}
+          work_(budget.fuse && fusable(frame_) && !layout.model.propagates()
+                    ? fused_work(layout_, threads_, ledger, lanes)
+                    : general_work(layout_, threads_, ledger)) {}
 
     void set_amplitudes(std::size_t first, std::span<const float> amplitudes) override {
         work_->set_amplitudes(first, amplitudes);
@@ -70,10 +71,11 @@ public:
 
     void update_exit_waves(WaveUpdate update) override {
         one_pass_ = update.corrects_probe;
+        slices_ = static_cast<float>(update.stores ? 1 : layout_.model.slices);
         work_->set_probe(probe_.values());
-        each_row(size().object, [&](int r) {
-            std::fill_n(object_sum_.plane(0)[r], size().object.columns, Complex{});
-            std::fill_n(illumination_.plane(0)[r], size().object.columns, 0.0F);
+        each_row(size().stacked(), [&](int r) {
+            std::fill_n(object_sum_.plane(0)[r], size().stacked().columns, Complex{});
+            std::fill_n(illumination_.plane(0)[r], size().stacked().columns, 0.0F);
         });
 
         const auto interior =
@@ -90,7 +92,8 @@ public:
     }
 
     void update_object(const Constraints& constraints) override {
-        const Shape shape = layout_.object.shape;
+        const Shape shape = size().stacked();
+        const float slices = slices_;
         std::vector<float> peaks(shape.rows);
         each_row(shape, [&](int r) { peaks[r] = largest(illumination_.plane(0)[r], shape.columns); });
         const float peak = std::ranges::max(peaks);
@@ -102,12 +105,12 @@ public:
             const float* const weight = illumination_.plane(0)[r];
             const Shape row{1, shape.columns};
             each_pixel(row, [=](int /*r*/, int c) {
-                store(sum, c, load(object, c) + load(sum, c) * (1 / (weight[c] + inertia)));
+                store(sum, c, load(object, c) + load(sum, c) * (1 / (slices * (weight[c] + inertia))));
             });
             for (int c = 0; c < shape.columns && constraints.bounds_object(); ++c) sum[c] = constraints.bounded(sum[c]);
             each_pixel(row, [=](int /*r*/, int c) {
                 const Pair now = load(sum, c);
-                store(sum, c, conj_times(now, now - load(object, c)));
+                store(sum, c, conj_times(now, now - load(object, c)) * slices);
                 store(object, c, now);
             });
         });
@@ -135,8 +138,8 @@ public:
     }
 
     void extrapolate(float momentum) override {
-        const std::size_t columns = size().object.columns;
-        each_row(size().object, [&](int r) {
+        const std::size_t columns = size().stacked().columns;
+        each_row(size().stacked(), [&](int r) {
             extrapolate_values({object_.plane(0)[r], columns}, {last_object_.plane(0)[r], columns}, momentum);
         });
         extrapolate_values(modes(), last_probe_.values(), momentum);
@@ -255,10 +258,10 @@ private:
     std::vector<Group> groups_ = make_groups(layout_);
     Ledger::Entry index_entry_{ledger_, size().frames* index_bytes_per_frame};
     std::unique_ptr<FrameWork> work_;
-    Planes<Complex> object_{ledger_, size().object};
-    Planes<Complex> last_object_{ledger_, size().object};
-    Planes<Complex> object_sum_{ledger_, size().object};
-    Planes<float> illumination_{ledger_, size().object};
+    Planes<Complex> object_{ledger_, size().stacked()};
+    Planes<Complex> last_object_{ledger_, size().stacked()};
+    Planes<Complex> object_sum_{ledger_, size().stacked()};
+    Planes<float> illumination_{ledger_, size().stacked()};
     Planes<Complex> probe_{ledger_, frame_, 1UL * layout_.model.probe_planes()};
     Planes<Complex> last_probe_{ledger_, frame_, modes_};
     Planes<Complex> probe_sums_{ledger_, frame_, 1UL * layout_.model.probe_planes()};  ///< H, and the shapes' sums
@@ -267,6 +270,7 @@ private:
     Planes<float> background_{ledger_, frame_, layout_.model.background ? 1UL : 0};
     Planes<float> background_sums_{ledger_, frame_, layout_.model.background ? 2UL : 0};
     bool one_pass_ = false;  ///< whether the last update of the exit waves found H
+    float slices_ = 1;       ///< that it went through
     std::vector<double> residuals_;
 };
 
@@ -274,10 +278,11 @@ private:
 
 std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     const Shape frame = size.model.frame;
-    const std::size_t sums = 8 * size.object.size() + 36 * size.border_pixels + 16 * size.model.wave_size() +
+    const std::size_t sums = 8 * size.stacked().size() + 36 * size.border_pixels + 16 * size.model.wave_size() +
                              12 * frame.size() +
                              (size.model.background ? (12 + 8 * useful_threads(size, budget)) * frame.size() : 0);
-    const auto work_bytes = budget.fuse && fusable(frame) ? fused_work_bytes : general_work_bytes;
+    const auto work_bytes =
+        budget.fuse && fusable(frame) && !size.model.propagates() ? fused_work_bytes : general_work_bytes;
     return field_bytes(size) + size.frames * (4 * frame.size() + index_bytes_per_frame) + sums +
            work_bytes(size, useful_threads(size, budget));
 }

@@ -1,4 +1,6 @@
+#include <cmath>
 #include <deque>
+#include <numbers>
 #include <utility>
 
 #include "cpu/frame_work.hpp"
@@ -10,7 +12,12 @@ namespace {
 /// One thread's operators, with room for the frame and the sums of the group in hand. The frame stays in cache.
 struct FrameOperators final : WaveOperators {
     FrameOperators(Ledger& books, const ProblemSize& size, const Fft& plans, Planes<Complex>& shared_probe)
-        : ledger(books), model(size.model), patch(largest_patch(size)), fft(plans), probe(shared_probe) {}
+        : ledger(books),
+          model(size.model),
+          patch(largest_patch(size)),
+          fft(plans),
+          probe(shared_probe),
+          slice_rows(size.object.rows) {}
 
     void form_probes() override {
         fill_ramp(down.values(), window.shift_row);
@@ -66,8 +73,8 @@ struct FrameOperators final : WaveOperators {
     }
 
     void finish(WaveUpdate update) override {
-        const Out sum = object_sum.from(window.row, window.column);
-        const Rows<float> weight = illumination.from(window.row, window.column);
+        const Out sum = object_sum.from(slice * patch.rows + window.row, window.column);
+        const Rows<float> weight = illumination.from(slice * patch.rows + window.row, window.column);
         for (int m = 0; m < model.modes; ++m) {
             each_pixel(frame, [sum, weight, p = probes(m), in = waves.plane(m), by = say](int r, int c) {
                 const Pair light = load(p[r], c);
@@ -104,12 +111,49 @@ struct FrameOperators final : WaveOperators {
             });
     }
 
-    void add_shift_sums() override {
-        *shift_fit = {};
+    void add_shift_sums(bool adds) override {
+        if (!adds) *shift_fit = {};
         for (int m = 0; m < model.modes; ++m) *shift_fit += fit_shift(frame, probes(m), object, waves.plane(m));
     }
 
+    void change_slice(Direction direction) override {
+        const int step = direction == Direction::forward ? 1 : -1;
+        slice += step;
+        object.start += step * static_cast<std::ptrdiff_t>(slice_rows * object.stride);
+        fill_fresnel(model.spacing_px2 * step, {}, 1 / static_cast<double>(frame.size()));
+        for (int m = 0; m < model.modes; ++m) filter(waves.plane(m), step > 0 ? probes(m) : waves.plane(m));
+    }
+
+    /// The filter that propagates, moves the wave back by `back_px`, and scales it.
+    void fill_fresnel(Point area_px2, Point back_px, double gain) {
+        const auto fill = [](std::span<Complex> factors, double area, double back, double scale) {
+            for (int k = 0; k < std::ssize(factors); ++k) {
+                const double q = frequency(k, static_cast<int>(factors.size()));
+                factors[k] = Complex(std::polar(scale, std::numbers::pi * q * (2 * back - area * q)));
+            }
+        };
+        fill(fresnel_down.values(), area_px2.row, back_px.row, gain);
+        fill(fresnel_across.values(), area_px2.column, back_px.column, 1);
+    }
+
+    void filter(Out wave, Out to) {
+        fft.forward(wave.start);
+        each_pixel(frame, fresnel_down.plane(0).start, fresnel_across.plane(0).start,
+                   [wave](int r, int c, Pair factor) { store(wave[r], c, load(wave[r], c) * factor); });
+        fft.inverse(wave.start);
+        if (to.start != wave.start) copy<Complex>(frame, wave, to);
+    }
+
     void propagate(Direction direction) override {
+        if (model.near_field()) {
+            const double sign = direction == Direction::forward ? 1 : -1;
+            const Point shift_px = model.subpixel ? Point{window.shift_row, window.shift_column} : Point{};
+            fill_fresnel(model.detector_px2 * sign,
+                         (Point{std::floor(frame.rows / 2.0), std::floor(frame.columns / 2.0)} + shift_px) * sign,
+                         1 / std::sqrt(static_cast<double>(frame.size())));
+            for (int m = 0; m < model.modes; ++m) filter(waves.plane(m), waves.plane(m));
+            return;
+        }
         const auto transform = direction == Direction::forward ? &Fft::forward : &Fft::inverse;
         for (int m = 0; m < model.modes; ++m) (fft.*transform)(waves.plane(m).start);
     }
@@ -119,7 +163,7 @@ struct FrameOperators final : WaveOperators {
                                row_power.values().data());
     }
 
-    Out probes(int mode) { return (model.subpixel ? shifted : probe).plane(mode); }
+    Out probes(int mode) { return (model.subpixel ? shifted : probe).plane(1UL * slice * model.modes + mode); }
     [[nodiscard]] Out exit_wave(int mode) const { return {exit_waves + mode * frame.size(), 1UL * frame.columns}; }
 
     Ledger& ledger;
@@ -129,7 +173,9 @@ struct FrameOperators final : WaveOperators {
     Shape patch;
     const Fft& fft;
     Planes<Complex>& probe;
+    int slice_rows;
 
+    int slice = 0;
     Window window;  ///< of the frame in hand, as is all up to the next blank line; within the group's patch
     In object{};
     Complex* exit_waves = nullptr;
@@ -141,12 +187,14 @@ struct FrameOperators final : WaveOperators {
     Complex* weight_sums = nullptr;
 
     Planes<Complex> waves{ledger, padded, 1UL * model.modes};
-    Planes<Complex> shifted{ledger, padded, model.subpixel ? model.modes : 0UL};
+    Planes<Complex> shifted{ledger, padded, model.subpixel ? 1UL * model.modes* model.slices : 0UL};
     Planes<Complex> down{ledger, {1, frame.rows}};  ///< this and the next are the ramps that shift
     Planes<Complex> across{ledger, {1, frame.columns}};
+    Planes<Complex> fresnel_down{ledger, {1, frame.rows}};
+    Planes<Complex> fresnel_across{ledger, {1, frame.columns}};
     Planes<float> row_power{ledger, {2, frame.columns}};
-    Planes<Complex> object_sum{ledger, patch};
-    Planes<float> illumination{ledger, patch};
+    Planes<Complex> object_sum{ledger, patch, 1UL * model.slices};
+    Planes<float> illumination{ledger, patch, 1UL * model.slices};
     Planes<Complex> probe_sum{ledger, padded, 1UL * model.probe_planes()};
 };
 
@@ -181,8 +229,12 @@ public:
     }
 
     void drain_object_sums(Shape patch, Out sum, Rows<float> illumination, int worker, Stripe stripe) override {
-        drain(patch, operators_[worker].object_sum.plane(0), sum, stripe);
-        drain(patch, operators_[worker].illumination.plane(0), illumination, stripe);
+        for (int s = 0; s < layout_.model.slices; ++s) {
+            const int row = s * layout_.object.shape.rows;
+            drain(patch, operators_[worker].object_sum.plane(s), Out{sum[row], sum.stride}, stripe);
+            drain(patch, operators_[worker].illumination.plane(s), Rows<float>{illumination[row], illumination.stride},
+                  stripe);
+        }
     }
 
     void add_probe_terms(const Group& group, In object, int worker) override {
@@ -239,8 +291,9 @@ std::size_t general_work_bytes(const ProblemSize& size, int workers) {
     const Shape frame = size.model.frame;
     const std::size_t plane = 8 * Fft::padded(frame).size();
     const std::size_t probe = plane * size.model.probe_planes();
-    const std::size_t per_worker = probe + plane * size.model.modes * (size.model.subpixel ? 2 : 1) +
-                                   12 * largest_patch(size).size() + 16UL * (frame.rows + frame.columns);
+    const std::size_t per_worker =
+        probe + plane * size.model.modes * (size.model.subpixel ? 1 + size.model.slices : 1) +
+        12 * largest_patch(size).size() * size.model.slices + 24UL * (frame.rows + frame.columns);
     return 2 * probe + workers * per_worker;
 }
 

@@ -45,9 +45,10 @@ public:
         layout_.streamed = plan.subsets[world_.rank()].streamed;
         std::vector<RankCoupling::Link> links;
         for (const auto& [rank, shared] : neighbours[world_.rank()]) {
-            layout_.border.regions.push_back(
-                {shared.row - layout_.object.row, shared.column - layout_.object.column, shared.shape});
-            links.push_back({rank, 3 * shared.shape.size()});
+            for (int s = 0; s < job.model().slices; ++s)
+                layout_.border.regions.push_back({s * layout_.object.shape.rows + shared.row - layout_.object.row,
+                                                  shared.column - layout_.object.column, shared.shape});
+            links.push_back({rank, 3 * shared.shape.size() * job.model().slices});
         }
         coupling_ = std::make_unique<RankCoupling>(world_, links);
         layout_.border.frames = mine().at_border;

@@ -8,7 +8,7 @@
 namespace ptycho {
 
 LivePreview::LivePreview(const Job& job)
-    : job_(job), corners_px_(job.scan.positions_px), preview_(corners_px_, job.scan.geometry.pixel_m) {}
+    : job_(job), corners_px_(job.pictured(job.scan.positions_px)), preview_(corners_px_, job.scan.geometry.pixel_m) {}
 
 void LivePreview::put(std::uint32_t subset, Thumbnail thumbnail) {
     preview_.put(subset, std::move(thumbnail));

@@ -31,8 +31,10 @@ public:
             tasks_.push_back({k, &round.frames_of(plan.subsets[k])});
             longest = std::max(longest, tasks_.back().frames->size());
         }
-        if (job_.config.input.follow_s > 0) std::ranges::stable_sort(tasks_, {}, [](const DeviceThread::Task& task) { return std::ranges::max(*task.frames); });
-block_frames_ = std::min(job_.frames.frames_per_block(), divide_up<std::size_t>(longest, 4));
+        if (job_.config.input.follow_s > 0)
+            std::ranges::stable_sort(tasks_, {},
+                                     [](const DeviceThread::Task& task) { return std::ranges::max(*task.frames); });
+        block_frames_ = std::min(job_.frames.frames_per_block(), divide_up<std::size_t>(longest, 4));
         // Frames that find no room on the device wait in the host's memory, if that is not the same.
         if (!on_host_)
             unmade_blocks_ += available_memory_bytes() / 4 / ranks_on_node / (block_frames_ * pixels() * sizeof(float));
@@ -75,7 +77,7 @@ private:
             return true;
         }
         if (!job_.frames.have_arrived(frames)) return false;
-std::optional<PinnedFloats> memory = device.take_spare();
+        std::optional<PinnedFloats> memory = device.take_spare();
         if (!memory && unmade_blocks_ == 0) return false;
         if (!memory) {
             memory = job_.devices.backend->pinned(block_frames_ * pixels());

@@ -98,9 +98,14 @@ private:
     [[nodiscard]] std::function<SubsetStart(const FrameList&)> from_mosaic() const {
         return [this](const FrameList& frames) {
             const Mosaic& mosaic = found_.mosaic;
-            return SubsetStart{mosaic.patch(job_.region(frames)).object, mosaic.probe,
+            Patch patch = mosaic.patch(job_.region(frames));
+            return SubsetStart{std::move(patch.object),
+                               mosaic.probe,
                                mosaic.positions_px.empty() ? std::vector<Point>{} : picked(mosaic.positions_px, frames),
-                               mosaic.beam.of_frames(frames)};
+                               mosaic.beam.of_frames(frames),
+                               {},
+                               {},
+                               std::move(patch.downstream)};
         };
     }
 

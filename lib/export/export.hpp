@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct ExportOptions {
     std::string align = "images";
     std::vector<int> air;            ///< row, column, rows and columns of the first result's object; or empty
     std::vector<double> angles_deg;  ///< the first and the step; or empty
+    std::optional<std::size_t> slice;
     bool overwrite = false;
 };
 

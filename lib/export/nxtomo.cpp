@@ -36,19 +36,25 @@ void NxTomo::add_entry(const std::string& entry, std::span<const View> views, Sh
     file_.quantity(entry + "/instrument/detector/y_pixel_size", views.front().pixel_m().row, "m");
     file_.quantity(entry + "/instrument/detector/x_pixel_size", views.front().pixel_m().column, "m");
     file_.text(entry + "/sample/name", printable(views.front().file().stem().string()));
-    per_view("/sample/rotation_angle", "degree", [](const View& view) { return view.angle_deg.value_or(std::numeric_limits<double>::quiet_NaN()); });
+    per_view("/sample/rotation_angle", "degree",
+             [](const View& view) { return view.angle_deg.value_or(std::numeric_limits<double>::quiet_NaN()); });
     per_view("/instrument/beam/incident_energy", "keV", [](const View& view) { return view.energy_ev / 1000; });
     for (const std::string path : {images, "/instrument/detector/image_key", "/sample/rotation_angle"})
         file_.link(cat(entry, "/data", path.substr(path.rfind('/'))), entry + path);
-    for (const auto& [group, kind] : {std::pair{"", "NXentry"}, {"/instrument", "NXinstrument"}, {"/instrument/detector", "NXdetector"}, {"/instrument/beam", "NXbeam"}, {"/sample", "NXsample"}, {"/data", "NXdata"}})
+    for (const auto& [group, kind] : {std::pair{"", "NXentry"},
+                                      {"/instrument", "NXinstrument"},
+                                      {"/instrument/detector", "NXdetector"},
+                                      {"/instrument/beam", "NXbeam"},
+                                      {"/sample", "NXsample"},
+                                      {"/data", "NXdata"}})
         file_.attribute(entry + group, "NX_class", kind);
     file_.attribute(entry, "default", "data");
     file_.attribute(entry + "/data", "signal", "data");
 }
 
 void NxTomo::write(std::size_t page, int row, const Image<float>& amplitude, const Image<float>& phase) {
-    file_.write_rows(cat("/amplitude", images), page, row, amplitude);
-    file_.write_rows(cat("/phase", images), page, row, phase);
+    file_.write_part(cat("/amplitude", images), page, row, 0, amplitude);
+    file_.write_part(cat("/phase", images), page, row, 0, phase);
 }
 
 bool is_our_stack(const std::filesystem::path& path) try {

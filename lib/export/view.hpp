@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "core/array.hpp"
+#include "io/stored_result.hpp"
 #include "model/tile.hpp"
 #include "optics/flat_phase.hpp"
 #include "optics/resample.hpp"
-#include "io/stored_result.hpp"
 
 namespace ptycho {
 
@@ -16,7 +16,7 @@ namespace ptycho {
 class View {
 public:
     /// The stack's pixel [0, 0] is that of the `first` view's object, or of this one's own.
-    View(std::filesystem::path file, const View* first);
+    View(std::filesystem::path file, std::optional<std::size_t> slice, const View* first);
 
     /// Moves it by what makes it most like the view before it.
     void align_with(const View& earlier);
@@ -41,9 +41,11 @@ public:
 private:
     void find_lit(const StoredResult& result);
     [[nodiscard]] Patch read(Region region) const;
-    void for_each_unwrapped(Region field, const std::function<void(const Patch&, const Image<float>& phase, int first_row)>& visit) const;
+    void for_each_unwrapped(
+        Region field, const std::function<void(const Patch&, const Image<float>& phase, int first_row)>& visit) const;
 
     std::filesystem::path file_;
+    std::optional<std::size_t> slice_;
     Point pixel_m_;
     Point origin_m_;
     float least_light_ = 0;

@@ -1,6 +1,7 @@
 #include "gpu/batch_work.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "gpu/launch.hpp"
@@ -23,6 +24,7 @@ BatchWork::BatchWork(const Layout& layout, const SolveArrays& arrays, int slots,
         twiddles_ = copy_of<Complex>(device_, twiddle_table());
     else
         fft_ = device_.plan_fft({model_.frame.rows, model_.frame.columns, model_.modes * slots_});
+    for (int s = 1; s < model_.slices; ++s) other_probes_.push_back(zeroed<Complex>(device_, waves_.count()));
     TileIndex index = index_tiles(layout, slots_);
     tiles_ = copy_of<ObjectTile>(device_, index.tiles);
     tile_slots_ = copy_of<int>(device_, index.slots);
@@ -123,12 +125,37 @@ void BatchWork::transmit_back(bool stored) {
 
 void BatchWork::correlate(bool stored) { gather_probe(stored ? psi() : waves_, 0, model_.modes); }
 
-void BatchWork::add_shift_sums() {
+void BatchWork::add_shift_sums(bool adds) {
     launch<Kernel::fit_shifts>(device_, groups(batch_.count), batch_, arrays_.windows, probes(), arrays_.object, waves_,
-                               arrays_.shares);
+                               flag(adds), arrays_.shares);
 }
 
-void BatchWork::propagate(Direction direction) { fft_->run(waves_, direction); }
+void BatchWork::change_slice(Direction direction) {
+    if (direction == Direction::forward) {
+        std::swap(shifted_probes_, other_probes_[slice_++]);
+        filter(waves_, shifted_probes_, false, direction);
+    } else {
+        filter(shifted_probes_, waves_, false, direction);
+        std::swap(shifted_probes_, other_probes_[--slice_]);
+    }
+    batch_.slice_row = slice_ * batch_.object_rows;
+}
+
+void BatchWork::propagate(Direction direction) {
+    model_.near_field() ? filter(waves_, waves_, true, direction) : fft_->run(waves_, direction);
+}
+
+/// On the way to the detector it gains as much as one bare transform does.
+void BatchWork::filter(const Array<Complex>& from, const Array<Complex>& to, bool to_detector, Direction direction) {
+    const Point area = to_detector ? model_.detector_px2 : model_.spacing_px2;
+    const auto count = static_cast<float>(arrays_.pixels);
+    fft_->run(from, Direction::forward);
+    launch<Kernel::fresnel_filter>(device_, pixels(slots_), batch_, arrays_.windows, static_cast<float>(area.row),
+                                   static_cast<float>(area.column), flag(to_detector),
+                                   direction == Direction::forward ? 1.0F : -1.0F,
+                                   1 / (to_detector ? std::sqrt(count) : count), from, to);
+    fft_->run(to, Direction::inverse);
+}
 
 void BatchWork::project(WaveUpdate update) {
     launch<Kernel::project_modulus>(device_, groups(batch_.count), batch_, for_kernels(update), in_hand_->counts,

@@ -36,10 +36,12 @@ private:
     void finish(WaveUpdate update) override;
     void transmit_back(bool stored) override;
     void correlate(bool stored) override;
-    void add_shift_sums() override;
+    void add_shift_sums(bool adds) override;
+    void change_slice(Direction direction) override;
     void propagate(Direction direction) override;
     void project(WaveUpdate update) override;
 
+    void filter(const Array<Complex>& from, const Array<Complex>& to, bool to_detector, Direction direction);
     void gather_object(const Array<Complex>& waves, bool stored);
     void gather_probe(const Array<Complex>& terms, int first_plane, int end_plane);
     void gather_shapes(const Array<Complex>& spectra);
@@ -62,6 +64,8 @@ private:
     std::size_t batch_pixels_ = slots_ * arrays_.pixels;
     Array<Complex> waves_ = zeroed<Complex>(device_, batch_pixels_* model_.modes);
     Array<Complex> shifted_probes_ = zeroed<Complex>(device_, model_.subpixel ? waves_.count() : 0);
+    std::vector<Array<Complex>> other_probes_;  ///< of the slices that are not in hand, in their order
+    int slice_ = 0;
     Array<float> intensities_ = zeroed<float>(device_, model_.background ? batch_pixels_ : 0);
     Array<Complex> pulls_ = zeroed<Complex>(device_, fused_&& model_.subpixel ? batch_pixels_ : 0);  ///< conj(P) e
     Array<float> lights_ = zeroed<float>(device_, pulls_.count());                                   ///< |P|^2

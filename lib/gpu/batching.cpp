@@ -43,7 +43,7 @@ std::size_t fft_work_factor(Shape frame) {
 /// The wave, the shifted probe, the intensities, and the FFT's work area. In its place the fused kernels have the sums
 /// over the modes.
 std::size_t bytes_per_slot(ForwardModel model) {
-    return 8 * model.wave_size() * (1 + (model.subpixel ? 1 : 0) + fft_work_factor(model.frame)) +
+    return 8 * model.wave_size() * (1 + (model.subpixel ? model.slices : 0) + fft_work_factor(model.frame)) +
            model.frame.size() * ((model.subpixel ? 4 : 0) + (model.background ? 4 : 0));
 }
 
@@ -53,7 +53,7 @@ std::size_t cached_frames(ForwardModel model, DeviceBudget budget, std::size_t c
     // Half is left for the object, the probe and their sums, and because a cache in two partitions keeps some lines in
     // both. The least batch gives each of an H100's 132 multiprocessors five groups.
     constexpr std::size_t least_pixels = std::size_t{132} * 5 * LEAST_GROUP_SIZE * THREAD_VALUES;
-    const std::size_t arrays = 1 + (fuses(model, budget) ? 0 : 1) + (model.subpixel ? 1 : 0);
+    const std::size_t arrays = 1 + (fuses(model, budget) ? 0 : 1) + (model.subpixel ? model.slices : 0);
     const std::size_t frames =
         cache_bytes / 2 / (8 * model.wave_size() * arrays + (model.subpixel ? 16 : 4) * model.frame.size());
     return frames * model.frame.size() < least_pixels ? 0 : frames;
@@ -84,7 +84,8 @@ int probe_slices(const ProblemSize& size) {
 
 std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     // Kernels count an array's floats in an int, so a larger one fits no device.
-    if (std::max({size.object.size(), size.border_pixels, size.model.wave_size() * probe_slices(size)}) > 1'000'000'000)
+    if (std::max({size.stacked().size(), size.border_pixels, size.model.wave_size() * probe_slices(size)}) >
+        1'000'000'000)
         return std::size_t{1} << 50U;
     const ForwardModel model = size.model;
     const Shape reach = Region{0, 0, model.frame}.grown(model.margin_px).shape;
@@ -96,7 +97,7 @@ std::size_t footprint(const ProblemSize& size, DeviceBudget budget) {
     const std::size_t probe = 8 * model.frame.size() * model.probe_planes();
     const std::size_t spectrum = probe * (1 + fft_work_factor(model.frame)) + 16 * std::size_t{MOST_FUSED_SIDE};
     const std::size_t sums =
-        8 * size.object.size() + probe_slices(size) * (probe + (model.background ? 24 : 16) * model.frame.size());
+        8 * size.stacked().size() + probe_slices(size) * (probe + (model.background ? 24 : 16) * model.frame.size());
     const std::size_t batch = batch_frames(size, budget);
     const std::size_t held_frames = size.streamed ? std::min(size.frames, streamed_batches * batch) : size.frames;
     const std::size_t on_host = (size.frames - held_frames) * 8 * model.wave_size();

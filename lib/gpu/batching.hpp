@@ -11,7 +11,9 @@ namespace ptycho::gpu {
 /// Whether the fused kernels take such frames.
 bool fusable(Shape frame);
 
-inline bool fuses(ForwardModel model, DeviceBudget budget) { return budget.fuse && fusable(model.frame); }
+inline bool fuses(ForwardModel model, DeviceBudget budget) {
+    return budget.fuse && fusable(model.frame) && !model.propagates();
+}
 
 /// For the pass that makes spectra of n = 16 s values from those of s, entry n + k s + j is exp(-2 pi i j k / n).
 std::vector<Complex> twiddle_table();

@@ -45,7 +45,9 @@ public:
         return batch_s / planes;
     }
 
-    [[nodiscard]] bool can_fuse(ForwardModel model) const override { return fusable(model.frame); }
+    [[nodiscard]] bool can_fuse(ForwardModel model) const override {
+        return fusable(model.frame) && !model.propagates();
+    }
 
     /// Between two buffers that are each several times the cache, if the memory allows.
     double copy_bytes_per_s(DeviceBudget budget) override {

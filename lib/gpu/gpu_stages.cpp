@@ -91,6 +91,7 @@ public:
     void update_exit_waves(WaveUpdate update) override {
         if (recorded_ == history_length) fetch_history();
         one_pass_ = update.corrects_probe;
+        slices_ = static_cast<float>(update.stores ? 1 : model_.slices);
         transform_probe();
         clear(device_, arrays_.object_sum);
         clear(device_, arrays_.illumination);
@@ -126,7 +127,7 @@ public:
         launch<Kernel::find_peaks>(device_, {}, peaks_, groups, peak_);
         if (exchange_) exchange_->share_peak(peak_);
         launch<Kernel::divide_object>(device_, over(device_, count), arrays_.object_sum, arrays_.illumination, peak_,
-                                      arrays_.object, count, object_inertia, constraints.least_amplitude,
+                                      arrays_.object, count, object_inertia, slices_, constraints.least_amplitude,
                                       constraints.most_amplitude);
     }
 
@@ -246,6 +247,7 @@ private:
     std::size_t border_batches_;  ///< the first ones, which hold the border's frames
     std::optional<BorderExchange> exchange_;
     bool one_pass_ = false;  ///< whether the last update of the exit waves found H
+    float slices_ = 1;       ///< that it went through
     int recorded_ = 0;
     std::vector<double> fetched_;
 };

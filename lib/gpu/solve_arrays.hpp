@@ -35,7 +35,8 @@ struct SolveArrays {
                 0,
                 0,
                 model.subpixel ? 1 : 0,
-                model.background ? 1 : 0};
+                model.background ? 1 : 0,
+                0};
     }
 
     Device& device;
@@ -51,7 +52,7 @@ struct SolveArrays {
     Array<Complex> shape_weights = zeroed<Complex>(device, size.frames* model.shapes);
     Array<float> background = zeroed<float>(device, model.background ? pixels : 0);
 
-    Array<Complex> object = zeroed<Complex>(device, size.object.size());
+    Array<Complex> object = zeroed<Complex>(device, size.stacked().size());
     Array<Complex> last_object = zeroed<Complex>(device, object.count());
     Array<Complex> probe = zeroed<Complex>(device, probe_values);  ///< the modes, and then the shapes
     Array<Complex> last_probe = zeroed<Complex>(device, model.wave_size());

@@ -109,10 +109,10 @@ Image<T> Dataset::image(Region region, std::size_t index) const {
     Image<T> part(region.shape);
     if (part.values.empty()) return part;
     std::vector<hsize_t> start(shape_.size() - 2);
-std::vector<hsize_t> count(start.size(), 1);
-if (!start.empty()) start.back() = index;
-start.insert(start.end(), {1UL * region.row, 1UL * region.column});
-count.insert(count.end(), {1UL * region.shape.rows, 1UL * region.shape.columns});
+    std::vector<hsize_t> count(start.size(), 1);
+    if (!start.empty()) start.back() = index;
+    start.insert(start.end(), {1UL * region.row, 1UL * region.column});
+    count.insert(count.end(), {1UL * region.shape.rows, 1UL * region.shape.columns});
     const Handle type = std::is_same_v<T, Complex> ? complex_type() : Handle(H5Tcopy(H5T_NATIVE_FLOAT));
     const Handle stored(H5Dget_space(id()));
     const Handle memory(H5Screate_simple(2, &count[count.size() - 2], nullptr));

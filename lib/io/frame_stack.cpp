@@ -102,10 +102,10 @@ void FrameStack::append_tiff(const std::filesystem::path& path) {
 }
 
 void FrameStack::expect(std::size_t count) {
-for (Source& source : sources_) source.stamp.reset();
-if (count <= size()) return;
-sources_.push_back({sources_.back().file, sources_.back().path, "has not been written yet", std::nullopt, nullptr});
-take_frames(std::vector<Frame>(count - size(), {sources_.size() - 1, 0}), where(0));
+    for (Source& source : sources_) source.stamp.reset();
+    if (count <= size()) return;
+    sources_.push_back({sources_.back().file, sources_.back().path, "has not been written yet", std::nullopt, nullptr});
+    take_frames(std::vector<Frame>(count - size(), {sources_.size() - 1, 0}), where(0));
 }
 
 void FrameStack::close() { open_.reset(); }

@@ -33,9 +33,10 @@ public:
     void append(const Dataset& dataset, int depth = 0);
     /// Adds a TIFF file's pages.
     void append_tiff(const std::filesystem::path& path);
-    /// For a scan that is being written: its files may change, and it has at least this many frames, which may be absent.
-void expect(std::size_t count);
-/// Until the next read, no file is open.
+    /// For a scan that is being written: its files may change, and it has at least this many frames, which may be
+    /// absent.
+    void expect(std::size_t count);
+    /// Until the next read, no file is open.
     void close();
     /// Of the frames from `start` on, keeps the `first` and every `step`-th after it.
     void thin(std::size_t start, std::size_t first, std::size_t step);

@@ -46,9 +46,17 @@ void write_object(h5::Writer& file, const Result& result) {
         file.create<Complex>(result_path::object, shape);
         file.create<float>(result_path::illumination, shape);
     }
-    result.give_object([&](int row, int column, const Image<Complex>& object, const Image<float>& illumination) {
-        file.write_part(result_path::object, row, column, object);
-        file.write_part(result_path::illumination, row, column, illumination);
+    if (result.slices > 1) {
+        file.create<Complex>(result_path::slices, {1UL * result.slices, shape[0], shape[1]});
+        file.quantity(cat(result_path::object_group, "/slice_spacing"), result.slice_spacing_m, "m");
+    }
+    result.give_object([&](const Patch& part) {
+        const auto [row, column] = std::pair(part.region.row, part.region.column);
+        file.write_part(result_path::object, row, column, part.object);
+        file.write_part(result_path::illumination, row, column, part.illumination);
+        for (int s = 0; s < result.slices && result.slices > 1; ++s)
+            file.write_part(result_path::slices, s, row, column,
+                            s == 0 ? first_slice(part.object, part.downstream) : part.downstream[s - 1]);
     });
 }
 
@@ -132,6 +140,8 @@ void write_result(const std::filesystem::path& path, const Result& result) {
     const Shape centre{frame.rows / 2, frame.columns / 2};
     describe_image(file, result_path::probe_group, frame,
                    {-centre.rows * result.pixel_m.row, -centre.columns * result.pixel_m.column}, result.pixel_m);
+    if (result.propagation_m > 0)
+        file.quantity(cat(result_path::entry, "/propagation_distance"), result.propagation_m, "m");
     file.points(result_path::positions, result.positions_px);
     if (!result.corrections_px.empty()) file.points(result_path::corrections, result.corrections_px);
     file.write(result_path::frame_misfit, result.frame_misfits.data(), {result.frame_misfits.size()});

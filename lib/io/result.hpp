@@ -19,9 +19,8 @@ struct SubsetRecord {
     std::vector<double> error;  ///< per iteration
 };
 
-/// Takes a part of the object and of its illumination, whose corner is at `row` and `column`.
-using PartSink =
-    std::function<void(int row, int column, const Image<Complex>& object, const Image<float>& illumination)>;
+/// Takes a part of the object, whose region is counted from the object's corner.
+using PartSink = std::function<void(const Patch& part)>;
 
 /// How an object that is mostly empty is stored: in square chunks, of which only those that are given take room.
 struct SparseObject {
@@ -48,6 +47,9 @@ struct Result {
     Beam beam{};                         ///< likewise, and with its background centred
     FrameList bad_frames{};              ///< as numbered in the input
     FrameList bad_pixels{};              ///< each as its row and column
+    int slices = 1;
+    double slice_spacing_m = 0;
+    double propagation_m = 0;  ///< to a near-field detector
 };
 
 void write_result(const std::filesystem::path& path, const Result& result);

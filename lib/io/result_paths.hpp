@@ -6,6 +6,7 @@ namespace ptycho::result_path {
 inline constexpr const char* entry = "/entry_1";
 inline constexpr const char* object_group = "/entry_1/object";
 inline constexpr const char* object = "/entry_1/object/data";
+inline constexpr const char* slices = "/entry_1/object/slices";
 inline constexpr const char* illumination = "/entry_1/object/illumination";
 inline constexpr const char* y_origin = "/entry_1/object/y_origin";
 inline constexpr const char* x_origin = "/entry_1/object/x_origin";

@@ -89,8 +89,12 @@ bool is_result(const std::filesystem::path& path) try {
     return false;
 }
 
-StoredResult::StoredResult(const std::filesystem::path& path) : file_(open_result(path)) {
+StoredResult::StoredResult(const std::filesystem::path& path, std::optional<std::size_t> slice)
+    : file_(open_result(path)), slice_(slice) {
     require_known_format(file_);
+    if (const auto slices = file_.find(result_path::slices);
+        slice && (!slices || complex_planes(*slices, 3) != object_shape() || *slice >= slices->shape().front()))
+        throw InputError(file_.name(), " has no slice ", *slice, "; count them from 0, or leave out --slice");
     const h5::Dataset data = result_part(file_, result_path::object);
     const Shape shape = complex_planes(data, 2);
     const h5::Dataset light = result_part(file_, result_path::illumination);
@@ -139,7 +143,8 @@ std::string StoredResult::settings() const {
 Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, result_path::object), 2); }
 
 Image<Complex> StoredResult::object(Region region) const {
-    return finite_image<Complex>(result_part(file_, result_path::object), region);
+    return finite_image<Complex>(result_part(file_, slice_ ? result_path::slices : result_path::object), region,
+                                 slice_.value_or(0));
 }
 
 Image<float> StoredResult::illumination(Region region) const {

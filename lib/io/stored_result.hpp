@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "core/array.hpp"
 #include "io/file.hpp"
@@ -13,13 +14,14 @@ bool is_result(const std::filesystem::path& path);
 /// A result file of any released format version, open for reading. Failures are InputErrors.
 class StoredResult {
 public:
-    explicit StoredResult(const std::filesystem::path& path);
+    /// With a `slice`, that stands for the object.
+    explicit StoredResult(const std::filesystem::path& path, std::optional<std::size_t> slice = {});
 
     [[nodiscard]] Point pixel_m() const;
     /// The sample position (y, x) at which the window's centre is on object pixel [0, 0].
     [[nodiscard]] Point origin_m() const;
     [[nodiscard]] Probe probe() const;
-[[nodiscard]] double wavelength_m() const;
+    [[nodiscard]] double wavelength_m() const;
 
     /// As JSON.
     [[nodiscard]] std::string summary() const;
@@ -33,6 +35,7 @@ public:
 
 private:
     h5::File file_;
+    std::optional<std::size_t> slice_;
 };
 
 }  // namespace ptycho

@@ -1,6 +1,7 @@
 #include "io/tiff_writer.hpp"
 
 #include <tiffio.h>
+
 #include <string_view>
 #include <utility>
 
@@ -15,12 +16,20 @@ constexpr double most_classic_bytes = 4e9;
 }  // namespace
 
 TiffWriter::TiffWriter(std::filesystem::path path, Shape shape, std::size_t pages, Point pixel_m)
-    : path_(std::move(path)), file_(open_tiff(path_, static_cast<double>(pages * (sizeof(float) * shape.size() + 8UL * shape.rows + 1024)) > most_classic_bytes ? "w8" : "w")), shape_(shape), pixel_m_(pixel_m) {
+    : path_(std::move(path)),
+      file_(open_tiff(path_, static_cast<double>(pages * (sizeof(float) * shape.size() + 8UL * shape.rows + 1024)) >
+                                     most_classic_bytes
+                                 ? "w8"
+                                 : "w")),
+      shape_(shape),
+      pixel_m_(pixel_m) {
     check(file_ != nullptr);
 }
 
 void TiffWriter::check(bool done) const {
-    if (!done) throw RunError(path_.string(), " could not be written (", take_tiff_error(), "); check the folder's free space");
+    if (!done)
+        throw RunError(path_.string(), " could not be written (", take_tiff_error(),
+                       "); check the folder's free space");
 }
 
 void TiffWriter::write(Image<float> rows) {

@@ -92,8 +92,10 @@ void Writer::write_part(const std::string& path, int row, int column, const Imag
               part.values.data());
 }
 
-void Writer::write_rows(const std::string& path, std::size_t index, int row, const Image<float>& rows) {
-write_box(path, H5T_NATIVE_FLOAT, {index, 1UL * row}, {1, 1UL * rows.shape.rows}, rows.values.data());
+template <class T>
+void Writer::write_part(const std::string& path, std::size_t index, int row, int column, const Image<T>& part) {
+    write_box(path, type_of<T>().get(), {index, 1UL * row, 1UL * column},
+              {1, 1UL * part.shape.rows, 1UL * part.shape.columns}, part.values.data());
 }
 
 void Writer::write_box(const std::string& path, Id type, const Extent& corner, const Extent& shape,
@@ -126,6 +128,9 @@ template void Writer::write_slice(const std::string&, std::size_t, const float*)
 template void Writer::write_slice(const std::string&, std::size_t, const Complex*);
 template void Writer::write_part(const std::string&, int, int, const Image<float>&);
 template void Writer::write_part(const std::string&, int, int, const Image<Complex>&);
+
+template void Writer::write_part(const std::string&, std::size_t, int, int, const Image<float>&);
+template void Writer::write_part(const std::string&, std::size_t, int, int, const Image<Complex>&);
 
 void Writer::probe(const std::string& path, const Probe& probe) {
     const Shape frame = probe.front().shape;

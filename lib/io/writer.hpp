@@ -28,9 +28,10 @@ public:
     template <class T>
     void write_part(const std::string& path, int row, int column, const Image<T>& part);
 
-    /// Whole rows of one image of a stack.
-void write_rows(const std::string& path, std::size_t index, int row, const Image<float>& rows);
-void probe(const std::string& path, const Probe& probe);
+    /// The same for one image of a stack.
+    template <class T>
+    void write_part(const std::string& path, std::size_t index, int row, int column, const Image<T>& part);
+    void probe(const std::string& path, const Probe& probe);
     /// As (N, 2).
     void points(const std::string& path, std::span<const Point> points);
     void quantity(const std::string& path, double value, const std::string& units);

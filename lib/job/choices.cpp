@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "devices/fft_path.hpp"
+#include "io/foreign_array.hpp"
 #include "io/stored_result.hpp"
 #include "log/json.hpp"
-#include "io/foreign_array.hpp"
 
 namespace ptycho {
 namespace {
@@ -36,6 +36,7 @@ void transfer(Archive& archive, Choices& choices) {
     ForwardModel& model = choices.model;
     archive("frame", model.frame)("modes", model.modes)("subpixel", model.subpixel)("margin_px", model.margin_px);
     archive("shapes", model.shapes)("flux", model.flux)("background", model.background)("flaws", choices.flaws);
+    archive("slices", model.slices)("spacing_px2", model.spacing_px2)("detector_px2", model.detector_px2);
     archive("schedule", choices.schedule)("joint_schedule", choices.joint_schedule);
     archive("joint_rounds", choices.joint_rounds)("ranks", choices.ranks)("plan", choices.plan);
     archive("initial_probe", choices.initial_probe)("defocus_m", choices.defocus_m);
@@ -46,7 +47,8 @@ int initial_modes(const Config& config) {
     constexpr std::size_t most = 32;  // as the schema has it for probe.modes
     if (config.probe.modes || config.probe.file.empty()) return config.probe.modes.value_or(1);
     const auto& [file, dataset] = std::tie(config.probe.file, config.probe.dataset);
-const std::size_t modes = (is_foreign(file, dataset) ? ForeignArray(file, dataset, "probe").probe() : StoredResult(file).probe()).size();
+    const std::size_t modes =
+        (is_foreign(file, dataset) ? ForeignArray(file, dataset, "probe").probe() : StoredResult(file).probe()).size();
     if (modes > most)
         throw InputError("probe.file ", config.probe.file.string(), " has ", modes, " modes; set probe.modes to ", most,
                          " or fewer");

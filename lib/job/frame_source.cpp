@@ -1,18 +1,18 @@
 #include "job/frame_source.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "core/threads.hpp"
 #include "parallel/stop.hpp"
-#include <thread>
-#include <chrono>
 
 namespace ptycho {
 
 std::vector<float> FrameSource::read(std::span<const std::uint32_t> frames, std::optional<int> threads) const {
     for (; !have_arrived(frames); stop::obey()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
-const std::size_t pixels = shape_.size();
+    const std::size_t pixels = shape_.size();
     const FrameList numbers = picked(kept_, frames);
     std::vector<float> counts(frames.size() * pixels);
     reader_->read(numbers, counts, threads.value_or(threads_));
@@ -31,9 +31,10 @@ const std::size_t pixels = shape_.size();
 }
 
 bool FrameSource::have_arrived(std::span<const std::uint32_t> frames) const {
-if (!reader_ || frames.empty() || reader_->has_arrived(kept_[std::ranges::max(frames)])) return true;
-if (ended_at()) throw InputError("the scan has stopped early; run again, with input.range for the frames that came");
-return false;
+    if (!reader_ || frames.empty() || reader_->has_arrived(kept_[std::ranges::max(frames)])) return true;
+    if (ended_at())
+        throw InputError("the scan has stopped early; run again, with input.range for the frames that came");
+    return false;
 }
 
 MisfitSums FrameSource::sums(std::span<const std::uint32_t> frames) const {

@@ -24,11 +24,11 @@ public:
     /// Counts as FrameReader gives them. A frame with none is an InputError or, if it is to be ignored, all invalid.
     [[nodiscard]] std::vector<float> read(std::span<const std::uint32_t> frames, std::optional<int> threads = {}) const;
     /// Whether the frames can be read now. Throws an InputError once a scan that is followed has ended without them.
-[[nodiscard]] bool have_arrived(std::span<const std::uint32_t> frames) const;
-/// The number of stored frames, if have_arrived has thrown.
-[[nodiscard]] std::optional<std::size_t> ended_at() const { return reader_ ? reader_->ended_at() : std::nullopt; }
+    [[nodiscard]] bool have_arrived(std::span<const std::uint32_t> frames) const;
+    /// The number of stored frames, if have_arrived has thrown.
+    [[nodiscard]] std::optional<std::size_t> ended_at() const { return reader_ ? reader_->ended_at() : std::nullopt; }
 
-/// From now on, these are invalid in what is read.
+    /// From now on, these are invalid in what is read.
     void leave_out(Flaws flaws) { flaws_ = std::move(flaws); }
 
     /// Reads the frames for their sums alone.

@@ -4,6 +4,7 @@
 
 #include "devices/cost_model.hpp"
 #include "log/log.hpp"
+#include "optics/geometry.hpp"
 #include "partition/coupled_plan.hpp"
 
 namespace ptycho {
@@ -13,7 +14,7 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
     std::string text;
     world.on_root([&] {
         config = load_config(sources);
-        require_whole_aperture(config);
+        require_consistent(config);
         text = to_json(config);
     });
     world.broadcast(text);
@@ -22,7 +23,8 @@ Config share_config(const Communicator& world, const ConfigSources& sources) {
     });
     // JSON cannot carry a file name that is not UTF-8, so those that other ranks open travel as they are.
     Config::Input& input = config.input;
-    for (auto* path : {&input.file, &input.mask.file, &input.dark.file, &input.flat.file, &input.monitor.file, &input.positions.file}) {
+    for (auto* path : {&input.file, &input.mask.file, &input.dark.file, &input.flat.file, &input.monitor.file,
+                       &input.positions.file}) {
         std::string name = path->string();
         world.broadcast(name);
         *path = name;
@@ -38,13 +40,19 @@ ForwardModel refining(ForwardModel model, const Config& config) {
 }
 
 ForwardModel model_of(const Config& config, const ScanGeometry& geometry) {
+    const auto area_px2 = [&](double distance_m) {
+        return in_pixels(geometry.wavelength_m * distance_m, geometry.pixel_m);
+    };
     const ForwardModel model{geometry.frame,
                              initial_modes(config),
                              geometry.subpixel,
                              0,
                              config.probe.vary.value_or(0),
                              config.solver.fit_flux.value_or(false),
-                             config.solver.fit_background.value_or(false)};
+                             config.solver.fit_background.value_or(false),
+                             config.object.slices,
+                             config.object.slices > 1 ? area_px2(config.object.slice_spacing_m.value_or(0)) : Point{},
+                             geometry.propagation_m > 0 ? area_px2(geometry.propagation_m) : Point{}};
     return config.solver.refine_positions.value_or(false) ? refining(model, config) : model;
 }
 
@@ -60,7 +68,9 @@ std::optional<Workload> find_workload(const Communicator& world, const Config& c
 }
 
 Job open_job(const Communicator& world, const Config& config, const Config::Device& wanted) {
-    Job job{world, config};
+    Config known = config;
+    if (config.geometry.near_field) known.probe.defocus_m = 0;  // the frames show the beam, so there is none to find
+    Job job{world, known};
     Choices& choices = job.choices;
     const int threads = rank_threads(world, wanted);
     world.on_root([&] {
@@ -77,7 +87,7 @@ Job open_job(const Communicator& world, const Config& config, const Config::Devi
     world.broadcast(choices);
     world.broadcast(job.scan.geometry);
     world.broadcast(job.scan.stored_frames);
-world.broadcast(job.scan.at_hand);
+    world.broadcast(job.scan.at_hand);
     world.broadcast(job.scan.kept);
     world.broadcast(job.scan.positions_px);
     job.devices = open_devices(world, wanted, workload_of(config, job.scan.kept.size(), job.model()));
@@ -96,14 +106,14 @@ world.broadcast(job.scan.at_hand);
 
 Plan plan_for(const Job& job, ForwardModel model) {
     PlanSettings settings = plan_settings(job.config);
-const auto ranks = capacities(job.devices.ranks);
-if (job.config.partition.coupled) return make_coupled_plan(model, job.scan.positions_px, ranks, settings);
-Plan plan = make_plan(model, job.scan.positions_px, ranks, settings);
-// One large subset would show nothing until the scan has ended.
-const std::size_t for_following = std::min<std::size_t>(job.scan.kept.size() / 250, 16);
-if (job.config.input.follow_s == 0 || settings.subsets || plan.subsets.size() >= for_following) return plan;
-settings.subsets = static_cast<int>(for_following);
-return make_plan(model, job.scan.positions_px, ranks, settings);
+    const auto ranks = capacities(job.devices.ranks);
+    if (job.config.partition.coupled) return make_coupled_plan(model, job.scan.positions_px, ranks, settings);
+    Plan plan = make_plan(model, job.scan.positions_px, ranks, settings);
+    // One large subset would show nothing until the scan has ended.
+    const std::size_t for_following = std::min<std::size_t>(job.scan.kept.size() / 250, 16);
+    if (job.config.input.follow_s == 0 || settings.subsets || plan.subsets.size() >= for_following) return plan;
+    settings.subsets = static_cast<int>(for_following);
+    return make_plan(model, job.scan.positions_px, ranks, settings);
 }
 
 void place_as_chosen(Job& job) {
@@ -125,6 +135,14 @@ void place_as_chosen(Job& job) {
 void choose_plan(Job& job) {
     job.world.on_root([&] { job.choices.plan = plan_for(job, job.model()); });
     job.world.broadcast(job.choices.plan);
+}
+
+Bounds Job::pictured(std::span<const Point> positions_px) const {
+    Bounds bounds(positions_px);
+    const Point more = Point{1.0 * model().frame.rows, 1.0 * model().frame.columns} * (model().near_field() ? 0.35 : 0);
+    bounds.include(bounds.low - more);
+    bounds.include(bounds.high + more);
+    return bounds;
 }
 
 }  // namespace ptycho

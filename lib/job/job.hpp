@@ -27,9 +27,13 @@ struct Job {
     Choices choices{};  ///< complete once the solving starts
 
     [[nodiscard]] const ForwardModel& model() const { return choices.model; }
+    /// The windows' corners as pictures take them, which show a window's middle. A near-field beam lights it all.
+    [[nodiscard]] Bounds pictured(std::span<const Point> positions_px) const;
     /// Of the frames that a start may use.
-[[nodiscard]] std::span<const Point> positions_at_hand() const { return std::span(scan.positions_px).first(scan.at_hand); }
-/// The pixels that these frames' windows can come to cover.
+    [[nodiscard]] std::span<const Point> positions_at_hand() const {
+        return std::span(scan.positions_px).first(scan.at_hand);
+    }
+    /// The pixels that these frames' windows can come to cover.
     [[nodiscard]] Region region(std::span<const std::uint32_t> of_frames) const {
         return region_of(model(), scan.positions_px, of_frames);
     }

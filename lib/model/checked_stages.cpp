@@ -11,7 +11,8 @@ class CheckedStages final : public Stages {
 public:
     CheckedStages(const Layout& layout, std::unique_ptr<Stages> stages)
         : Stages(layout.size()), first_windows_(layout.windows), stages_(std::move(stages)) {
-        PTYCHO_ASSERT(layout.model.subpixel || (layout.model.shapes == 0 && layout.model.margin_px == 0));
+        PTYCHO_ASSERT(layout.model.subpixel ||
+                      (layout.model.shapes == 0 && layout.model.margin_px == 0 && layout.model.slices == 1));
         for (const Window& at : layout.windows) {
             const Region reach = Region{at.row, at.column, layout.model.frame}.grown(layout.model.margin_px);
             PTYCHO_ASSERT(intersection(reach, {0, 0, layout.object.shape}) == reach);

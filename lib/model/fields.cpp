@@ -3,7 +3,7 @@
 namespace ptycho {
 
 FieldInfo describe(Field field, const ProblemSize& size) {
-    const std::size_t object = size.object.size();
+    const std::size_t object = size.stacked().size();
     const std::size_t probe = size.model.wave_size();
     const std::size_t shapes = size.model.shapes;
     const std::size_t pixels = size.model.frame.size();

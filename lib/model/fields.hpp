@@ -8,7 +8,7 @@ namespace ptycho {
 
 /// The arrays of a solve. Each is a run of floats, in which a complex value is its real and then its imaginary part.
 enum class Field {
-    object,           ///< [row][column], complex
+    object,           ///< [slice][row][column], complex
     last_object,      ///< the object at the last extrapolation
     probe,            ///< [mode][row][column], complex
     last_probe,       ///< the probe at the last extrapolation

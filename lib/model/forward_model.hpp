@@ -7,8 +7,10 @@ namespace ptycho {
 /// How frame j follows from object and probe, in three steps:
 /// - illumination: the shared probe's modes become this frame's probes P_j. The first gains the shapes, each times the
 ///   frame's weight for it, and all are shifted by the window's remainder;
-/// - sample: the exit waves are P_j O_j, where O_j is the object in the window;
-/// - detector: they propagate to the far field, where their intensities add up to S_j. The counts are compared with
+/// - sample: the exit waves are P_j O_j, where O_j is the object in the window. Behind each slice of a thick object but
+///   the last, they propagate to the next, whose P_j they are;
+/// - detector: they propagate to the far or the near field, where their intensities add up to S_j. The counts are
+/// compared with
 ///   I_j = flux_j S_j + background.
 struct ForwardModel {
     Shape frame;
@@ -18,8 +20,27 @@ struct ForwardModel {
     int shapes = 0;         ///< by which the first mode varies; only with `subpixel`
     bool flux = false;      ///< whether it is fitted; the Stages take one in any case
     bool background = false;
+    int slices = 1;  ///< more only with `subpixel`
+    /// These two are wavelength x distance / pixel^2 along each axis: from slice to slice, and to a near-field
+    /// detector.
+    Point spacing_px2{};
+    Point detector_px2{};
 
     bool operator==(const ForwardModel&) const = default;
+
+    [[nodiscard]] bool near_field() const { return detector_px2 != Point{}; }
+    /// From the first slice to the middle of the sample.
+    [[nodiscard]] Point to_middle_px2() const { return spacing_px2 * ((slices - 1) / 2.0); }
+    /// Whether only the general path has it.
+    [[nodiscard]] bool propagates() const { return slices > 1 || near_field(); }
+    /// The same optics, with one mode and no further unknown.
+    [[nodiscard]] ForwardModel plain() const {
+        return {.frame = frame,
+                .subpixel = slices > 1,
+                .slices = slices,
+                .spacing_px2 = spacing_px2,
+                .detector_px2 = detector_px2};
+    }
 
     /// The values in one frame's exit waves.
     [[nodiscard]] std::size_t wave_size() const { return frame.size() * modes; }

@@ -25,11 +25,14 @@ struct ProblemSize {
     std::size_t border_pixels = 0;
     /// Whether a GPU leaves the frames and exit waves in the host's memory, and passes them through its own.
     bool streamed = false;
+
+    /// Stages keep the slices of the object below each other, upstream first.
+    [[nodiscard]] Shape stacked() const { return {object.rows * model.slices, object.columns}; }
 };
 
 /// Where a rank's part of a coupled solve meets the others'.
 struct Border {
-    std::vector<Region> regions;   ///< one per neighbour, within the layout's object
+    std::vector<Region> regions;   ///< one per neighbour and slice, within the stacked object
     std::size_t frames = 0;        ///< only this many windows, the layout's first, can touch them
     Coupling* coupling = nullptr;  ///< null for a solve that stands alone
 

@@ -28,6 +28,7 @@ struct WaveUpdate {
     float poisson_floor = 0;
     bool fit_shifts = false;
     /// If not, the exit waves are neither read nor written, and there can be no reflection.
+    /// If so, a thick object counts as its first slice alone.
     bool stores = true;
     /// Without `stores`: whether the same pass finds the sums of the probe, its shapes and their weights.
     bool corrects_probe = false;
@@ -127,6 +128,8 @@ public:
     virtual void update_exit_waves(WaveUpdate update) = 0;
     /// O += sum_j conj(P_j) e_j / (sum_j |P_j|^2 + i), each term at its window and summed over the modes, where i is
     /// object_inertia times the peak of the lower sum; then bounded. Must directly follow update_exit_waves.
+    /// Of S slices each takes 1 / S of that, with its own P_j, and e_j as it comes back to it. W and U are of the
+    /// first, U times S.
     virtual void update_object(const Constraints& constraints) = 0;
     /// P += (H - P U) / W, with W = sum_j |O_j|^2; then cut to its support. With sub-pixel shifts, W is the largest
     /// such sum among a pixel's 3 x 3 neighbours, as the shifts mix them.

@@ -25,8 +25,11 @@ public:
     /// The last and add_probe_sums in one pass, for whole pixels: H += conj(O_j) waves or, if `stored`, conj(O_j)
     /// psi_j, which goes with U = W.
     virtual void correlate(bool stored) = 0;
-    /// Finds each frame's ShiftFit, from e_j in the waves.
-    virtual void add_shift_sums() = 0;
+    /// Finds each frame's ShiftFit, from e_j in the waves, or with `adds` adds this slice's to it.
+    virtual void add_shift_sums(bool adds) = 0;
+    /// Propagates the waves to the next slice, as its probes; or what transmit_back has left to the slice before, as
+    /// its waves. That slice is then the one in hand. A sweep begins and ends at the first.
+    virtual void change_slice(Direction direction) = 0;
 
     /// Detector: takes the waves there, or back by the adjoint. Neither scales, as `project` does that for both.
     virtual void propagate(Direction direction) = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/beam.hpp"
+#include "model/slices.hpp"
 #include "model/stages.hpp"
 
 namespace ptycho {
@@ -14,12 +15,13 @@ struct Tile {
     std::vector<Point> positions_px{};  ///< of those, in the whole object; empty unless they were refined
     double evidence = 1;                ///< how much its probe counts among the others
     Beam beam{};
+    Downstream downstream{};
 };
 
 inline void transfer(Archive& archive, Tile& tile) {
     archive("region", tile.region)("object", tile.estimate.object)("probe", tile.estimate.probe);
     archive("illumination", tile.illumination)("frames", tile.frames)("positions_px", tile.positions_px);
-    archive("evidence", tile.evidence)("beam", tile.beam);
+    archive("evidence", tile.evidence)("beam", tile.beam)("downstream", tile.downstream);
 }
 
 /// A rectangle of an object, without the rest of a tile.
@@ -27,6 +29,7 @@ struct Patch {
     Region region;
     Image<Complex> object;
     Image<float> illumination;
+    Downstream downstream{};
 };
 
 /// How far a tile's pixel is believed, given its share of the peak illumination. A tile's rim is poor, so this falls

@@ -44,7 +44,8 @@ Plane emptiest_level(std::span<const PhaseSample> samples, Plane ramp) {
     const double most = std::ranges::max(found, {}, &EmptySpace::share).share;
     double clearest = 0;
     for (std::size_t k = 0; k < steps; ++k) {
-        const bool peak = found[k].share >= found[k > 0 ? k - 1 : k].share && found[k].share >= found[std::min(k + 1, steps - 1)].share;
+        const bool peak = found[k].share >= found[k > 0 ? k - 1 : k].share &&
+                          found[k].share >= found[std::min(k + 1, steps - 1)].share;
         if (!peak || found[k].share < 0.25 * most || found[k].amplitude < 0.99 * clearest) continue;
         clearest = std::max(clearest, found[k].amplitude);
         ramp.level = tried[k];
@@ -54,10 +55,12 @@ Plane emptiest_level(std::span<const PhaseSample> samples, Plane ramp) {
 
 }  // namespace
 
-Image<float> unwrapped_phase(const Image<Complex>& object, const Image<float>& light, std::span<const float> first_row) {
+Image<float> unwrapped_phase(const Image<Complex>& object, const Image<float>& light,
+                             std::span<const float> first_row) {
     const Shape shape = object.shape;
     Image<float> phase(shape);
-    std::ranges::transform(object.values, phase.values.begin(), [](Complex value) { return std::isfinite(std::norm(value)) ? std::arg(value) : 0; });
+    std::ranges::transform(object.values, phase.values.begin(),
+                           [](Complex value) { return std::isfinite(std::norm(value)) ? std::arg(value) : 0; });
     std::vector<bool> done(shape.size());
     using Edge = std::tuple<float, std::uint32_t, float>;  // its roughness, the pixel that it leads to, and its phase
     std::priority_queue<Edge, std::vector<Edge>, std::greater<>> edges;
@@ -72,23 +75,28 @@ Image<float> unwrapped_phase(const Image<Complex>& object, const Image<float>& l
         phase.values[at] = value;
         const auto row = static_cast<int>(at / shape.columns);
         const auto column = static_cast<int>(at % shape.columns);
-        for (const auto& [r, c] : {std::pair{row - 1, column}, {row + 1, column}, {row, column - 1}, {row, column + 1}}) {
+        for (const auto& [r, c] :
+             {std::pair{row - 1, column}, {row + 1, column}, {row, column - 1}, {row, column + 1}}) {
             if (r < 0 || r >= shape.rows || c < 0 || c >= shape.columns || done[shape.index(r, c)]) continue;
             const double difference = phase(r, c) - value;
             const auto step = static_cast<float>(difference - turn * std::rint(difference / turn));
-            edges.emplace(std::abs(step) + (light(r, c) > 0 && light.values[at] > 0 ? 0.0F : 4.0F), shape.index(r, c), value + step);
+            edges.emplace(std::abs(step) + (light(r, c) > 0 && light.values[at] > 0 ? 0.0F : 4.0F), shape.index(r, c),
+                          value + step);
         }
     }
     return phase;
 }
 
-EmptySpace fit_empty_space(std::span<const PhaseSample> samples) { return samples.empty() ? EmptySpace{} : fitted_near(samples, {}, 1e9); }
+EmptySpace fit_empty_space(std::span<const PhaseSample> samples) {
+    return samples.empty() ? EmptySpace{} : fitted_near(samples, {}, 1e9);
+}
 
 EmptySpace find_empty_space(std::span<const PhaseSample> samples) {
     EmptySpace found = fit_empty_space(samples);
     if (samples.empty()) return found;
     // From least squares, through ever narrower weights.
-    for (int round = 0; round < 40; ++round) found = fitted_near(samples, found.phase, std::max(10 * std::pow(0.85, round), flat_rad));
+    for (int round = 0; round < 40; ++round)
+        found = fitted_near(samples, found.phase, std::max(10 * std::pow(0.85, round), flat_rad));
     found.phase = emptiest_level(samples, found.phase);
     for (int round = 0; round < 5; ++round) found = fitted_near(samples, found.phase, flat_rad);
     return found;

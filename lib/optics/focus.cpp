@@ -7,6 +7,7 @@
 
 #include "core/plane.hpp"
 #include "optics/fft.hpp"
+#include "optics/geometry.hpp"
 #include "optics/modes.hpp"
 
 namespace ptycho {
@@ -14,14 +15,17 @@ namespace {
 
 using std::numbers::pi;
 
-Point per_metre(Shape shape, Point pixel_m, int r, int c) { return {frequency(r, shape.rows) / pixel_m.row, frequency(c, shape.columns) / pixel_m.column}; }
+Point per_metre(Shape shape, Point pixel_m, int r, int c) {
+    return {frequency(r, shape.rows) / pixel_m.row, frequency(c, shape.columns) / pixel_m.column};
+}
 
-Image<Complex> from_spectrum(Image<Complex> spectrum, Point pixel_m, double area_m2) {
+Image<Complex> from_spectrum(Image<Complex> spectrum, Point area_px2) {
     const Shape shape = spectrum.shape;
     std::vector<Complex> across(shape.columns);
-    for (int c = 0; c < shape.columns; ++c) across[c] = Complex(std::polar(1.0, -pi * area_m2 * per_metre(shape, pixel_m, 0, c).squared()));
+    for (int c = 0; c < shape.columns; ++c)
+        across[c] = Complex(std::polar(1.0, -pi * area_px2.column * std::pow(frequency(c, shape.columns), 2)));
     for (int r = 0; r < shape.rows; ++r) {
-        const Complex down(std::polar(1.0, -pi * area_m2 * per_metre(shape, pixel_m, r, 0).squared()));
+        const Complex down(std::polar(1.0, -pi * area_px2.row * std::pow(frequency(r, shape.rows), 2)));
         for (int c = 0; c < shape.columns; ++c) spectrum(r, c) *= down * across[c];
     }
     return ifft(spectrum);
@@ -32,9 +36,12 @@ double width_m(const Probe& probe, Point pixel_m) {
     const double total = power(amplitude);
     const auto place = [&](int r, int c) { return Point{r * pixel_m.row, c * pixel_m.column}; };
     Point centre;
-    for_each_pixel(amplitude.shape, [&](int r, int c) { centre = centre + place(r, c) * (std::norm(amplitude(r, c)) / total); });
+    for_each_pixel(amplitude.shape,
+                   [&](int r, int c) { centre = centre + place(r, c) * (std::norm(amplitude(r, c)) / total); });
     std::vector<std::pair<double, float>> by_radius;
-    for_each_pixel(amplitude.shape, [&](int r, int c) { by_radius.emplace_back((place(r, c) - centre).squared(), std::norm(amplitude(r, c))); });
+    for_each_pixel(amplitude.shape, [&](int r, int c) {
+        by_radius.emplace_back((place(r, c) - centre).squared(), std::norm(amplitude(r, c)));
+    });
     std::ranges::sort(by_radius);
     double left = 0.9 * total;
     for (const auto& [squared, light] : by_radius)
@@ -49,12 +56,16 @@ Focus find_focus(const Probe& probe, Point pixel_m, double wavelength_m) {
     const Image<Complex> spectrum = fft(probe.front());
     const Shape shape = spectrum.shape;
     const auto slopes = [&](int down, int across, int side, double pixel) {
-        const auto product = [&](int r, int c) { return std::complex<double>(spectrum((r + down) % shape.rows, (c + across) % shape.columns)) * std::conj(std::complex<double>(spectrum(r, c))); };
+        const auto product = [&](int r, int c) {
+            return std::complex<double>(spectrum((r + down) % shape.rows, (c + across) % shape.columns)) *
+                   std::conj(std::complex<double>(spectrum(r, c)));
+        };
         std::complex<double> mean;
         for_each_pixel(shape, [&](int r, int c) { mean += product(r, c); });
         PlaneFit fit;
         for_each_pixel(shape, [&](int r, int c) {
-            fit.add(per_metre(shape, pixel_m, r, c) * wavelength_m, -std::arg(product(r, c) * std::conj(mean)) / (2 * pi) * side * pixel, std::norm(product(r, c)));
+            fit.add(per_metre(shape, pixel_m, r, c) * wavelength_m,
+                    -std::arg(product(r, c) * std::conj(mean)) / (2 * pi) * side * pixel, std::norm(product(r, c)));
         });
         return fit.plane().slope;
     };
@@ -64,15 +75,22 @@ Focus find_focus(const Probe& probe, Point pixel_m, double wavelength_m) {
 }
 
 Image<Complex> propagated(const Image<Complex>& wave, Point pixel_m, double wavelength_m, double distance_m) {
-    return from_spectrum(fft(wave), pixel_m, wavelength_m * distance_m);
+    return from_spectrum(fft(wave), in_pixels(wavelength_m * distance_m, pixel_m));
 }
 
-Image<float> cut_along_beam(const Image<Complex>& mode, Point pixel_m, double wavelength_m, Interval distances_m, int planes) {
+Probe propagated(Probe planes, Point area_px2) {
+    if (area_px2 != Point{})
+        for (auto& plane : planes) plane = from_spectrum(fft(plane), area_px2);
+    return planes;
+}
+
+Image<float> cut_along_beam(const Image<Complex>& mode, Point pixel_m, double wavelength_m, Interval distances_m,
+                            int planes) {
     const Image<Complex> spectrum = fft(mode);
     Image<float> cut({planes, mode.shape.columns});
     for (int k = 0; k < planes; ++k) {
         const double distance_m = std::lerp(distances_m.least, distances_m.most, (k + 0.5) / planes);
-        const Image<Complex> wave = from_spectrum(spectrum, pixel_m, wavelength_m * distance_m);
+        const Image<Complex> wave = from_spectrum(spectrum, in_pixels(wavelength_m * distance_m, pixel_m));
         for_each_pixel(wave.shape, [&](int r, int c) { cut(k, c) += std::norm(wave(r, c)); });
     }
     return cut;

@@ -17,7 +17,11 @@ Focus find_focus(const Probe& probe, Point pixel_m, double wavelength_m);
 /// The wave `distance_m` further downstream, in the paraxial approximation.
 Image<Complex> propagated(const Image<Complex>& wave, Point pixel_m, double wavelength_m, double distance_m);
 
+/// The same for planes, by wavelength x distance / pixel^2 along each axis.
+Probe propagated(Probe planes, Point area_px2);
+
 /// A mode's intensity along x, summed over y, in a row for each of `planes` distances downstream of the sample.
-Image<float> cut_along_beam(const Image<Complex>& mode, Point pixel_m, double wavelength_m, Interval distances_m, int planes);
+Image<float> cut_along_beam(const Image<Complex>& mode, Point pixel_m, double wavelength_m, Interval distances_m,
+                            int planes);
 
 }  // namespace ptycho

@@ -14,4 +14,8 @@ inline Point object_pixel_m(double wavelength_m, double distance_m, Shape frame,
             wavelength_m * distance_m / (frame.columns * detector_pixel_m.column)};
 }
 
+inline Point in_pixels(double area_m2, Point pixel_m) {
+    return {area_m2 / (pixel_m.row * pixel_m.row), area_m2 / (pixel_m.column * pixel_m.column)};
+}
+
 }  // namespace ptycho

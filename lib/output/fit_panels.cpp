@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
-#include "optics/far_field.hpp"
+#include "optics/counts.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
 #include "picture/result_picture.hpp"
@@ -18,7 +18,9 @@ Image<float> modelled_frame(const FinishedJob& finished, std::uint32_t j) {
 
     const Point corner_px = finished.positions_px()[j];
     const Region window = Bounds(corner_px).covered(finished.job.model().frame);
-    return far_field(mosaic.patch(window).object, mosaic.probe, window_at(corner_px, window), mosaic.beam, j);
+    const Patch patch = mosaic.patch(window);
+    return modelled_counts(finished.job.model(), patch.object, patch.downstream, mosaic.probe,
+                           window_at(corner_px, window), mosaic.beam, j);
 }
 
 }  // namespace
@@ -48,8 +50,11 @@ std::vector<Panel> fit_panels(const FinishedJob& finished) {
 std::vector<Panel> beam_panels(const FinishedJob& finished) {
     const Job& job = finished.job;
     const Mosaic& mosaic = finished.found.mosaic;
-    std::vector panels{focus_panel(mosaic.probe.front(), finished.focus(), job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m)};
-if (job.model().background)
+    std::vector<Panel> panels;
+    if (!job.model().near_field())
+        panels.push_back(focus_panel(mosaic.probe.front(), finished.focus(), job.scan.geometry.pixel_m,
+                                     job.scan.geometry.wavelength_m));
+    if (job.model().background)
         panels.push_back(
             counts_panel(cat("background, with ", rounded(100 * finished.background_share(), 2), "% of the counts"),
                          fftshift(mosaic.beam.background), job.choices.schedule.photon));

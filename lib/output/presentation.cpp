@@ -24,11 +24,13 @@ std::vector<report::Row> headline_figures(const FinishedJob& finished) {
         {"mode", job.config.partition.coupled ? "coupled" : "stitch"},
         {"subsets", cat(found.subsets.size())},
         {"ranks", cat(job.world.size(), " on ", backend_names(job.devices.ranks))}};
-    const Focus focus = finished.focus();
-rows.push_back({"probe width", length_text(focus.width_m)});
-rows.push_back({"focus to sample", rounded(1e3 * focus.defocus_m) + " mm"});
-rows.push_back({"astigmatism", rounded(1e3 * std::sqrt(focus.astigmatism_m.squared()), 2) + " mm"});
-if (!found.overlaps.empty()) rows.push_back({"worst disagreement", rounded(finished.worst_disagreement())});
+    if (!job.model().near_field()) {
+        const Focus focus = finished.focus();
+        rows.push_back({"probe width", length_text(focus.width_m)});
+        rows.push_back({"focus to sample", rounded(1e3 * focus.defocus_m) + " mm"});
+        rows.push_back({"astigmatism", rounded(1e3 * std::sqrt(focus.astigmatism_m.squared()), 2) + " mm"});
+    }
+    if (!found.overlaps.empty()) rows.push_back({"worst disagreement", rounded(finished.worst_disagreement())});
     if (finished.refined())
         rows.push_back({"correction, RMS per axis", rounded(finished.rms_correction_px()) + " pixels"});
     if (diagnostics.resumed) rows.push_back({"resumed", "timings are the last run's"});
@@ -87,7 +89,7 @@ void write_picture_and_report(const FinishedJob& finished) {
     const Point pixel_m = job.scan.geometry.pixel_m;
     std::vector<Panel> panels;
     warn_unless_made("picture and no report", [&] {
-        std::vector<Panel> drawn = result_panels(finished.found.mosaic, Bounds(finished.positions_px()), pixel_m);
+        std::vector<Panel> drawn = result_panels(finished.found.mosaic, job.pictured(finished.positions_px()), pixel_m);
         if (finished.refined())
             drawn.push_back(corrections_panel(job.scan.positions_px, finished.positions_px(), pixel_m));
         panels = std::move(drawn);
@@ -100,7 +102,8 @@ void write_picture_and_report(const FinishedJob& finished) {
     };
     warn_unless_made("picture", [&] {
         const std::filesystem::path path = picture_path(file);
-        write_png(path, arrange(panels, cat(job.config.input.file.filename().string(), "   ", finished.verdict_line())), file);
+        write_png(path, arrange(panels, cat(job.config.input.file.filename().string(), "   ", finished.verdict_line())),
+                  file);
         tell(path);
     });
     warn_unless_made("report", [&] {

@@ -51,8 +51,10 @@ Result assemble(const FinishedJob& finished) {
     const Shape centre{geometry.frame.rows / 2, geometry.frame.columns / 2};
     constexpr double dropped = std::numeric_limits<double>::quiet_NaN();
     const auto give_object = [&mosaic, covered](const PartSink& sink) {
-        mosaic.for_each_part(covered, [&](const Patch& part) {
-            sink(part.region.row - covered.row, part.region.column - covered.column, part.object, part.illumination);
+        mosaic.for_each_part(covered, [&](Patch part) {
+            part.region.row -= covered.row;
+            part.region.column -= covered.column;
+            sink(part);
         });
     };
     Result result{
@@ -72,6 +74,9 @@ Result assemble(const FinishedJob& finished) {
         .overlaps = found.overlaps,
         .config_json = to_json(finished.settings()),
         .summary_json = finished.summary()};
+    result.slices = job.model().slices;
+    result.slice_spacing_m = job.config.object.slice_spacing_m.value_or(0);
+    result.propagation_m = geometry.propagation_m;
     add_frame_values(finished, result);
     for (std::size_t j = 0; j < job.scan.kept.size(); ++j) {
         if (std::ranges::binary_search(job.choices.flaws.frames, j)) continue;

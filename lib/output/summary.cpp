@@ -80,9 +80,10 @@ void FinishedJob::log_figures() const {
     for (const RankFigures& rank : diagnostics.ranks)
         busy.push_back(cat(std::lround(100 * rank.usage.busy_s / rank.usage.elapsed_s), "%"));
     log::info("the share of the waves' time in which each rank's device was solving: " + join(busy));
-    const Focus beam = focus();
-log::info(cat("the probe is ", length_text(beam.width_m), " wide, with a defocus of ", rounded(beam.defocus_m), " m and an astigmatism of ", rounded(std::sqrt(beam.astigmatism_m.squared()), 2), " m"));
-if (job.model().modes > 1) {
+    if (const Focus beam = focus(); !job.model().near_field())
+        log::info(cat("the probe is ", length_text(beam.width_m), " wide, with a defocus of ", rounded(beam.defocus_m),
+                      " m and an astigmatism of ", rounded(std::sqrt(beam.astigmatism_m.squared()), 2), " m"));
+    if (job.model().modes > 1) {
         std::vector<std::string> shares;
         for (const double share : mode_shares()) shares.push_back(rounded(100 * share) + "%");
         log::info("the probe's modes hold " + join(shares) + " of its power");
@@ -129,12 +130,14 @@ std::string FinishedJob::summary() const {
                                {"scale", {map.scale().column, map.scale().row}},
                                {"shear", map.shear()}};
     }
-    const Focus beam = focus();
-all["probe_defocus_m"] = beam.defocus_m;
-all["probe_astigmatism_m"] = {beam.astigmatism_m.row, beam.astigmatism_m.column};
-all["probe_width_m"] = beam.width_m;
-if (job.scan.angle_deg) all["angle_deg"] = *job.scan.angle_deg;
-if (job.model().flux) all["flux_variation"] = flux_variation();
+    if (!job.model().near_field()) {
+        const Focus beam = focus();
+        all["probe_defocus_m"] = beam.defocus_m;
+        all["probe_astigmatism_m"] = {beam.astigmatism_m.row, beam.astigmatism_m.column};
+        all["probe_width_m"] = beam.width_m;
+    }
+    if (job.scan.angle_deg) all["angle_deg"] = *job.scan.angle_deg;
+    if (job.model().flux) all["flux_variation"] = flux_variation();
     if (job.model().background) all["background_share"] = background_share();
     if (job.model().shapes > 0) all["probe_variation"] = probe_variation();
     for (const FileStamp& file : job.scan.files)

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "distributed/reconstruction.hpp"
-#include "solver/position_map.hpp"
 #include "optics/focus.hpp"
+#include "solver/position_map.hpp"
 
 namespace ptycho {
 
@@ -36,7 +36,9 @@ struct FinishedJob {
     [[nodiscard]] double probe_variation() const;
 
     [[nodiscard]] double noise_misfit() const;
-[[nodiscard]] Focus focus() const { return find_focus(found.mosaic.probe, job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m); }
+    [[nodiscard]] Focus focus() const {
+        return find_focus(found.mosaic.probe, job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m);
+    }
     /// The verdict, and the figures behind it.
     [[nodiscard]] std::string verdict_line() const;
 

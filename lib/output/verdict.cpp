@@ -74,6 +74,7 @@ public:
                                       " pixels wide, so its spots hardly overlap at a step of ", rounded(step_px),
                                       "; start from a wider one, with probe.defocus_m or probe.file"));
 
+        if (job_.model().near_field()) return;
         const Shape frame = amplitude.shape;
         const Region inner{frame.rows / 16,
                            frame.columns / 16,
@@ -119,7 +120,7 @@ private:
         const ScanGeometry& geometry = job_.scan.geometry;
         all.push_back(cat("a sample thicker than the depth of field, ",
                           length_text(5.2 * geometry.pixel_m.row * geometry.pixel_m.column / geometry.wavelength_m),
-                          " (a smaller input.crop makes that deeper)"));
+                          " (set object.slices and object.slice_spacing_m, or a smaller input.crop)"));
         return join(all, "; ");
     }
 

@@ -38,7 +38,8 @@ Plan make_coupled_plan(ForwardModel model, std::span<const Point> positions_px, 
     for (Subset& subset : plan.subsets) {
         const RankCapacity& rank = ranks[subset.rank];
         ProblemSize size{model, subset.frames.size(), region_of(model, positions_px, subset.frames).shape};
-        for (const Neighbour& other : neighbours[subset.rank]) size.border_pixels += other.region.shape.size();
+        for (const Neighbour& other : neighbours[subset.rank])
+            size.border_pixels += other.region.shape.size() * size.model.slices;
         subset.streamed = size.streamed = rank.can_stream && rank.footprint(size) > rank.memory_bytes;
         subset.device_bytes = rank.footprint(size);
         if (rank.needs(size) > rank.room(false))

@@ -271,7 +271,7 @@ std::size_t RankCapacity::room(bool beside_tiles) const {
 std::size_t RankCapacity::needs(const ProblemSize& size) const {
     constexpr std::size_t tile_copies = 3;
     constexpr std::size_t probe_copies = 10;
-    const std::size_t copies = tile_copies * (sizeof(Complex) + sizeof(float)) * size.object.size() +
+    const std::size_t copies = tile_copies * (sizeof(Complex) + sizeof(float)) * size.stacked().size() +
                                probe_copies * sizeof(Complex) * size.model.wave_size();
     return footprint(size) + (is_host ? copies : 0);
 }

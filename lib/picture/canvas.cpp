@@ -5,7 +5,6 @@
 #include <numbers>
 #include <utility>
 
-
 namespace ptycho {
 namespace {
 
@@ -57,8 +56,6 @@ void fill(Canvas& canvas, Region region, Colour colour) {
         for (int c = std::max(region.column, 0); c < std::min(region.end_column(), canvas.shape.columns); ++c)
             canvas(r, c) = colour;
 }
-
-
 
 void draw_line(Canvas& canvas, Point from, Point to, Colour colour, int width) {
     const Point along = to - from;

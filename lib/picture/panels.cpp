@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "core/text.hpp"
-#include <numbers>
 
 namespace ptycho {
 namespace {
@@ -20,24 +20,25 @@ void draw_scale_bar(Canvas& canvas, int row, int column, double metres_per_dot) 
 
 /// These two end at `right`.
 void draw_grey_bar(Canvas& canvas, int row, int right, Interval range) {
-constexpr int length = 110;
-const std::string low = rounded(range.least) + ' ';
-const std::string high = ' ' + rounded(range.most);
-const int left = right - static_cast<int>(high.size()) * letter.columns - length;
-draw_text(canvas, row, left - static_cast<int>(low.size()) * letter.columns, low, black);
-fill(canvas, {row, left - 1, {16, length + 2}}, black);
-for (int c = 0; c < length; ++c) fill(canvas, {row + 1, left + c, {14, 1}}, grey(c / (length - 1.0)));
-draw_text(canvas, row, left + length, high, black);
+    constexpr int length = 110;
+    const std::string low = rounded(range.least) + ' ';
+    const std::string high = ' ' + rounded(range.most);
+    const int left = right - static_cast<int>(high.size()) * letter.columns - length;
+    draw_text(canvas, row, left - static_cast<int>(low.size()) * letter.columns, low, black);
+    fill(canvas, {row, left - 1, {16, length + 2}}, black);
+    for (int c = 0; c < length; ++c) fill(canvas, {row + 1, left + c, {14, 1}}, grey(c / (length - 1.0)));
+    draw_text(canvas, row, left + length, high, black);
 }
 
 void draw_hue_wheel(Canvas& canvas, int row, int right) {
-constexpr int radius = 15;
-const int middle = right - 2 * letter.columns - radius;
-for_each_pixel_in(Region{0, 0, {1, 1}}.grown(radius), [&](int y, int x) {
-if (const double out = std::hypot(y, x) / radius; out <= 1) fill(canvas, {row + 10 + y, middle + x, {1, 1}}, hue(std::atan2(-y, x) / (2 * std::numbers::pi), out));
-});
-draw_text(canvas, row + 2, middle - radius - 2 * letter.columns, "\u03C0", black);
-draw_text(canvas, row + 2, right - letter.columns, "0", black);
+    constexpr int radius = 15;
+    const int middle = right - 2 * letter.columns - radius;
+    for_each_pixel_in(Region{0, 0, {1, 1}}.grown(radius), [&](int y, int x) {
+        if (const double out = std::hypot(y, x) / radius; out <= 1)
+            fill(canvas, {row + 10 + y, middle + x, {1, 1}}, hue(std::atan2(-y, x) / (2 * std::numbers::pi), out));
+    });
+    draw_text(canvas, row + 2, middle - radius - 2 * letter.columns, "\u03C0", black);
+    draw_text(canvas, row + 2, right - letter.columns, "0", black);
 }
 
 }  // namespace
@@ -61,7 +62,9 @@ Panel grey_panel(const std::string& title, const Image<float>& values, Point pix
     };
     const float low = ranked(skipped);
     const float high = ranked(sample.size() - 1 - skipped);
-    Panel panel{cat(title, ", ", rounded(low), " to ", rounded(high)), Canvas(values.shape), pixel_m, Interval{low, high}}; std::ranges::transform(values.values, panel.image.values.begin(), [&](float value) {
+    Panel panel{cat(title, ", ", rounded(low), " to ", rounded(high)), Canvas(values.shape), pixel_m,
+                Interval{low, high}};
+    std::ranges::transform(values.values, panel.image.values.begin(), [&](float value) {
         if (!std::isfinite(value)) return no_value_colour;
         return grey(high > low ? (value - low) / (high - low) : 0.5);
     });
@@ -88,8 +91,8 @@ Canvas arrange(const std::vector<Panel>& panels, std::string_view heading) {
         draw_resampled(canvas, region, panel.image);
         if (scaled) draw_scale_bar(canvas, region.end_row() + margin / 2, column, per_dot);
         if (panel.greys) draw_grey_bar(canvas, region.end_row() + margin / 2, column + panel_side, *panel.greys);
-if (panel.has_hues) draw_hue_wheel(canvas, region.end_row() + margin / 2, column + panel_side);
-column += panel_side + margin;
+        if (panel.has_hues) draw_hue_wheel(canvas, region.end_row() + margin / 2, column + panel_side);
+        column += panel_side + margin;
     }
     return canvas;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "picture/canvas.hpp"
-#include <optional>
 
 namespace ptycho {
 
@@ -18,8 +18,8 @@ struct Panel {
     std::string title;
     Canvas image;
     Point pixel_m;  ///< sets the aspect and the scale bar; zero for square pixels and no bar
-std::optional<Interval> greys = std::nullopt;  ///< the values of black and white
-bool has_hues = false;  ///< for a phase
+    std::optional<Interval> greys = std::nullopt;  ///< the values of black and white
+    bool has_hues = false;                         ///< for a phase
 };
 
 /// The largest of 1, 2 or 5 times a power of ten that does not exceed `most`.

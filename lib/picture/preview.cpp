@@ -95,7 +95,8 @@ Patch joined(const std::map<std::uint32_t, Thumbnail>& glimpses, Shape bins) {
 
     const Complex factor = levelling_factor(whole.object, whole.illumination);
     for (Complex& value : whole.object.values) value *= factor;
-return whole; }
+    return whole;
+}
 
 }  // namespace
 

@@ -3,9 +3,9 @@
 #include <span>
 
 #include "model/layout.hpp"
+#include "optics/focus.hpp"
 #include "picture/panels.hpp"
 #include "stitch/mosaic.hpp"
-#include "optics/focus.hpp"
 
 namespace ptycho {
 

@@ -12,7 +12,8 @@ namespace {
 
 /// A writer may size a dataset before it fills it, and may be in the middle of the last frames.
 std::size_t readable_frames(h5::FrameStack& stack, std::size_t known) {
-    const auto numbers = std::views::iota(static_cast<std::uint32_t>(std::min(known, stack.size())), static_cast<std::uint32_t>(stack.size()));
+    const auto numbers = std::views::iota(static_cast<std::uint32_t>(std::min(known, stack.size())),
+                                          static_cast<std::uint32_t>(stack.size()));
     const auto end = std::ranges::partition_point(numbers, [&](std::uint32_t frame) {
         try {
             float pixel = 0;
@@ -31,7 +32,8 @@ void Arrivals::look(h5::FrameStack& stack) {
     stack.close();  // HDF5 would go by what it remembers of a file that is open
     try {
         Notes unused;
-        h5::FrameStack fresh = find_frames(ScanFile(input_.file, input_.channel.value_or(0), input_.frames), input_, unused).stack;
+        h5::FrameStack fresh =
+            find_frames(ScanFile(input_.file, input_.channel.value_or(0), input_.frames), input_, unused).stack;
         const std::size_t count = readable_frames(fresh, count_);
         if (count <= count_) return;
         count_ = count;

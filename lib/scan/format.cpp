@@ -168,7 +168,7 @@ Format fold_slice(const h5::File& file) {
 /// What a NeXus file's classes say, where the usual paths say nothing.
 void add_nexus_classes(const h5::File& file, const std::string& frames, Format& format) {
     const NexusGroups groups(file, "");
-for (const std::string& sample : groups.of("NXsample")) format.angle.push_back(sample + "/rotation_angle");
+    for (const std::string& sample : groups.of("NXsample")) format.angle.push_back(sample + "/rotation_angle");
     const auto lacks = [&](const Places& places) {
         return std::ranges::none_of(places, [&](const Place& place) { return file.has(place.path); });
     };
@@ -222,9 +222,11 @@ Paths files_named(const std::filesystem::path& path) {
 ScanFile::ScanFile(const std::filesystem::path& path, std::size_t channel, const std::string& frames)
     : files(files_named(path)), file(files.front()), format(recognise(file, channel, frames)) {
     for (const char* sample : {"/entry_1/sample_1", "/entry/sample"})
-for (const char* name : {"/rotation_angle", "/transformations/theta", "/transformations/omega", "/goniometer/omega"}) format.angle.push_back(cat(sample, name));
-format.angle.emplace_back("/angle");
-// As fold_slice, Ptychodus and MAX IV's NanoMAX write them.
+        for (const char* name :
+             {"/rotation_angle", "/transformations/theta", "/transformations/omega", "/goniometer/omega"})
+            format.angle.push_back(cat(sample, name));
+    format.angle.emplace_back("/angle");
+    // As fold_slice, Ptychodus and MAX IV's NanoMAX write them.
     format.motors.emplace_back(Place{"/ppX", "m"}, Place{"/ppY", "m"});
     format.motors.emplace_back(Place{"/probe_position_x_m", "m"}, Place{"/probe_position_y_m", "m"});
     format.motors.emplace_back(Place{"/entry/measurement/pseudo/x", "um"}, Place{"/entry/measurement/pseudo/y", "um"});

@@ -44,7 +44,7 @@ struct Format {
     std::string basis;
     std::string corner;
     Paths angle;  ///< of the sample, in degrees unless the dataset says radians
-Paths saturation;
+    Paths saturation;
     std::string underload;
 
     Paths masks;  ///< all that exist

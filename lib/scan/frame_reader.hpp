@@ -1,11 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "scan/corrections.hpp"
 #include "scan/arrivals.hpp"
-#include <optional>
+#include "scan/corrections.hpp"
 
 namespace ptycho {
 
@@ -36,12 +36,14 @@ public:
     void read(std::span<const std::uint32_t> frames, std::span<float> counts, int threads);
 
     void follow(const Config::Input& input) { arrivals_.emplace(input); }
-/// Whether that frame, and so all before it, can be read. Only a scan that is followed can lack it.
-bool has_arrived(std::uint32_t frame) { return !arrivals_ || arrivals_->has(frame + 1UL, frames_); }
-/// How many frames came, once no more are expected.
-[[nodiscard]] std::optional<std::size_t> ended_at() const { return arrivals_ && arrivals_->ended() ? std::optional(arrivals_->count()) : std::nullopt; }
+    /// Whether that frame, and so all before it, can be read. Only a scan that is followed can lack it.
+    bool has_arrived(std::uint32_t frame) { return !arrivals_ || arrivals_->has(frame + 1UL, frames_); }
+    /// How many frames came, once no more are expected.
+    [[nodiscard]] std::optional<std::size_t> ended_at() const {
+        return arrivals_ && arrivals_->ended() ? std::optional(arrivals_->count()) : std::nullopt;
+    }
 
-/// Bounds the stored frames that it holds at a time.
+    /// Bounds the stored frames that it holds at a time.
     void limit_blocks(std::size_t bytes) {
         most_block_bytes_ = bytes;
         stored_ = std::vector<float>();
@@ -61,7 +63,7 @@ private:
     Corrections corrections_;
     std::vector<int> sources_;  ///< [prepared pixel][part of its bin]: a pixel of the region, or -1 beyond the detector
     std::optional<Arrivals> arrivals_;
-std::vector<float> stored_;
+    std::vector<float> stored_;
     std::size_t most_block_bytes_ = SIZE_MAX;
 };
 

@@ -75,7 +75,7 @@ std::optional<Point> centre_of_mass(const Image<float>& frame) {
     return centre;
 }
 
-std::vector<std::string> frame_warnings(const Image<float>& mean_frame) {
+std::vector<std::string> frame_warnings(const Image<float>& mean_frame, bool near_field) {
     const Shape shape = mean_frame.shape;
     std::vector<std::string> warnings;
     const std::size_t masked = std::ranges::count_if(mean_frame.values, [](float value) { return value < 0; });
@@ -83,6 +83,7 @@ std::vector<std::string> frame_warnings(const Image<float>& mean_frame) {
         warnings.push_back(
             cat(100 * masked / shape.size(),
                 "% of the pixels are masked; if 0 marks the bad ones in this mask, set input.mask.invert=true"));
+    if (near_field) return warnings;
     const Shape middle{shape.rows / 2, shape.columns / 2};
     std::array<double, 2> counts{};  // about the middle, and in as many pixels at the corners
     for_each_pixel(shape, [&](int r, int c) {
@@ -93,6 +94,10 @@ std::vector<std::string> frame_warnings(const Image<float>& mean_frame) {
     if (counts[1] > 5 * counts[0])
         warnings.emplace_back(
             "most counts lie in the frames' corners; if the beam is at [0, 0], set input.beam_in_corner=true");
+    else if (counts[1] > 0.25 * counts[0])
+        warnings.emplace_back(
+            "the light fills the frames, so they look like near field; if so, set geometry.near_field=true, and "
+            "geometry.focus_m for a cone beam");
     const auto centre = centre_of_mass(mean_frame);
     if (centre && (std::abs(centre->row - middle.rows) > shape.rows / 16.0 ||
                    std::abs(centre->column - middle.columns) > shape.columns / 16.0))

@@ -36,6 +36,6 @@ void fill_holes(Image<float>& frame);
 std::optional<Point> centre_of_mass(const Image<float>& frame);
 
 /// What in a scan's prepared mean frame will spoil a reconstruction.
-std::vector<std::string> frame_warnings(const Image<float>& mean_frame);
+std::vector<std::string> frame_warnings(const Image<float>& mean_frame, bool near_field);
 
 }  // namespace ptycho

@@ -147,14 +147,16 @@ std::optional<double> Metadata::object_pixel_m() const {
 }
 
 std::optional<double> Metadata::angle_deg() {
-const Config::Geometry& keys = config_.geometry;
-if (keys.angle_deg) return keys.angle_deg;
-auto dataset = keys.angle_dataset.empty() ? scan_.file.find_first(scan_.format.angle) : scan_.named(keys.angle_dataset, "geometry.angle_deg");
-if (!dataset && companion_) dataset = companion_->find_first(scan_.format.angle);
-if (!dataset || (keys.angle_dataset.empty() && !dataset->is_numeric()) || dataset->size() == 0) return std::nullopt;
-const double angle = mean(dataset->numbers()) * (lower_case(stated_unit(*dataset)).starts_with("rad") ? 180 / std::numbers::pi : 1);
-notes_.fact("sample angle", cat(rounded(angle, 6), " degrees"), dataset->path());
-return std::isfinite(angle) ? std::optional(angle) : std::nullopt;
+    const Config::Geometry& keys = config_.geometry;
+    if (keys.angle_deg) return keys.angle_deg;
+    auto dataset = keys.angle_dataset.empty() ? scan_.file.find_first(scan_.format.angle)
+                                              : scan_.named(keys.angle_dataset, "geometry.angle_deg");
+    if (!dataset && companion_) dataset = companion_->find_first(scan_.format.angle);
+    if (!dataset || (keys.angle_dataset.empty() && !dataset->is_numeric()) || dataset->size() == 0) return std::nullopt;
+    const double angle =
+        mean(dataset->numbers()) * (lower_case(stated_unit(*dataset)).starts_with("rad") ? 180 / std::numbers::pi : 1);
+    notes_.fact("sample angle", cat(rounded(angle, 6), " degrees"), dataset->path());
+    return std::isfinite(angle) ? std::optional(angle) : std::nullopt;
 }
 
 double Metadata::underload() {

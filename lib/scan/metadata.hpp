@@ -30,7 +30,7 @@ public:
     std::optional<Point> beam_px(Shape stored);
     double saturation();
     double underload();
-std::optional<double> angle_deg();
+    std::optional<double> angle_deg();
     /// For the whole stored frame, where the file gives that in place of the distance.
     [[nodiscard]] std::optional<double> object_pixel_m() const;
 

@@ -41,7 +41,9 @@ void require_plausible(const std::vector<Point>& positions_px, Point extent_m, c
         throw Obstacle(
             source,
             ": the positions are all alike; name the columns that the motors wrote with input.positions.x and .y");
-    if (extent_px.row < std::max(1.0, frame.rows / 32.0) && extent_px.column < std::max(1.0, frame.columns / 32.0))
+    const double least_share = scan.geometry.propagation_m > 0 ? 0 : 1 / 32.0;
+    if (extent_px.row < std::max(1.0, frame.rows * least_share) &&
+        extent_px.column < std::max(1.0, frame.columns * least_share))
         throw Obstacle(start, ", so they are almost all alike; ", check_unit);
     const FrameList far = strays(positions_px, scan);
     const std::string about_strays =

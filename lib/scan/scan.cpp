@@ -24,11 +24,11 @@ public:
         notes.warnings.insert(notes.warnings.end(), file_.format.remarks.begin(), file_.format.remarks.end());
         frames_ = find_frames(file_, input_, notes);
         if (input_.follow_s > 0) expect_frames();
-scan_.stored_frames = frames_.stack.size();
+        scan_.stored_frames = frames_.stack.size();
         scan_.kept = kept_frames(scan_.stored_frames, input_, notes);
         if (input_.ended_at) cut_short(*input_.ended_at);
-scan_.at_hand = input_.follow_s > 0 ? frames_for_start(scan_.kept.size()) : scan_.kept.size();
-if (input_.follow_s == 0) frames_.stack.require_sources(scan_.kept);
+        scan_.at_hand = input_.follow_s > 0 ? frames_for_start(scan_.kept.size()) : scan_.kept.size();
+        if (input_.follow_s == 0) frames_.stack.require_sources(scan_.kept);
         rules_ = {
             .sentinels = input_.sentinels, .saturation = metadata_.saturation(), .underload = metadata_.underload()};
         choose_framing();
@@ -40,7 +40,7 @@ if (input_.follow_s == 0) frames_.stack.require_sources(scan_.kept);
 
         notes.attempt([&] { geometry.wavelength_m = metadata_.wavelength_m(); });
         notes.attempt([&] { find_object_pixel(); });
-scan_.angle_deg = metadata_.angle_deg();
+        scan_.angle_deg = metadata_.angle_deg();
         notes.attempt([&] {
             Motors motors = read_motors(file_, input_.positions, scan_.stored_frames, notes);
             const std::string source = motors.x.source;
@@ -52,33 +52,58 @@ scan_.angle_deg = metadata_.angle_deg();
 
     Scan finish() {
         scan_.reader = reader(std::move(frames_.stack), framing_, scan_.notes);
-if (input_.follow_s > 0) scan_.reader->follow(input_);
+        if (input_.follow_s > 0) scan_.reader->follow(input_);
         return std::move(scan_);
     }
 
 private:
     /// The positions tell how many frames will come.
-void expect_frames() {
-if (input_.positions.trigger.given() || input_.read_on_root)
-throw InputError("input.follow_s needs a position for each frame beforehand, and input.read_on=each; leave out ", input_.read_on_root ? "input.read_on" : "input.positions.trigger, and give the planned positions");
-Notes unused;
-const std::size_t points = read_motors(file_, input_.positions, 0, unused).x.values.size();
-frames_.stack.expect(points * input_.positions.exposures.value_or(1));
-}
+    void expect_frames() {
+        if (input_.positions.trigger.given() || input_.read_on_root)
+            throw InputError(
+                "input.follow_s needs a position for each frame beforehand, and input.read_on=each; leave out ",
+                input_.read_on_root ? "input.read_on" : "input.positions.trigger, and give the planned positions");
+        Notes unused;
+        const std::size_t points = read_motors(file_, input_.positions, 0, unused).x.values.size();
+        frames_.stack.expect(points * input_.positions.exposures.value_or(1));
+    }
 
-void cut_short(std::size_t end) {
-const std::size_t planned = scan_.kept.size();
-std::erase_if(scan_.kept, [&](std::uint32_t frame) { return frame >= end; });
-if (scan_.kept.empty()) throw InputError("none of the wanted frames of ", file_.file.name(), " came; raise input.follow_s, or check input.range");
-if (scan_.kept.size() < planned)
-scan_.notes.warn("the scan stopped early, and the result is of the first ", scan_.kept.size(), " of its ", planned, " frames; if it only paused, raise input.follow_s");
-}
+    /// By the Fresnel scaling theorem.
+    void scale_to_parallel_beam(double distance_m, Point detector_pixel_m) {
+        ScanGeometry& geometry = scan_.geometry;
+        const auto& focus_m = config_.geometry.focus_m;
+        const double magnification = focus_m ? 1 + distance_m / *focus_m : 1;
+        geometry.pixel_m = detector_pixel_m * (1 / magnification);
+        geometry.propagation_m = distance_m / magnification;
+        const Point area_px2 = in_pixels(geometry.wavelength_m * geometry.propagation_m, geometry.pixel_m);
+        scan_.notes.fact(
+            "near field",
+            cat("magnified ", rounded(magnification, 4), " times, propagated by ", length_text(geometry.propagation_m)),
+            focus_m ? "geometry.focus_m" : "a parallel beam");
+        scan_.notes.fact("Fresnel number", cat(rounded(1 / area_px2.row), " for a pixel"),
+                         "pixel^2 / (wavelength x that distance)");
+        if (area_px2.row > geometry.frame.rows || area_px2.column > geometry.frame.columns)
+            scan_.notes.warn("the propagator is undersampled: a point's light spreads over ",
+                             rounded(std::max(area_px2.row, area_px2.column)), " pixels, in frames of ", geometry.frame,
+                             "; check geometry.focus_m and the distance, and raise input.bin or input.crop");
+    }
 
-void find_object_pixel() {
+    void cut_short(std::size_t end) {
+        const std::size_t planned = scan_.kept.size();
+        std::erase_if(scan_.kept, [&](std::uint32_t frame) { return frame >= end; });
+        if (scan_.kept.empty())
+            throw InputError("none of the wanted frames of ", file_.file.name(),
+                             " came; raise input.follow_s, or check input.range");
+        if (scan_.kept.size() < planned)
+            scan_.notes.warn("the scan stopped early, and the result is of the first ", scan_.kept.size(), " of its ",
+                             planned, " frames; if it only paused, raise input.follow_s");
+    }
+
+    void find_object_pixel() {
         Notes& notes = scan_.notes;
         ScanGeometry& geometry = scan_.geometry;
         const char* source = "wavelength x distance / the prepared frame's width";
-        if (const auto stated = metadata_.object_pixel_m()) {
+        if (const auto stated = config_.geometry.near_field ? std::nullopt : metadata_.object_pixel_m()) {
             const Shape stored = frames_.stack.shape();
             geometry.pixel_m = Point{1.0 * stored.rows / framing_.crop.shape.rows,
                                      1.0 * stored.columns / framing_.crop.shape.columns} *
@@ -93,6 +118,10 @@ void find_object_pixel() {
             if (framing_.turn.transpose) std::swap(pixel_m.row, pixel_m.column);
             if (!notes.obstacles.empty()) return;
             geometry.pixel_m = object_pixel_m(geometry.wavelength_m, distance_m, geometry.frame, pixel_m);
+            if (config_.geometry.near_field) {
+                scale_to_parallel_beam(distance_m, pixel_m);
+                source = "the detector's pixel / the magnification";
+            }
         }
         notes.fact("object pixel", cat(length_text(geometry.pixel_m.row), " x ", length_text(geometry.pixel_m.column)),
                    source);
@@ -108,8 +137,8 @@ void find_object_pixel() {
         const Shape stored = frames_.stack.shape();
         Notes unused;
         h5::FrameStack stack = find_frames(file_, input_, unused).stack;
-if (input_.follow_s > 0) stack.expect(scan_.stored_frames);
-const auto whole = reader(std::move(stack), {{0, 0, stored}, {}, 1}, unused);
+        if (input_.follow_s > 0) stack.expect(scan_.stored_frames);
+        const auto whole = reader(std::move(stack), {{0, 0, stored}, {}, 1}, unused);
         const PixelSurvey survey = survey_pixels(stored, scan_.at_hand, 16, [&](std::uint32_t j) {
             std::vector<float> counts(stored.size());
             whole->read(FrameList{scan_.kept[j]}, counts, options_.threads);
@@ -135,6 +164,7 @@ const auto whole = reader(std::move(stack), {{0, 0, stored}, {}, 1}, unused);
             return {*given, "input.center_px"};
         }
         if (input_.beam_in_corner) return {middle, "input.beam_in_corner, once the corner is moved to the middle"};
+        if (config_.geometry.near_field) return {middle, "the frame's middle, in the near field"};
         if (const auto stated = metadata_.beam_px(stored)) return {*stated, "the file's beam centre"};
         if (!options_.may_read_frames) return {middle, "a stand-in, as no frame was read"};
         return {measured_beam(), "the centre of mass of the counts"};

@@ -18,6 +18,7 @@ struct ScanGeometry {
     Point pixel_m;
     Point first_position_m;  ///< the sample position (y, x) of a window whose corner is [0, 0]
     bool subpixel = false;
+    double propagation_m = 0;  ///< to a near-field detector, as in a parallel beam; 0 for the far field
 };
 
 struct Scan {
@@ -26,8 +27,8 @@ struct Scan {
     FrameList kept;                   ///< the input's numbers of the frames in use
     std::vector<Point> positions_px;  ///< their windows' corners; empty if there is an obstacle
     std::size_t at_hand = 0;  ///< how many of the first kept frames a start may use: all, unless the scan is followed
-std::optional<double> angle_deg;
-std::unique_ptr<FrameReader> reader;
+    std::optional<double> angle_deg;
+    std::unique_ptr<FrameReader> reader;
     Notes notes;
     std::vector<FileStamp> files;  ///< all that it is read from, linked ones included
 };

@@ -81,7 +81,8 @@ void add_series(const ScanFile& scan, const Config::Input& input, h5::FrameStack
         try {
             next_image = add_part(scan, k, next_image, stack, notes);
         } catch (const InputError& error) {
-            if (stack.size() == 0 || input.follow_s > 0) throw; const bool rest_absent = std::ranges::all_of(std::span(series).subspan(k), [&](const std::string& path) {
+            if (stack.size() == 0 || input.follow_s > 0) throw;
+            const bool rest_absent = std::ranges::all_of(std::span(series).subspan(k), [&](const std::string& path) {
                 return scan.file.missing_file(path).has_value();
             });
             if (!rest_absent && input.range.stop.value_or(h5::most_frames) > stack.size())
@@ -154,11 +155,15 @@ StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes
     StoredFrames frames;
     std::string source;
     const bool follows = input.follow_s > 0;
-try { add_numbered(scan.files, "", frames.stack, [&](const std::string& name) {
-        source = add_file(name == scan.file.name() ? scan : ScanFile(name, input.channel.value_or(0), input.frames),
-                          input, frames, notes);
-    }); } catch (const InputError&) { if (!follows || frames.stack.size() == 0) throw; }
-if (follows) frames.stack.expect(0);
+    try {
+        add_numbered(scan.files, "", frames.stack, [&](const std::string& name) {
+            source = add_file(name == scan.file.name() ? scan : ScanFile(name, input.channel.value_or(0), input.frames),
+                              input, frames, notes);
+        });
+    } catch (const InputError&) {
+        if (!follows || frames.stack.size() == 0) throw;
+    }
+    if (follows) frames.stack.expect(0);
     if (scan.files.size() > 1) source += cat(" of ", scan.files.size(), " files");
     if (frames.stack.size() == 0) throw InputError(scan.file.name(), ": ", source, " has no frames; name another scan");
     notes.fact("stored frames", cat(frames.stack.size(), " of ", frames.stack.shape()), source);

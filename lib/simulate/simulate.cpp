@@ -13,8 +13,9 @@
 #include "io/writer.hpp"
 #include "log/log.hpp"
 #include "model/layout.hpp"
-#include "optics/far_field.hpp"
+#include "optics/counts.hpp"
 #include "optics/fft.hpp"
+#include "optics/focus.hpp"
 #include "optics/geometry.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
@@ -145,14 +146,30 @@ Probe make_probe(const Simulation& settings, const Image<Complex>& pupil) {
     return probe;
 }
 
-void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, double pixel_m) {
+/// A parallel beam, some way behind a diffuser.
+Probe speckled_beam(const Simulation& settings, Random& random) {
+    const int n = settings.size;
+    Image<Complex> screen({n, n});
+    for_each_pixel(screen.shape, [&](int r, int c) {
+        screen(r, c) =
+            Complex(std::polar(std::exp(-100 * Point{frequency(r, n), frequency(c, n)}.squared()) * random.normal(),
+                               random.between(0, 2 * pi)));
+    });
+    screen = ifft(screen);
+    const double rms = std::sqrt(power(screen)) / n;
+    for (Complex& value : screen.values)
+        value = Complex(std::polar(std::sqrt(settings.photons) / n, value.real() / rms));
+    return propagated(Probe{screen}, {n / 2.0, n / 2.0});
+}
+
+void write_geometry(h5::Writer& file, const std::vector<Point>& positions_px, double pixel_m, double near_field_m) {
     const std::string detector = "/entry_1/instrument_1/detector_1";
     const std::string translation = "/entry_1/sample_1/geometry_1/translation";
     file.integer("/cxi_version", 160);
     file.quantity("/entry_1/instrument_1/source_1/energy", energy_ev * joules_per_ev, "J");
-    file.quantity(detector + "/distance", distance_m, "m");
-    file.quantity(detector + "/x_pixel_size", detector_pixel_m, "m");
-    file.quantity(detector + "/y_pixel_size", detector_pixel_m, "m");
+    file.quantity(detector + "/distance", near_field_m > 0 ? near_field_m : distance_m, "m");
+    file.quantity(detector + "/x_pixel_size", near_field_m > 0 ? pixel_m : detector_pixel_m, "m");
+    file.quantity(detector + "/y_pixel_size", near_field_m > 0 ? pixel_m : detector_pixel_m, "m");
     std::vector<double> xyz;
     for (const Point at : positions_px) xyz.insert(xyz.end(), {at.column * pixel_m, at.row * pixel_m, 0});
     file.write(translation, xyz.data(), {positions_px.size(), 3});
@@ -175,24 +192,41 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     const Shape frame{settings.size, settings.size};
     const double wavelength_m = hc_ev_m / energy_ev;
     const double pixel_m = object_pixel_m(wavelength_m, distance_m, frame, {detector_pixel_m, detector_pixel_m}).row;
+    const double metres_per_px2 = pixel_m * pixel_m / wavelength_m;
+    const double spacing_px2 = 3 * 5.2;
+    const double detector_px2 = settings.near_field ? settings.size / 4.0 : 0;
+    const ForwardModel model{.frame = frame,
+                             .slices = settings.slices,
+                             .spacing_px2 = {spacing_px2, spacing_px2},
+                             .detector_px2 = {detector_px2, detector_px2}};
     const double defocus_px2 = (settings.before_focus ? -1 : 1) * spot_share * settings.size / (2 * aperture_per_px);
-    const double defocus_m = defocus_px2 * pixel_m * pixel_m / wavelength_m;
+    const double defocus_m = settings.near_field ? 0 : defocus_px2 * pixel_m * pixel_m / wavelength_m;
 
     const auto positions_px = scan_positions(settings, random);
     const Layout layout = lay_out({frame}, positions_px, first_frames(positions_px.size()));
     auto object = make_object(layout.object.shape, random);
     cover_parts(object, settings);
-    const Probe probe = make_probe(settings, make_pupil(settings, defocus_px2, random));
+    const Probe probe =
+        settings.near_field
+            ? speckled_beam(settings, random)
+            : propagated(make_probe(settings, make_pupil(settings, defocus_px2, random)), model.to_middle_px2() * -1);
+    Downstream downstream;
+    for (int s = 1; s < settings.slices; ++s)
+        std::ranges::transform(object.values, downstream.emplace_back(make_object(object.shape, random)).values,
+                               object.values.begin(), std::multiplies{});
 
     const BeamEffects effects(settings, probe);
     h5::Writer file(path);
-    write_geometry(file, recorded_positions(settings, positions_px), pixel_m);
+    write_geometry(file, recorded_positions(settings, positions_px), pixel_m, detector_px2 * metres_per_px2);
     const std::string data = "/entry_1/instrument_1/detector_1/data";
     file.create<std::uint32_t>(data, {positions_px.size(), 1UL * frame.rows, 1UL * frame.columns});
     for (std::size_t j = 0; j < positions_px.size(); ++j)
         file.write_slice(
             data, j,
-            effects.detect(j, far_field(object, effects.probe_of(j, probe), layout.windows[j]), random).data());
+            effects
+                .detect(j, modelled_counts(model, object, downstream, effects.probe_of(j, probe), layout.windows[j]),
+                        random)
+                .data());
     file.attribute(data, "axes", "translation:y:x");
     file.link("/entry_1/data_1/data", data);
     file.write("/entry_1/truth/object", object.values.data(), {1UL * object.shape.rows, 1UL * object.shape.columns});
@@ -201,6 +235,7 @@ double simulate(const Simulation& settings, const std::filesystem::path& path) {
     file.write("/entry_1/truth/flux", effects.flux().data(), {positions_px.size()});
     file.write("/entry_1/truth/background", effects.background().values.data(),
                {1UL * frame.rows, 1UL * frame.columns});
+    if (settings.slices > 1) file.quantity("/entry_1/truth/slice_spacing_m", spacing_px2 * metres_per_px2, "m");
     file.quantity("/entry_1/truth/defocus_m", defocus_m, "m");
     file.close();
     return defocus_m;

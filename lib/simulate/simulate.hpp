@@ -22,6 +22,8 @@ struct Simulation {
     double wander = 0;                   ///< the RMS change of the probe, by a tilt and a defocus, over its norm
     double opaque_share = 0;             ///< of the scan's width, up to its high columns, behind a bar
     bool flaws = false;  ///< a hot and a dead pixel, a gap of zeros, a closed shutter and a frame of noise
+    bool near_field = false;
+    int slices = 1;
 };
 
 /// Writes a CXI scan with its object, probe, positions and defocus under /entry_1/truth. Returns that defocus.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/inverse.hpp"
+#include "optics/focus.hpp"
 #include "solver/position_map.hpp"
 
 namespace ptycho {
@@ -108,6 +109,10 @@ void BeamFit::extrapolate(float momentum) {
     for (std::size_t k = 0; k < now_.shapes.size(); ++k)
         push_on(now_.shapes[k].values, before_.shapes[k].values, momentum);
     push_on(now_.weights, before_.weights, momentum);
+}
+
+void BeamFit::propagate_shapes(Point area_px2) {
+    before_.shapes = now_.shapes = propagated(std::move(now_.shapes), area_px2);
 }
 
 // The total stays, as the object takes up a common factor.

@@ -27,6 +27,7 @@ public:
 
     /// x += momentum (x - x at the last call).
     void extrapolate(float momentum);
+    void propagate_shapes(Point area_px2);
 
     [[nodiscard]] const Beam& beam() const { return now_; }
 

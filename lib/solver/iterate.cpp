@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "core/trace.hpp"
+#include "model/slices.hpp"
+#include "optics/focus.hpp"
 
 namespace ptycho {
 namespace {
@@ -33,6 +35,29 @@ template <class Work>
 void traced(const char* name, const Work& work) {
     const TraceRange range(name);
     work();
+}
+
+/// The Difference Map has found one slice, and the probe in the sample's middle.
+void part_slices(Stages& stages, BeamFit* beam) {
+    const ForwardModel& model = stages.size().model;
+    Estimate estimate = stages.estimate();
+    unstack(estimate.object, model.slices);
+    const Downstream downstream = equal_slices(estimate.object, model.slices);
+    stages.set_estimate({stacked(std::move(estimate.object), downstream),
+                         propagated(std::move(estimate.probe), model.to_middle_px2() * -1)},
+                        false);
+    if (beam != nullptr) beam->propagate_shapes(model.to_middle_px2() * -1);
+}
+
+/// Each of several slices gets its share of the bounds.
+Constraints object_limits(const Schedule& schedule, int slices) {
+    Constraints limits = schedule.constraints;
+    if (schedule.caps_spikes && schedule.update_probe && !limits.bounds_object())
+        limits.most_amplitude = spike_amplitude;
+    if (slices > 1 && limits.bounds_object())
+        for (float* bound : {&limits.least_amplitude, &limits.most_amplitude})
+            *bound = std::pow(*bound, 1 / static_cast<float>(slices));
+    return limits;
 }
 
 /// One iteration: the i-th of its phase, after `done` in all.
@@ -63,10 +88,7 @@ void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::s
     if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
     if (beam != nullptr) beam->write(stages);
     traced("exit waves", [&] { stages.update_exit_waves(update); });
-    Constraints limits = schedule.constraints;
-    if (schedule.caps_spikes && schedule.update_probe && !limits.bounds_object())
-        limits.most_amplitude = spike_amplitude;
-    traced("object", [&] { stages.update_object(limits); });
+    traced("object", [&] { stages.update_object(object_limits(schedule, update.stores ? 1 : model.slices)); });
     if (updates_probe) traced("probe", [&] { stages.update_probe(schedule.constraints); });
     if (fits_beam) beam->step(stages, update.corrects_probe, schedule.update_probe);
     if (!update.fit_shifts) return;
@@ -92,6 +114,9 @@ void iterate(Stages& stages, const Schedule& schedule, Unknowns unknowns, Iterat
              const std::function<void(int)>& after_each, Coupling* coupling) {
     while (state.step < schedule.steps.size()) {
         const ScheduleStep& phase = schedule.steps[state.step];
+        if (stages.size().model.slices > 1 && state.in_step == 0 && state.step > 0 && !reflects(phase) &&
+            reflects(schedule.steps[state.step - 1]))
+            part_slices(stages, unknowns.beam);
         advance(stages, schedule, unknowns, state.step, state.in_step++, state.done++);
         const bool last = state.in_step == phase.step.iterations;
         if (last || state.in_step % iterations_between_waits == 0) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "optics/focus.hpp"
 #include "solver/quiet_noise.hpp"
 
 namespace ptycho {
@@ -31,7 +32,8 @@ double light_through_probe(const Estimate& estimate, const Layout& layout) {
 }  // namespace
 
 void transfer(Archive& archive, SubsetStart& start) {
-    archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px)("beam", start.beam);
+    archive("object", start.object)("probe", start.probe)("positions_px", start.positions_px)("beam", start.beam)(
+        "downstream", start.downstream);
 }
 
 void transfer(Archive& archive, SubsetResult& result) {
@@ -62,7 +64,15 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
         beam_.emplace(layout, start.times.empty() ? frames : start.times, start.probe, std::move(start.beam),
                       start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
-    stages.set_estimate({std::move(start.object), std::move(start.probe)},
+    if (const int slices = layout.model.slices;
+        slices > 1 && !schedule.steps.empty() && reflects(schedule.steps.front())) {
+        start.downstream.assign(slices - 1, Image<Complex>(layout.object.shape, 1));
+        start.probe = propagated(std::move(start.probe), layout.model.to_middle_px2());
+        if (beam_) beam_->propagate_shapes(layout.model.to_middle_px2());
+    } else if (slices > 1 && start.downstream.empty()) {
+        start.downstream = equal_slices(start.object, slices);
+    }
+    stages.set_estimate({stacked(std::move(start.object), start.downstream), std::move(start.probe)},
                         std::ranges::any_of(schedule.steps, reflects));
     if (layout.model.margin_px > 0)
         positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
@@ -80,7 +90,9 @@ SubsetResult SubsetSolver::result() {
         Image<Complex> object = stages_.estimate().object;
         quiet_noise(object, stages_.illumination(), schedule_.photon, layout_.border.coupling);
         for (Complex& value : object.values)
-            value = schedule_.constraints.bounds_object() ? schedule_.constraints.bounded(value) : value;
+            value = schedule_.constraints.bounds_object() && layout_.model.slices == 1
+                        ? schedule_.constraints.bounded(value)
+                        : value;
         stages_.write(Field::object, 0, as_floats(object.values));
     }
     SubsetResult result{{}, state_.residuals, sums_};
@@ -104,13 +116,18 @@ FrameList SubsetSolver::ascending() const {
 
 Tile SubsetSolver::tile() {
     const FrameList order = ascending();
+    Estimate estimate = stages_.estimate();
+    Downstream downstream = unstack(estimate.object, layout_.model.slices);
+    Image<float> illumination = stages_.illumination();
+    illumination.values.resize((illumination.shape = layout_.object.shape).size());
     return {layout_.object,
-            stages_.estimate(),
-            stages_.illumination(),
+            std::move(estimate),
+            std::move(illumination),
             picked(FrameList(frames_.begin(), frames_.end()), order),
             positions_ ? picked(positions_->positions_px(), order) : std::vector<Point>{},
             1,
-            beam_ ? beam_->beam().of_frames(order) : Beam{}};
+            beam_ ? beam_->beam().of_frames(order) : Beam{},
+            std::move(downstream)};
 }
 
 }  // namespace ptycho

@@ -15,8 +15,9 @@ struct SubsetStart {
     Probe probe;
     std::vector<Point> positions_px;  ///< empty for the recorded ones
     Beam beam{};
-    FrameList left_out{};  ///< frames, counted within the subset, that are predicted but have no say
-    FrameList times{};     ///< the order in which the frames were taken, if their numbers are not that
+    FrameList left_out{};     ///< frames, counted within the subset, that are predicted but have no say
+    FrameList times{};        ///< the order in which the frames were taken, if their numbers are not that
+    Downstream downstream{};  ///< empty for equal slices
 };
 
 struct SubsetResult {

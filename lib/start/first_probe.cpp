@@ -1,11 +1,13 @@
 #include "start/first_probe.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "log/log.hpp"
+#include "optics/focus.hpp"
 #include "optics/modes.hpp"
 #include "scan/mean_frame.hpp"
 #include "start/from_result.hpp"
@@ -21,7 +23,8 @@ void scale_to_counts(Probe& probe, double counts) {
 bool is_pinhole(const Config::Aperture& aperture) { return aperture.size_m && !aperture.focal_length_m; }
 
 Probe probe_from_file(const Config::ProbeStart& keys, const ScanGeometry& geometry, double counts) {
-    if (keys.defocus_m) log::info("probe.defocus_m is not used, as probe.file gives the probe on the sample");
+    if (keys.defocus_m && geometry.propagation_m == 0)
+        log::info("probe.defocus_m is not used, as probe.file gives the probe on the sample");
     Probe probe = stored_probe(keys, geometry);
     if (keys.update) scale_to_counts(probe, counts);
     if (const double ratio = power(probe) / counts; ratio > 100 || ratio < 0.1)
@@ -35,7 +38,7 @@ Probe probe_from_file(const Config::ProbeStart& keys, const ScanGeometry& geomet
 }  // namespace
 
 FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame)
-    : geometry_(job.scan.geometry), beam_(std::move(mean_frame)) {
+    : geometry_(job.scan.geometry), model_(job.model()), beam_(std::move(mean_frame)) {
     const Config::ProbeStart& keys = job.config.probe;
     const double counts = total_counts(beam_.values);
     job.world.on_root([&] {
@@ -60,6 +63,18 @@ FirstProbe::FirstProbe(const Job& job, Image<float> mean_frame)
 
 Probe FirstProbe::operator()(const Config::ProbeStart& keys, int modes) const {
     if (!stored_.empty()) return {stored_.begin(), stored_.begin() + modes};
+    return propagated(in_middle(keys, modes), model_.to_middle_px2() * -1);
+}
+
+Probe FirstProbe::in_middle(const Config::ProbeStart& keys, int modes) const {
+    if (model_.near_field()) {
+        Probe probe{Image<Complex>(beam_.shape)};
+        std::ranges::transform(beam_.values, probe.front().values.begin(),
+                               [](float counts) { return std::sqrt(std::max(counts, 0.0F)); });
+        probe = propagated(std::move(probe), model_.detector_px2 * -1);
+        add_weak_modes(probe, modes);
+        return probe;
+    }
     const double defocus_m = keys.defocus_m.value_or(0);
     if (!is_pinhole(keys.aperture))
         return initial_probe(beam_, geometry_, defocus_m, modes, keys.astigmatism_m.value_or(Point{}));

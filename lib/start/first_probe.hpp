@@ -17,7 +17,11 @@ public:
     [[nodiscard]] const Image<float>& beam() const { return beam_; }
 
 private:
+    /// Of a thick sample.
+    [[nodiscard]] Probe in_middle(const Config::ProbeStart& keys, int modes) const;
+
     const ScanGeometry& geometry_;
+    ForwardModel model_;
     Image<float> beam_;
     Probe stored_;
 };

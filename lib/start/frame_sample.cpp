@@ -75,7 +75,8 @@ FrameSample sample_frames(const Job& job) {
         if (total_counts(found.mean_frame.values) == 0)
             throw InputError(job.config.input.file.string(),
                              ": the frames have no valid counts; check the mask and the crop");
-        for (const std::string& warning : frame_warnings(found.mean_frame)) log::warning(warning);
+        for (const std::string& warning : frame_warnings(found.mean_frame, job.model().near_field()))
+            log::warning(warning);
         fill_holes(found.mean_frame);
     });
     job.world.broadcast(found.mean_frame.values);

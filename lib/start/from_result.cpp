@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
+#include "io/foreign_array.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
 #include "model/layout.hpp"
@@ -10,8 +12,6 @@
 #include "optics/resample.hpp"
 #include "partition/islands.hpp"
 #include "start/initial_probe.hpp"
-#include "io/foreign_array.hpp"
-#include <memory>
 
 namespace ptycho {
 namespace {
@@ -67,8 +67,7 @@ struct StoredPiece {
     Image<float> light;
 
     template <class Source>
-StoredPiece(const Source& result, Region wanted)
-        : region(wanted), object(wanted.shape, 1), light(wanted.shape) {
+    StoredPiece(const Source& result, Region wanted) : region(wanted), object(wanted.shape, 1), light(wanted.shape) {
         const Region part = intersection(region, {0, 0, result.object_shape()});
         if (part.shape.size() == 0) return;
         const Image<Complex> values = result.object(part);
@@ -84,37 +83,45 @@ StoredPiece(const Source& result, Region wanted)
     [[nodiscard]] float light_at(Point at) const {
         const double r = std::rint(at.row) - region.row;
         const double c = std::rint(at.column) - region.column;
-        return r >= 0 && r < region.shape.rows && c >= 0 && c < region.shape.columns ? light(static_cast<int>(r), static_cast<int>(c)) : 0;
+        return r >= 0 && r < region.shape.rows && c >= 0 && c < region.shape.columns
+                   ? light(static_cast<int>(r), static_cast<int>(c))
+                   : 0;
     }
 };
 
 template <class Source>
 Patch regridded(const Source& result, const Regridding& grid, Region region) {
-Patch made{region, Image<Complex>(region.shape, 1), Image<float>(region.shape)};
+    Patch made{region, Image<Complex>(region.shape, 1), Image<float>(region.shape)};
     for (const Region band : row_bands(region)) {
         const StoredPiece piece(result, footprint(grid, band));
         const Image<Complex> values = resampled(piece.object, piece.region, grid, band);
         for_each_pixel(band.shape, [&](int r, int c) {
             const float light = piece.light_at(grid.at({1.0 * band.row + r, 1.0 * band.column + c}));
-made.illumination(band.row - region.row + r, c) = light;
-if (light > 0) made.object(band.row - region.row + r, c) = values(r, c);
-}); } return made; }
+            made.illumination(band.row - region.row + r, c) = light;
+            if (light > 0) made.object(band.row - region.row + r, c) = values(r, c);
+        });
+    }
+    return made;
+}
 
 void tell_assumptions(const ForeignArray& array, const char* centre) {
-const auto pixel_m = array.pixel_m();
-log::info(cat(array.where(), " is taken to have ", pixel_m ? "pixels of " + size_text(*pixel_m) + ", as its file says" : "this scan's pixels", ", its middle at ", centre, ", and axes like a result's",
-array.reverses_rows() ? " once its rows are reversed, as it is PyNX's" : ""));
+    const auto pixel_m = array.pixel_m();
+    log::info(cat(array.where(), " is taken to have ",
+                  pixel_m ? "pixels of " + size_text(*pixel_m) + ", as its file says" : "this scan's pixels",
+                  ", its middle at ", centre, ", and axes like a result's",
+                  array.reverses_rows() ? " once its rows are reversed, as it is PyNX's" : ""));
 }
 
 std::function<Image<Complex>(Region)> foreign_object(const Config::ObjectStart& settings, const Scan& scan) {
-const auto array = std::make_shared<ForeignArray>(settings.file, settings.dataset, "object");
-const ScanGeometry& geometry = scan.geometry;
-const Point pixel_m = array->pixel_m().value_or(geometry.pixel_m);
-require_similar_pixels(array->where(), pixel_m, geometry.pixel_m);
-tell_assumptions(*array, "the scan's middle");
-const Region field = Bounds(scan.positions_px).covered(geometry.frame);
-const Regridding grid = regridding(pixel_m, geometry.pixel_m, centre_px(array->object_shape()), Point{1.0 * field.row, 1.0 * field.column} + centre_px(field.shape));
-return [array, grid](Region region) { return regridded(*array, grid, region).object; };
+    const auto array = std::make_shared<ForeignArray>(settings.file, settings.dataset, "object");
+    const ScanGeometry& geometry = scan.geometry;
+    const Point pixel_m = array->pixel_m().value_or(geometry.pixel_m);
+    require_similar_pixels(array->where(), pixel_m, geometry.pixel_m);
+    tell_assumptions(*array, "the scan's middle");
+    const Region field = Bounds(scan.positions_px).covered(geometry.frame);
+    const Regridding grid = regridding(pixel_m, geometry.pixel_m, centre_px(array->object_shape()),
+                                       Point{1.0 * field.row, 1.0 * field.column} + centre_px(field.shape));
+    return [array, grid](Region region) { return regridded(*array, grid, region).object; };
 }
 
 /// The number of windows whose centre is on a lit pixel. All that the scan needs is read, so that damage shows now.
@@ -141,17 +148,17 @@ std::size_t covered_frames(const StoredResult& result, const Regridding& grid, c
 Probe stored_probe(const Config::ProbeStart& settings, const ScanGeometry& geometry) {
     const std::string source = "probe.file " + settings.file.string();
     Probe probe;
-Point pixel_m;
-if (is_foreign(settings.file, settings.dataset)) {
-const ForeignArray array(settings.file, settings.dataset, "probe");
-tell_assumptions(array, "the window's middle on the sample");
-probe = array.probe();
-pixel_m = array.pixel_m().value_or(geometry.pixel_m);
-} else {
-const StoredResult result(settings.file);
-probe = result.probe();
-pixel_m = result.pixel_m();
-}
+    Point pixel_m;
+    if (is_foreign(settings.file, settings.dataset)) {
+        const ForeignArray array(settings.file, settings.dataset, "probe");
+        tell_assumptions(array, "the window's middle on the sample");
+        probe = array.probe();
+        pixel_m = array.pixel_m().value_or(geometry.pixel_m);
+    } else {
+        const StoredResult result(settings.file);
+        probe = result.probe();
+        pixel_m = result.pixel_m();
+    }
     if (const double total = power(probe); total == 0 || !std::isfinite(total))
         throw InputError(source, ": the probe's power is ", total, "; use another result");
     const auto stored = static_cast<int>(probe.size());
@@ -170,11 +177,13 @@ pixel_m = result.pixel_m();
     return probe;
 }
 
-Patch regridded_patch(const StoredResult& result, const Regridding& grid, Region region) { return regridded(result, grid, region); }
+Patch regridded_patch(const StoredResult& result, const Regridding& grid, Region region) {
+    return regridded(result, grid, region);
+}
 
 std::function<Image<Complex>(Region)> stored_object(const Config::ObjectStart& settings, const Scan& scan) {
-const std::filesystem::path& file = settings.file;
-if (is_foreign(file, settings.dataset)) return foreign_object(settings, scan);
+    const std::filesystem::path& file = settings.file;
+    if (is_foreign(file, settings.dataset)) return foreign_object(settings, scan);
     const std::string source = "object.file " + file.string();
     const ScanGeometry& geometry = scan.geometry;
     const StoredResult result(file);

@@ -3,12 +3,13 @@
 #include <functional>
 
 #include "config/config.hpp"
-#include "scan/scan.hpp"
 #include "io/stored_result.hpp"
 #include "model/tile.hpp"
 #include "optics/resample.hpp"
+#include "scan/scan.hpp"
 
-/// The probe and object of an earlier result, or of another program, on this scan's grid. What does not suit the scan is an InputError.
+/// The probe and object of an earlier result, or of another program, on this scan's grid. What does not suit the scan
+/// is an InputError.
 namespace ptycho {
 
 /// The probe of probe.file, with probe.modes modes. Resampling keeps its photons, but for those that no longer fit.

@@ -5,9 +5,9 @@
 #include <numbers>
 
 #include "optics/fft.hpp"
+#include "optics/focus.hpp"
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
-#include "optics/focus.hpp"
 
 namespace ptycho {
 namespace {
@@ -99,8 +99,6 @@ void add_weak_modes(Probe& probe, int modes) {
     }
     scale(probe, static_cast<float>(std::sqrt(total / power(probe))));
 }
-
-
 
 Image<float> lens_frame(const Config::Aperture& lens, const ScanGeometry& geometry, double defocus_m) {
     const Point size_m = *lens.size_m;

@@ -13,8 +13,6 @@ Probe initial_probe(const Image<float>& mean_frame, const ScanGeometry& geometry
 /// Fills up to `modes` with weak products of the first mode with x, y, x^2 and so on. The power stays the same.
 void add_weak_modes(Probe& probe, int modes);
 
-
-
 /// The centred frame that a lens gives with no sample, at 1 where it is bright. Its spot must fit the window at
 /// `defocus_m`.
 Image<float> lens_frame(const Config::Aperture& lens, const ScanGeometry& geometry, double defocus_m);

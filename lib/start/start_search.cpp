@@ -47,7 +47,8 @@ StartSearch::StartSearch(const Job& job, Trials& trials, const FirstProbe& first
     : job_(job),
       trials_(trials),
       first_probe_(first_probe),
-      shadows_(find_shadow_map(trials.patch(), job.scan.geometry.wavelength_m)) {}
+      shadows_(job.model().near_field() ? std::nullopt
+                                        : find_shadow_map(trials.patch(), job.scan.geometry.wavelength_m)) {}
 
 Start StartSearch::best(const Config::ProbeStart& keys, const Axes& axes, double most_deg) {
     const ShadowMap map = shadows_.value_or(ShadowMap{{1, 0}, {0, 1}}).after(axes);
@@ -153,7 +154,7 @@ std::vector<Guess> StartSearch::sweep(const Config::ProbeStart& keys, const Axes
 
 // Whole pixels and one mode tell the guesses apart, at a fraction of the cost.
 std::vector<Guess> StartSearch::finalists(std::vector<Guess> guesses) {
-    const ForwardModel plain{job_.model().frame};
+    const ForwardModel plain = job_.model().plain();
     const std::vector<Step> brief{{Algorithm::ap, 20}};
     std::vector<Start> ranked = run(guesses, plain, brief);
     std::ranges::stable_sort(ranked, {}, deviance_of);

@@ -99,7 +99,7 @@ bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model) {
 
 TrialPatch load_patch(const Job& job, const FrameSample& sample, ForwardModel model) {
     const ScanGeometry& geometry = job.scan.geometry;
-    const Shape frame = trial_frame(sample.mean_frame);
+    const Shape frame = model.near_field() ? geometry.frame : trial_frame(sample.mean_frame);
     TrialPatch patch{frame,
                      {geometry.pixel_m.row * geometry.frame.rows / frame.rows,
                       geometry.pixel_m.column * geometry.frame.columns / frame.columns},

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "optics/far_field.hpp"
+#include "optics/counts.hpp"
 #include "optics/shift.hpp"
 #include "parallel/stop.hpp"
 #include "start/initial_probe.hpp"
@@ -63,6 +63,9 @@ std::vector<Outcome> Trials::run(const std::vector<Trial>& trials) {
 Layout Trials::layout_of(ForwardModel model, std::span<const Point> positions_px) const {
     model.margin_px = divide_up(model.margin_px * patch_.frame.rows, model.frame.rows);
     model.subpixel = model.subpixel || (job_.model().subpixel && model.frame != patch_.frame);
+    const auto finer = [](int side, int whole) { return std::pow(1.0 * side / whole, 2); };
+    model.spacing_px2 = {model.spacing_px2.row * finer(patch_.frame.rows, model.frame.rows),
+                         model.spacing_px2.column * finer(patch_.frame.columns, model.frame.columns)};
     model.frame = patch_.frame;
     return lay_out(model, positions_px, first_frames(positions_px.size()));
 }
@@ -98,8 +101,8 @@ Outcome Trials::solve(const Trial& trial, const std::function<void()>& after_eac
         const Tile& tile = outcome.tile;
         Window window = tile.positions_px.empty() ? layout.windows[j] : window_at(tile.positions_px[j], tile.region);
         if (!layout.model.subpixel) window.shift_row = window.shift_column = 0;
-        outcome.deviances.push_back(
-            deviance_of(j, far_field(tile.estimate.object, tile.estimate.probe, window, tile.beam, j)));
+        outcome.deviances.push_back(deviance_of(j, modelled_counts(layout.model, tile.estimate.object, tile.downstream,
+                                                                   tile.estimate.probe, window, tile.beam, j)));
         counts += own;
     }
     outcome.validation =
@@ -127,7 +130,10 @@ Trial Trials::going_on(const Outcome& from, ForwardModel model, const Axes& axes
     const Tile& tile = from.tile;
     const Region region = layout_of(model, patch_.positions_px(axes)).object;
     SubsetStart start{Image<Complex>(region.shape, 1), tile.estimate.probe, tile.positions_px, tile.beam};
+    start.downstream.assign(tile.downstream.size(), start.object);
     for_each_pixel_in(intersection(region, tile.region), [&](int r, int c) {
+        for (std::size_t s = 0; s < tile.downstream.size(); ++s)
+            start.downstream[s].values[region.index(r, c)] = tile.downstream[s].values[tile.region.index(r, c)];
         start.object.values[region.index(r, c)] = tile.estimate.object.values[tile.region.index(r, c)];
     });
     if (std::cmp_less(start.probe.size(), model.modes)) add_weak_modes(start.probe, model.modes);

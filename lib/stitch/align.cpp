@@ -166,9 +166,12 @@ void shift_object(Tile& tile, Point by_px) {
     tile.region.column += static_cast<int>(whole.column);
     if (by_px == whole) return;
     // A step between opposite edges would ring through the whole tile.
-    Image<Complex>& object = tile.estimate.object;
-    object =
-        cropped(shifted(closed_and_transposed(closed_and_transposed(object)), by_px - whole), {0, 0, object.shape});
+    const auto move = [&](Image<Complex>& object) {
+        object =
+            cropped(shifted(closed_and_transposed(closed_and_transposed(object)), by_px - whole), {0, 0, object.shape});
+    };
+    move(tile.estimate.object);
+    std::ranges::for_each(tile.downstream, move);
 }
 
 }  // namespace ptycho

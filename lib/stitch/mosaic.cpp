@@ -18,7 +18,11 @@ float blend_weight(double light, double peak) { return static_cast<float>(trust(
 }  // namespace
 
 Mosaic::Mosaic(TileStore tiles, Probe common)
-    : probe(std::move(common)), tiles_(std::move(tiles)), index_(tiles_.regions()), peak_(tiles_.peak_illumination()) {
+    : probe(std::move(common)),
+      tiles_(std::move(tiles)),
+      index_(tiles_.regions()),
+      peak_(tiles_.peak_illumination()),
+      slices_(tiles_.slices()) {
     beam = common_beam(tiles_);
     if (!tiles_[0].frames.empty()) blend_frames();
 }
@@ -152,6 +156,7 @@ void Mosaic::Finish::apply(Patch& patch) const {
     auto& illumination = patch.illumination.values;
     for (std::size_t i = 0; i < object.size(); ++i) {
         object[i] = illumination[i] > 0 ? object[i] * object_factor : 1;
+        for (Image<Complex>& slice : patch.downstream) slice.values[i] = illumination[i] > 0 ? slice.values[i] : 1;
         illumination[i] *= light_factor;
     }
     if (constraints.bounds_object())
@@ -161,6 +166,7 @@ void Mosaic::Finish::apply(Patch& patch) const {
 Patch Mosaic::blend(Region region) const {
     Patch made{region, Image<Complex>(region.shape), Image<float>(region.shape)};
     Image<float> weights(region.shape);
+    made.downstream.assign(slices_ - 1, made.object);
     auto& object = made.object.values;
     for (const auto k : index_.meeting(region)) {
         const Patch part = tiles_.patch(k, intersection(region, tiles_[k].region));
@@ -170,13 +176,19 @@ Patch Mosaic::blend(Region region) const {
             const float light = part.illumination.values[j];
             const float weight = blend_weight(light, peak_);
             object[i] += weight * part.object.values[j];
+            for (std::size_t s = 0; s + 1 < slices_; ++s)
+                made.downstream[s].values[i] += weight * part.downstream[s].values[j];
             weights.values[i] += weight;
             // Tiles share frames, so their light does not add up.
             made.illumination.values[i] = std::max(made.illumination.values[i], light);
         });
     }
-    for (std::size_t i = 0; i < object.size(); ++i)
-        object[i] = weights.values[i] > 0 ? object[i] / weights.values[i] : 1;
+    const auto divide = [&](Image<Complex>& sums) {
+        for (std::size_t i = 0; i < object.size(); ++i)
+            sums.values[i] = weights.values[i] > 0 ? sums.values[i] / weights.values[i] : 1;
+    };
+    divide(made.object);
+    std::ranges::for_each(made.downstream, divide);
     return made;
 }
 

@@ -32,6 +32,8 @@ public:
     /// the region is sparse: then they are runs of blocks, counted from its corner, and those under no tile are left
     /// out.
     void for_each_part(Region region, const std::function<void(const Patch&)>& visit) const;
+    [[nodiscard]] std::size_t slices() const { return slices_; }
+
     /// The object under no tile.
     [[nodiscard]] Complex unlit() const;
 
@@ -60,6 +62,7 @@ private:
     TileStore tiles_;
     RegionIndex index_;
     double peak_ = 0;
+    std::size_t slices_ = 1;
     std::optional<Plane> log_gain_;  ///< of the object's amplitude
     std::optional<Finish> finish_;
 };

@@ -126,6 +126,19 @@ std::vector<Point> solve_both_axes(const TileStore& tiles,
     return needs;
 }
 
+/// No data fix how a factor is shared among the slices, so all behind the first get a mean of 1.
+void level_slices(Tile& tile) {
+    for (Image<Complex>& slice : tile.downstream) {
+        Precise sum;
+        double total = 0;
+        for (std::size_t i = 0; i < slice.values.size(); ++i) {
+            sum += Precise(slice.values[i] * tile.illumination.values[i]);
+            total += tile.illumination.values[i];
+        }
+        if (std::abs(sum) > 0.1 * total) scale(slice, Complex(total / sum));
+    }
+}
+
 void agree_on_shifts(TileStore& tiles, double peak) {
     // A tile's object and refined positions can move together freely, and the shared frames show by how much.
     // Otherwise the probes have fixed the shifts well, and the overlaps only have a say.
@@ -183,6 +196,7 @@ std::vector<Overlap> reconcile(TileStore& tiles) {
 }
 
 Stitched stitch(TileStore tiles, const Probe& common, std::span<const Point> recorded_px) {
+    for (std::size_t k = 0; k < tiles.size() && tiles.slices() > 1; ++k) tiles.change(k, level_slices);
     for (std::size_t k = 0; k < tiles.size(); ++k)
         if (tiles.probe(k) != common)
             tiles.change(k, [&](Tile& tile) {

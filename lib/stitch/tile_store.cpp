@@ -62,9 +62,18 @@ Patch TileStore::patch(std::size_t k, Region part) const {
     const Slot& slot = slots_[k];
     const Region region = slot.facts.region;
     const Region within{part.row - region.row, part.column - region.column, part.shape};
-    if (!slot.offset) return {part, cropped(slot.estimate.object, within), cropped(slot.illumination, within)};
+    Downstream downstream;
+    const std::size_t slice_bytes = sizeof(Complex) * region.shape.size();
+    for (std::size_t s = 0; s < slot.downstream.size(); ++s)
+        downstream.push_back(
+            slot.offset
+                ? read_part<Complex>(*file_, *slot.offset + slot.bytes - (slot.downstream.size() - s) * slice_bytes,
+                                     region.shape, within)
+                : cropped(slot.downstream[s], within));
+    if (!slot.offset)
+        return {part, cropped(slot.estimate.object, within), cropped(slot.illumination, within), std::move(downstream)};
     return {part, read_part<Complex>(*file_, *slot.offset, region.shape, within),
-            read_part<float>(*file_, *slot.offset + sizeof(Complex) * region.shape.size(), region.shape, within)};
+            read_part<float>(*file_, *slot.offset + slice_bytes, region.shape, within), std::move(downstream)};
 }
 
 void TileStore::put(std::size_t k, Tile tile) {
@@ -75,7 +84,8 @@ void TileStore::put(std::size_t k, Tile tile) {
     all.insert(all.end(), beam.shapes.begin(), beam.shapes.end());
     if (!beam.background.values.empty())
         std::ranges::copy(beam.background.values, all.emplace_back(beam.background.shape).values.begin());
-    const std::size_t bytes = stored_bytes(tile.region.shape, all.size() * all.front().shape.size());
+    const std::size_t bytes = stored_bytes(
+        tile.region.shape, all.size() * all.front().shape.size() + tile.downstream.size() * tile.region.shape.size());
     if (!slot.offset) held_bytes_ -= slot.bytes;
     const auto old_place = bytes == slot.bytes ? slot.offset : std::nullopt;
     const float peak = std::ranges::max(tile.illumination.values);
@@ -87,7 +97,8 @@ void TileStore::put(std::size_t k, Tile tile) {
             bytes,
             old_place,
             modes,
-            beam.shapes.size()};
+            beam.shapes.size(),
+            std::move(tile.downstream)};
     if (!slot.offset && held_bytes_ + bytes <= room_.memory_bytes)
         held_bytes_ += bytes;
     else
@@ -103,7 +114,8 @@ void TileStore::change(std::size_t k, const std::function<void(Tile&)>& edit) {
               facts.frames,
               facts.positions_px,
               facts.evidence,
-              beam(k)};
+              beam(k),
+              std::move(all.downstream)};
     edit(tile);
     put(k, std::move(tile));
 }
@@ -121,6 +133,7 @@ void TileStore::spill(Slot& slot) {
     move_out(slot.estimate.object);
     move_out(slot.illumination);
     for (auto& mode : slot.estimate.probe) move_out(mode);
+    for (auto& slice : slot.downstream) move_out(slice);
 }
 
 NumberPairs shared_frames(const TileFacts& a, const TileFacts& b) {

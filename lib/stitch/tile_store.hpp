@@ -48,6 +48,7 @@ public:
     [[nodiscard]] const TileFacts& operator[](std::size_t k) const { return slots_[k].facts; }
     [[nodiscard]] std::size_t held_bytes() const { return held_bytes_; }
     [[nodiscard]] double peak_illumination() const;
+    [[nodiscard]] std::size_t slices() const { return slots_.front().downstream.size() + 1; }
     [[nodiscard]] std::vector<Region> regions() const;
     [[nodiscard]] Probe probe(std::size_t k) const;
     [[nodiscard]] Beam beam(std::size_t k) const;
@@ -69,6 +70,7 @@ private:
         std::optional<std::size_t> offset;  ///< in the file, of the object, which the illumination and probe follow
         std::size_t modes = 0;  ///< of estimate.probe, in which the shapes and then any background follow them
         std::size_t shapes = 0;
+        Downstream downstream{};
     };
 
     void spill(Slot& slot);

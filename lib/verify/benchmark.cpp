@@ -33,7 +33,7 @@ std::unique_ptr<Stages> benchmark_stages(Backend& backend, const Layout& layout,
         value = random.uniform() < 0.01 ? -1 : std::sqrt(static_cast<float>(random.below(4)));
     for (std::size_t j = 0; j < frames; ++j)
         stages->set_amplitudes(j, std::span(amplitudes).subspan(j, model.frame.size()));
-    Estimate estimate{Image<Complex>(layout.object.shape, 1), Probe(model.modes, Image<Complex>(model.frame))};
+    Estimate estimate{Image<Complex>(layout.size().stacked(), 1), Probe(model.modes, Image<Complex>(model.frame))};
     for (auto& mode : estimate.probe)
         for (auto& value : mode.values) value = std::polar(1.0F, static_cast<float>(random.between(0, 6)));
     stages->set_estimate(estimate);

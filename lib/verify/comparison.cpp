@@ -55,7 +55,7 @@ Problem::Problem(std::string title, ForwardModel model, std::size_t frames, std:
             value = Complex(std::polar(random.between(0.3, 1.5), random.between(0, 6.3)));
         return image;
     };
-    estimate.object = noise(layout.object.shape);
+    estimate.object = noise(layout.size().stacked());
     for (int m = 0; m < model.modes; ++m) estimate.probe.push_back(noise(model.frame));
     if (!model.flux) return;
 
@@ -100,7 +100,12 @@ std::vector<Problem> awkward_problems() {
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
             streamed,
             oblong,
-            {"19 x 15, all unknowns, several batches", {{19, 15}, 2, true, 3, 2, true, true}, 41, 3'000'000}};
+            {"19 x 15, all unknowns, several batches", {{19, 15}, 2, true, 3, 2, true, true}, 41, 3'000'000},
+            {"16 x 21, near field", {.frame = {16, 21}, .detector_px2 = {5, 7}}, 9, 2'000'000},
+            {"17 x 16, near field, 3 slices, all unknowns",
+             {{17, 16}, 2, true, 2, 1, true, true, 3, {3, 2}, {6, 4}},
+             13,
+             1'000'000}};
 }
 
 std::vector<Problem> large_problems() {

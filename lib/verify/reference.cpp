@@ -46,6 +46,16 @@ Plane shift(const Plane& in, double rows, double columns) {
     return transform(spectrum, 1);
 }
 
+Plane fresnel(const Plane& in, Point area_px2) {
+    Plane spectrum = transform(in, -1);
+    for_each_pixel(in.shape, [&](int r, int c) {
+        spectrum(r, c) *= turn(-(area_px2.row * std::pow(frequency(r, in.shape.rows), 2) +
+                                 area_px2.column * std::pow(frequency(c, in.shape.columns), 2)) /
+                               2);
+    });
+    return transform(spectrum, 1);
+}
+
 class Reference final : public Stages {
 public:
     explicit Reference(const Layout& layout)
@@ -53,7 +63,7 @@ public:
           layout_(layout),
           frame_(layout.model.frame),
           amplitudes_(layout.windows.size() * frame_.size()),
-          object_(layout.object.shape),
+          object_(layout.size().stacked()),
           probe_(layout.model.modes, Plane(frame_)),
           illumination_(object_.shape),
           shapes_(layout.model.shapes, Plane(frame_)) {
@@ -86,6 +96,7 @@ public:
 
     void update_exit_waves(WaveUpdate update) override {
         residuals_.push_back(0);
+        slices_ = update.stores ? 1 : layout_.model.slices;
         illumination_ = Image<double>(object_.shape);
         object_sum_ = Plane(object_.shape);
         probe_sum_.assign(update.corrects_probe ? probe_.size() : 0, Plane(frame_));
@@ -98,7 +109,7 @@ public:
         const double inertia = 1e-3 * std::ranges::max(illumination_.values);
         object_before_ = object_;
         for_each_pixel(object_.shape, [&](int r, int c) {
-            const Value value = object_(r, c) + object_sum_(r, c) / (illumination_(r, c) + inertia);
+            const Value value = object_(r, c) + object_sum_(r, c) / (slices_ * (illumination_(r, c) + inertia));
             const double amplitude =
                 std::clamp<double>(std::abs(value), constraints.least_amplitude, constraints.most_amplitude);
             object_(r, c) = std::polar(amplitude, std::arg(value));
@@ -115,7 +126,7 @@ public:
                 const Value sample = object_(at.row + r, at.column + c);
                 if (m == 0) weight(r, c) += say(j) * std::norm(sample);
                 if (!stored)
-                    sum[m](r, c) -= say(j) * probe_[m](r, c) * std::conj(sample) *
+                    sum[m](r, c) -= slices_ * say(j) * probe_[m](r, c) * std::conj(sample) *
                                     (sample - object_before_(at.row + r, at.column + c));
             });
         }
@@ -156,8 +167,14 @@ private:
     double say(std::size_t j) { return tables_[Field::exposures][2 * j + 1]; }
 
     void update_frame(std::size_t j, WaveUpdate update) {
-        const Window& at = layout_.windows[j];
-        const Modes probe = probe_of(j);
+        Window at = layout_.windows[j];
+        Modes probe = probe_of(j);
+        std::vector<Modes> upstream;  // the probes of the slices before the one in hand
+        for (; std::ssize(upstream) + 1 < slices_; at.row += layout_.object.shape.rows) {
+            upstream.push_back(probe);
+            for_each_value([&](std::size_t m, int r, int c) { probe[m](r, c) *= object_(at.row + r, at.column + c); });
+            for (Plane& mode : probe) mode = fresnel(mode, layout_.model.spacing_px2);
+        }
         const auto modelled = [&](std::size_t m, int r, int c) {
             return probe[m](r, c) * object_(at.row + r, at.column + c);
         };
@@ -169,10 +186,23 @@ private:
         for_each_value([&](std::size_t m, int r, int c) {
             errors[m](r, c) = double{update.relaxation} * (errors[m](r, c) - waves[m](r, c));
             if (update.stores) psi_[j][m](r, c) = modelled(m, r, c) + errors[m](r, c);
-            illumination_(at.row + r, at.column + c) += say(j) * std::norm(probe[m](r, c));
-            object_sum_(at.row + r, at.column + c) += say(j) * std::conj(probe[m](r, c)) * errors[m](r, c);
         });
-        if (update.fit_shifts) std::ranges::copy(fit_shift(at, probe, errors), &tables_[Field::shift_sums][5 * j]);
+        Fit shifts{};
+        for (;; at.row -= layout_.object.shape.rows) {
+            for_each_value([&](std::size_t m, int r, int c) {
+                illumination_(at.row + r, at.column + c) += say(j) * std::norm(probe[m](r, c));
+                object_sum_(at.row + r, at.column + c) += say(j) * std::conj(probe[m](r, c)) * errors[m](r, c);
+            });
+            if (update.fit_shifts)
+                std::ranges::transform(shifts, fit_shift(at, probe, errors), shifts.begin(), std::plus{});
+            if (upstream.empty()) break;
+            for_each_value(
+                [&](std::size_t m, int r, int c) { errors[m](r, c) *= std::conj(object_(at.row + r, at.column + c)); });
+            for (Plane& error : errors) error = fresnel(error, layout_.model.spacing_px2 * -1);
+            probe = upstream.back();
+            upstream.pop_back();
+        }
+        if (update.fit_shifts) std::ranges::copy(shifts, &tables_[Field::shift_sums][5 * j]);
         if (!update.corrects_probe) return;
         const Plane term = add_probe_terms(j, errors, probe_sum_).front();
         for (std::size_t k = 0; k < shapes_.size(); ++k) {
@@ -259,8 +289,20 @@ private:
         return sums;
     }
 
+    /// There with a `sign` of -1, and back with 1. A near-field detector stands still, and has its middle at [0, 0].
+    [[nodiscard]] Modes to_detector(Modes waves, std::size_t j, int sign) const {
+        const ForwardModel& model = layout_.model;
+        if (model.near_field()) waves = moved(std::move(waves), layout_.windows[j], sign);
+        const Shape middle{frame_.rows / 2, frame_.columns / 2};
+        for (Plane& wave : waves)
+            wave = model.near_field()
+                       ? shift(fresnel(wave, model.detector_px2 * -sign), sign * middle.rows, sign * middle.columns)
+                       : transform(wave, sign);
+        return waves;
+    }
+
     Modes projected(Modes waves, std::size_t j, WaveUpdate update) {
-        for (Plane& wave : waves) wave = transform(wave, -1);
+        waves = to_detector(std::move(waves), j, -1);
         const std::span fit = std::span(tables_[Field::frame_sums]).subspan(3 * j, 3);
         std::ranges::fill(fit, 0);
         for (std::size_t i = 0; i < frame_.size(); ++i) {
@@ -282,12 +324,12 @@ private:
                 complex_in(Field::background_sums, i) += Value(excess, 1) / (intensity + update.background_floor);
         }
         residuals_.back() += fit[0];
-        for (Plane& wave : waves) wave = transform(wave, 1);
-        return waves;
+        return to_detector(std::move(waves), j, 1);
     }
 
     Layout layout_;
     Shape frame_;
+    int slices_ = 1;  ///< that the last update went through
     std::vector<float> amplitudes_;
     Plane object_, last_object_, object_before_, object_sum_;
     Modes probe_, last_probe_;

@@ -37,6 +37,10 @@ std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Confi
                                    const BenchOptions& options) {
     std::vector<BenchCase> cases;
     const auto add = [&](ForwardModel model, bool stores, bool real) {
+        // The distances do not change the work.
+        model.slices = config.object.slices;
+        model.subpixel = model.subpixel || model.slices > 1;
+        if (config.geometry.near_field) model.detector_px2 = {10, 10};
         for (const bool fuse : fft_paths(config.device, rank, *devices.backend, model))
             for (const int batch : options.batches)
                 cases.push_back(

@@ -92,13 +92,13 @@ fs::path set_aside(const fs::path& result) {
 }
 
 Json describe_result(const fs::path& result) {
-Json summary = summary_of(result);
-const StoredResult stored(result);
-summary["scan"] = input_named_by(stored.settings()).string();
-summary["object_shape"] = {stored.object_shape().rows, stored.object_shape().columns};
-summary["pixel_m"] = {stored.pixel_m().row, stored.pixel_m().column};
-summary["energy_ev"] = hc_ev_m / stored.wavelength_m();
-return summary;
+    Json summary = summary_of(result);
+    const StoredResult stored(result);
+    summary["scan"] = input_named_by(stored.settings()).string();
+    summary["object_shape"] = {stored.object_shape().rows, stored.object_shape().columns};
+    summary["pixel_m"] = {stored.pixel_m().row, stored.pixel_m().column};
+    summary["energy_ev"] = hc_ev_m / stored.wavelength_m();
+    return summary;
 }
 
 }  // namespace ptycho

@@ -16,7 +16,8 @@ std::optional<std::size_t> early_end(const Config& config, const Pulse& pulse) {
     Arrivals arrivals(config.input);
     h5::FrameStack stack;
     const auto await = [&](std::size_t count) {
-        if (!arrivals.has(count, stack)) log::info(cat("waiting for frame ", count - 1, " of ", config.input.file.string()));
+        if (!arrivals.has(count, stack))
+            log::info(cat("waiting for frame ", count - 1, " of ", config.input.file.string()));
         for (; !arrivals.has(count, stack) && !arrivals.ended(); stop::obey()) {
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
             pulse(0);
@@ -34,7 +35,11 @@ std::optional<std::size_t> early_end(const Config& config, const Pulse& pulse) {
 Config await_first_frames(const Communicator& world, Config config) {
     if (config.input.follow_s == 0 || config.input.ended_at) return config;
     std::optional<std::size_t> end;
-    world.together([&](const Pulse& pulse) { if (world.is_root()) end = early_end(config, pulse); }, {});
+    world.together(
+        [&](const Pulse& pulse) {
+            if (world.is_root()) end = early_end(config, pulse);
+        },
+        {});
     world.broadcast(end);
     config.input.ended_at = end;
     return config;

@@ -79,7 +79,8 @@ void note_counts(const Counts& counts, Scan& scan) {
         notes.warn("blank frames, with no valid counts: ", blank.size(), " (",
                    join(std::span(blank).first(std::min<std::size_t>(blank.size(), 20))),
                    blank.size() > 20 ? ", ..." : "", "); drop them with input.exclude or input.blank_frames=ignore");
-    for (const std::string& warning : frame_warnings(counts.mean_frame)) notes.warn(warning);
+    for (const std::string& warning : frame_warnings(counts.mean_frame, scan.geometry.propagation_m > 0))
+        notes.warn(warning);
 }
 
 }  // namespace
@@ -124,7 +125,7 @@ Inspection inspect(const Config& config, std::vector<RankDevice> ranks, bool rea
         found.counts = count(scan, threads, config.input.keep_flaws);
         note_counts(*found.counts, scan);
     }
-    note_fast_crop(found.ranks.front().backend, scan);
+    if (!config.geometry.near_field && config.object.slices == 1) note_fast_crop(found.ranks.front().backend, scan);
     for (const std::string& obstacle : scan.notes.obstacles) scan.notes.warn("no plan can be made: ", obstacle);
     if (!scan.notes.obstacles.empty()) return found;
     const ForwardModel model = model_of(config, scan.geometry);

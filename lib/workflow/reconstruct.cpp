@@ -47,9 +47,9 @@ void warn_of_changed_input(const Job& job) {
 
 /// Only the first frames of a scan that is followed are checked beforehand.
 void warn_of_late_blanks(const Job& job, const Reconstruction& found) {
-const auto later = std::span(found.frame_misfits).subspan(job.scan.at_hand);
-if (const auto count = std::ranges::count_if(later, [](float misfit) { return std::isnan(misfit); }); count > 0)
-log::warning(cat(count, " of the later frames are blank, and ignored; ptycho-dm inspect lists them"));
+    const auto later = std::span(found.frame_misfits).subspan(job.scan.at_hand);
+    if (const auto count = std::ranges::count_if(later, [](float misfit) { return std::isnan(misfit); }); count > 0)
+        log::warning(cat(count, " of the later frames are blank, and ignored; ptycho-dm inspect lists them"));
 }
 
 /// Returns whether the checkpoint has room for periodic states.
@@ -118,14 +118,19 @@ public:
     }
 
     /// If a scan that is followed stops early, it writes nothing, and returns how many frames came.
-std::optional<std::size_t> solve_and_write() {
-try { write(solve()); } catch (...) {
-const ExitStatus status = current_error().status();
-if (!ended_at_) { restart_.fail(status, diagnostics_); throw; }
-}
-restart_.succeed();
-return ended_at_;
-}
+    std::optional<std::size_t> solve_and_write() {
+        try {
+            write(solve());
+        } catch (...) {
+            const ExitStatus status = current_error().status();
+            if (!ended_at_) {
+                restart_.fail(status, diagnostics_);
+                throw;
+            }
+        }
+        restart_.succeed();
+        return ended_at_;
+    }
 
 private:
     Reconstruction solve() {
@@ -136,18 +141,18 @@ private:
                 return (job_.config.partition.coupled ? solve_coupled : solve_stitched)(
                     {job_, initial_object_, restart_.folder(), diagnostics_});
             } catch (const JobError&) {
-if (has_stopped_early() || --plans_left == 0 || !lower_memory(job_, diagnostics_.own.usage)) throw;
+                if (has_stopped_early() || --plans_left == 0 || !lower_memory(job_, diagnostics_.own.usage)) throw;
             }
         }
     }
 
     bool has_stopped_early() {
-for (const std::size_t count : job_.world.all_gather(job_.frames.ended_at().value_or(0)))
-if (count > 0 && count <= job_.scan.kept.back()) ended_at_ = std::max(count, ended_at_.value_or(0));
-return ended_at_.has_value();
-}
+        for (const std::size_t count : job_.world.all_gather(job_.frames.ended_at().value_or(0)))
+            if (count > 0 && count <= job_.scan.kept.back()) ended_at_ = std::max(count, ended_at_.value_or(0));
+        return ended_at_.has_value();
+    }
 
-void begin_checkpoint() {
+    void begin_checkpoint() {
         job_.choices.ranks = job_.devices.ranks;
         const std::vector<std::string>& warnings = diagnostics_.warnings();
         restart_.begin(job_, {warnings.begin() + setup_warnings_, warnings.end()}, periodic_);
@@ -190,7 +195,7 @@ void begin_checkpoint() {
     Job job_;
     InitialObject initial_object_;
     bool periodic_ = false;
-std::optional<std::size_t> ended_at_;
+    std::optional<std::size_t> ended_at_;
     std::ptrdiff_t setup_warnings_ = 0;  ///< which any run gives again, so the checkpoint need not keep them
 };
 
@@ -213,20 +218,20 @@ void tidy_after_kill(const Config& config) {
 void reconstruct(const Communicator& world, const Config& config) {
     if (config.checkpoint.enabled) stop::listen(config.checkpoint.margin_s);
     Config followed = config;
-for (bool again = true; again;) {
-Diagnostics diagnostics;
-try {
-world.on_root([&] { tidy_after_kill(config); });
-Run run(world, followed, diagnostics);
-run.prepare();
-diagnostics.gather(world);
-followed.input.ended_at = run.solve_and_write();
-again = followed.input.ended_at.has_value();
-} catch (const JobError&) {
-diagnostics.gather(world);
-throw;
-}
-}
+    for (bool again = true; again;) {
+        Diagnostics diagnostics;
+        try {
+            world.on_root([&] { tidy_after_kill(config); });
+            Run run(world, followed, diagnostics);
+            run.prepare();
+            diagnostics.gather(world);
+            followed.input.ended_at = run.solve_and_write();
+            again = followed.input.ended_at.has_value();
+        } catch (const JobError&) {
+            diagnostics.gather(world);
+            throw;
+        }
+    }
 }
 
 }  // namespace ptycho

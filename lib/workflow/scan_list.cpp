@@ -4,13 +4,13 @@
 #include <map>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/numbered_names.hpp"
 #include "core/text_file.hpp"
 #include "io/stored_result.hpp"
 #include "log/log.hpp"
-#include <utility>
 
 namespace ptycho {
 namespace {

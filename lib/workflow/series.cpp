@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "core/stopwatch.hpp"
 #include "io/pending_file.hpp"
@@ -13,8 +15,6 @@
 #include "workflow/reconstruct.hpp"
 #include "workflow/scan_list.hpp"
 #include "workflow/series_settings.hpp"
-#include <thread>
-#include <chrono>
 
 namespace ptycho {
 namespace {
@@ -61,9 +61,10 @@ public:
             throw InputError(
                 "--carry-probe needs the scans in order, which --index does not give; solve one scan first, and name "
                 "its result with --set probe.file");
-        if (options.wait_s > 0 && options.index >= 0) throw InputError("--wait lets the list grow, which --index does not allow; leave one out");
-std::vector<fs::path> scans = await_new_scans();
-if (scans.empty()) scans = list_scans(options.scans, options.lists);
+        if (options.wait_s > 0 && options.index >= 0)
+            throw InputError("--wait lets the list grow, which --index does not allow; leave one out");
+        std::vector<fs::path> scans = await_new_scans();
+        if (scans.empty()) scans = list_scans(options.scans, options.lists);
         settings_.require_distinct_results(scans);
         if (options.index >= std::ssize(scans))
             throw InputError("--index is ", options.index, ", but the scans are numbered from 0 to ", scans.size() - 1,
@@ -92,16 +93,16 @@ if (scans.empty()) scans = list_scans(options.scans, options.lists);
     }
 
     /// Waits for scans that were not there before, and returns their rows.
-std::vector<std::size_t> add_new_scans() {
-std::vector<std::size_t> added;
-for (const fs::path& scan : await_new_scans()) {
-added.push_back(rows_.size());
-rows_.push_back({rows_.size(), scan, settings_.result_of(scan)});
-}
-return added;
-}
+    std::vector<std::size_t> add_new_scans() {
+        std::vector<std::size_t> added;
+        for (const fs::path& scan : await_new_scans()) {
+            added.push_back(rows_.size());
+            rows_.push_back({rows_.size(), scan, settings_.result_of(scan)});
+        }
+        return added;
+    }
 
-/// False if another run has finished the scan since this one looked.
+    /// False if another run has finished the scan since this one looked.
     bool is_left_to_do(std::size_t i) {
         look_at(rows_[i]);
         return rows_[i].state == ScanState::waiting || rows_[i].state == ScanState::stopped;
@@ -161,21 +162,22 @@ return added;
     }
 
 private:
-[[nodiscard]] std::vector<fs::path> await_new_scans() const {
-for (const Stopwatch watch; !options_.dry_run && watch.elapsed_s() < options_.wait_s && !stop::requested();) {
-try {
-std::vector<fs::path> scans = list_scans(options_.scans, options_.lists);
-std::erase_if(scans, [&](const fs::path& scan) { return std::ranges::count(rows_, scan, &ScanRow::scan) > 0; });
-if (!scans.empty()) return scans;
-} catch (const InputError&) {
-// None matches yet.
-}
-std::this_thread::sleep_for(std::chrono::milliseconds(500));
-}
-return {};
-}
+    [[nodiscard]] std::vector<fs::path> await_new_scans() const {
+        for (const Stopwatch watch; !options_.dry_run && watch.elapsed_s() < options_.wait_s && !stop::requested();) {
+            try {
+                std::vector<fs::path> scans = list_scans(options_.scans, options_.lists);
+                std::erase_if(
+                    scans, [&](const fs::path& scan) { return std::ranges::count(rows_, scan, &ScanRow::scan) > 0; });
+                if (!scans.empty()) return scans;
+            } catch (const InputError&) {
+                // None matches yet.
+            }
+            std::this_thread::sleep_for(std::chrono::milliseconds(500));
+        }
+        return {};
+    }
 
-void look_at(ScanRow& row) const try { find_state(row); } catch (...) {
+    void look_at(ScanRow& row) const try { find_state(row); } catch (...) {
         fail(row, current_error());
     }
 
@@ -261,17 +263,18 @@ void solve_series(const Communicator& world, const ConfigSources& sources, const
         order = series->find_earlier_work();
     });
     world.broadcast(order);
-    if (!order.empty() || options.wait_s > 0) { const Config common = share_config(world, series ? series->common() : ConfigSources{});
+    if (!order.empty() || options.wait_s > 0) {
+        const Config common = share_config(world, series ? series->common() : ConfigSources{});
         if (common.checkpoint.enabled) stop::listen(common.checkpoint.margin_s);
         open_devices(world, common.device);  // a missing device is one error, and not one per scan
     }
     try {
-for (bool first = true; first || !order.empty(); first = false) {
-solve_scans(world, series.get(), order);
-world.on_root([&] { order = series->add_new_scans(); });
-world.broadcast(order);
-if (options.wait_s > 0) world.together(stop::obey);
-}
+        for (bool first = true; first || !order.empty(); first = false) {
+            solve_scans(world, series.get(), order);
+            world.on_root([&] { order = series->add_new_scans(); });
+            world.broadcast(order);
+            if (options.wait_s > 0) world.together(stop::obey);
+        }
     } catch (const JobError&) {
         world.on_root([&] { report(series->rows()); });
         throw;

@@ -13,8 +13,8 @@ struct SeriesOptions {
     std::vector<std::string> lists;  ///< text files of those
     bool carry_probe = false;
     bool dry_run = false;
-double wait_s = 0;  ///< for a new scan
-    int index = -1;  ///< of the only scan to do, or -1 for all
+    double wait_s = 0;  ///< for a new scan
+    int index = -1;     ///< of the only scan to do, or -1 for all
 };
 
 /// Solves the scans that are not finished, and gives rank 0's `report` a row for each. It then throws a JobError if one

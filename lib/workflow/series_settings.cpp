@@ -112,7 +112,7 @@ SeriesSettings::SeriesSettings(const ConfigSources& sources) {
             require_readable(path.fixed / path.rest);
     }
     paths_["output.file"] = result_template(paths_["output.file"]);
-    require_whole_aperture(config);
+    require_consistent(config);
     if (!has_placeholder(template_of(config.probe.file, sources).rest)) initial_modes(config);
 }
 
@@ -128,7 +128,9 @@ ConfigSources SeriesSettings::of_scan(const fs::path& scan, const fs::path& prob
     all.push_back("input.file=" + scan.string());
     for (const auto& [key, path] : paths_) all.push_back(cat(key, '=', filled_in(path, scan).string()));
     if (!probe.empty()) {
-        std::erase_if(all, [](const std::string& one) { return one.starts_with("probe.aperture.") || one.starts_with("probe.dataset="); });
+        std::erase_if(all, [](const std::string& one) {
+            return one.starts_with("probe.aperture.") || one.starts_with("probe.dataset=");
+        });
         all.push_back("probe.file=" + probe.string());
     }
     return sources;

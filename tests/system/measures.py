@@ -8,6 +8,13 @@ def moved(image, rows, columns):
     return np.fft.ifft2(np.fft.fft2(image) * np.exp(-2j * np.pi * (rows * down + columns * across)))
 
 
+def propagated(wave, result, distance_m):
+    down = np.fft.fftfreq(wave.shape[-2], result.dataset("object/y_pixel_size"))[:, None]
+    across = np.fft.fftfreq(wave.shape[-1], result.dataset("object/x_pixel_size"))
+    area_m2 = result.dataset("probe/wavelength") * distance_m
+    return np.fft.ifft2(np.fft.fft2(wave) * np.exp(-1j * np.pi * area_m2 * (down**2 + across**2)))
+
+
 def frame_residuals(result, frames):
     """By the formula in docs/result.md; NaN for a frame that was dropped."""
     height, width = frames.shape[1:]
@@ -15,13 +22,21 @@ def frame_residuals(result, frames):
     background = result.dataset("background", 0)
     shapes = result.dataset("probe/variation/shapes", np.zeros((0, height, width)))
     weights = result.dataset("probe/variation/weights", np.zeros((len(frames), 0)))
+    slices, near_field_m = result.dataset("object/slices", result.object[None]), result.dataset("propagation_distance", 0)
     residuals = np.full(len(frames), np.nan)
     for j in np.flatnonzero(np.isfinite(result.positions_px[:, 0])):
         r, c = whole = np.rint(result.positions_px[j]).astype(int)
         probe = result.probe.copy()
         probe[0] += np.tensordot(weights[j], shapes, 1)
-        wave = moved(probe, *(result.positions_px[j] - whole)) * result.object[r : r + height, c : c + width]
-        model = flux[j] * np.fft.fftshift(np.sum(np.abs(np.fft.fft2(wave, norm="ortho")) ** 2, axis=0)) + background
+        shift = result.positions_px[j] - whole
+        wave = moved(probe, *shift) * slices[0, r : r + height, c : c + width]
+        for layer in slices[1:, r : r + height, c : c + width]:
+            wave = propagated(wave, result, result.dataset("object/slice_spacing")) * layer
+        if near_field_m:
+            wave = moved(propagated(wave, result, near_field_m), *-shift)
+        else:
+            wave = np.fft.fftshift(np.fft.fft2(wave, norm="ortho"), axes=(1, 2))
+        model = flux[j] * np.sum(np.abs(wave) ** 2, axis=0) + background
         residuals[j] = np.sum((np.sqrt(model) - np.sqrt(frames[j], dtype=float)) ** 2)
     return residuals
 

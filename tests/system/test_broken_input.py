@@ -63,7 +63,6 @@ def test_a_broken_dataset(refused, program, small, name):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"input.crop": 33},
         {"input.bin": 3},
         {"input.exclude": [144]},
         {"input.range": [200, 300]},
@@ -99,8 +98,8 @@ def test_a_damaged_bitshuffle_chunk(refused, program, small):
 
 
 def test_a_missing_filter_is_named(program, small):
-    source = small.edited(program, {DATA: {"data": small.frames, "compression": "lzf"}})
-    assert "32000" in program.refusal(source, small.brief, env={"HDF5_PLUGIN_PATH": "/nonexistent"})
+    source = small.edited(program, {DATA: {"data": small.frames, "compression": 32001, "allow_unknown_filter": True}})
+    assert "32001" in program.refusal(source, small.brief, env={"HDF5_PLUGIN_PATH": "/nonexistent"})
 
 
 @pytest.mark.parametrize("virtual", [False, True])

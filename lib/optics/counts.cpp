@@ -1,0 +1,34 @@
+#include "optics/counts.hpp"
+
+#include "optics/fft.hpp"
+#include "optics/focus.hpp"
+#include "optics/shift.hpp"
+
+namespace ptycho {
+
+Image<float> modelled_counts(const ForwardModel& model, const Image<Complex>& object, const Downstream& downstream,
+                             const Probe& probe, const Window& window, const Beam& beam, std::size_t frame) {
+    const Region place{window.row, window.column, probe.front().shape};
+    Downstream slices;
+    for (const Image<Complex>& slice : downstream) slices.push_back(cropped(slice, place));
+    slices.insert(slices.begin(), first_slice(cropped(object, place), slices));
+    const Point shift_px{window.shift_row, window.shift_column};
+    Probe waves = beam.probe_of(frame, probe);
+    for (auto& wave : waves) wave = shifted(wave, shift_px);
+    for (std::size_t s = 0; s < slices.size(); ++s) {
+        for (auto& wave : waves)
+            for (std::size_t i = 0; i < wave.values.size(); ++i) wave.values[i] *= slices[s].values[i];
+        waves = propagated(std::move(waves), s + 1 < slices.size() ? model.spacing_px2 : model.detector_px2);
+    }
+    Image<float> counts(place.shape);
+    for (const auto& wave : waves) {
+        const Image<Complex> detected = model.near_field() ? shifted(wave, shift_px * -1) : fftshift(fft(wave));
+        for (std::size_t i = 0; i < counts.values.size(); ++i) counts.values[i] += std::norm(detected.values[i]);
+    }
+    for (float& value : counts.values) value *= beam.flux.empty() ? 1 : beam.flux[frame];
+    const Image<float> background = fftshift(beam.background);
+    for (std::size_t i = 0; i < background.values.size(); ++i) counts.values[i] += background.values[i];
+    return counts;
+}
+
+}  // namespace ptycho
