@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "core/text.hpp"
 #include "optics/modes.hpp"
 #include "output/raster_grid.hpp"
 #include "partition/nearest.hpp"
+#include "solver/position_map.hpp"
 
 namespace ptycho {
 namespace {
@@ -85,6 +87,22 @@ public:
                       "lower input.bin, or measure with a smaller spot or a longer distance"));
     }
 
+    /// Behind a curved beam, positions that are wrong in common fit nearly as well as the right ones, with a sample
+    /// that
+    /// is stretched and out of focus. Refinement then stops part of the way.
+    void judge_positions() const {
+        if (found_.mosaic.positions_px.empty()) return;
+        const PositionMap map = PositionMap::between(job_.scan.positions_px, found_.mosaic.positions_px);
+        const Point scale = map.scale();
+        if (std::max({std::abs(scale.row - 1), std::abs(scale.column - 1), std::abs(map.shear()),
+                      std::abs(map.rotation_deg()) * std::numbers::pi / 180}) > 0.012)
+            doubt(cat("the positions share an error, which refinement may have followed only in part: a scale of ",
+                      rounded(scale.column, 4), " in x and ", rounded(scale.row, 4), " in y, a rotation of ",
+                      rounded(map.rotation_deg(), 2), " degrees and a shear of ", rounded(map.shear(), 2),
+                      "; apply it with input.positions.scale and .rotation_deg, and check the distance, input.bin, and "
+                      "that each frame has its own position"));
+    }
+
     void judge_raster() const {
         if (!job_.config.probe.update) return;
         if (const double grid = raster_grid(found_.mosaic, job_.scan.positions_px, job_.model().frame); grid > 0.02)
@@ -138,6 +156,7 @@ void judge(const Job& job, const Reconstruction& found, Diagnostics& diagnostics
     judge.require_convergence();
     judge.judge_fit();
     judge.judge_probe();
+    judge.judge_positions();
     judge.judge_raster();
 }
 

@@ -15,6 +15,7 @@ namespace {
 
 /// Any more is no misalignment, but other axes than were meant.
 constexpr double most_corrected_deg = 20;
+constexpr const char* other_defocus = "a defocus of about ";
 
 bool has_default_steps(const Job& job) { return job.config.solver.steps.empty(); }
 
@@ -69,7 +70,17 @@ std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const St
         consider(own, cat("a rotation of the scan by about ", std::lround(own->axes.rotation_deg),
                           " degrees (run ptycho-dm orient, or set input.positions.rotation_deg)"));
     else if (own && job.config.probe.defocus_m)
-        consider(own, cat("a defocus of about ", own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
+        consider(own, cat(other_defocus, own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
+    // With refinement turned off, nothing else would show an angle or a scale.
+    if (const Config::Solver& solver = job.config.solver;
+        rivals.empty() && solver.refine_positions == false && solver.subpixel.value_or(true)) {
+        const Start straight = search.straightened(taken, true, true);
+        if (const double gain = straight.outcome.gain_over(taken.outcome); gain > 0.02)
+            rivals.push_back(
+                cat("a wrong distance, scale or rotation (leave solver.refine_positions at auto): positions scaled by ",
+                    straight.guess.axes.scale, " and turned by ", straight.guess.axes.rotation_deg,
+                    " degrees predict left-out frames ", std::lround(100 * gain), "% better"));
+    }
     return rivals;
 }
 
@@ -163,7 +174,13 @@ bool choose_start(Job& job) {
     if (!has_default_steps(job)) return false;
 
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
-    if (job.choices.validation) job.choices.validation->rivals = rivals;
+    if (auto& validation = job.choices.validation) {
+        // Another defocus is only another start, and cannot beat a longer solve that predicts the frames to their
+        // noise.
+        if (validation->misfit < 1.25 * validation->noise)
+            std::erase_if(rivals, [](const std::string& cause) { return cause.starts_with(other_defocus); });
+        validation->rivals = rivals;
+    }
     return job.model() != stated ||
            std::ranges::any_of(job.choices.found, [](const Setting& one) { return one.key.starts_with("input."); });
 }

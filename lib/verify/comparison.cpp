@@ -100,12 +100,13 @@ std::vector<Problem> awkward_problems() {
             {"32 x 32, sub-pixel, several batches", {{32, 32}, 1, true}, 37, 2'000'000},
             streamed,
             oblong,
-            {"19 x 15, all unknowns, several batches", {{19, 15}, 2, true, 3, 2, true, true}, 41, 3'000'000},
+
             {"16 x 21, near field", {.frame = {16, 21}, .detector_px2 = {5, 7}}, 9, 2'000'000},
             {"17 x 16, near field, 3 slices, all unknowns",
              {{17, 16}, 2, true, 2, 1, true, true, 3, {3, 2}, {6, 4}},
              13,
-             1'000'000}};
+             1'000'000},
+            {"19 x 15, all unknowns, several batches", {{19, 15}, 2, true, 3, 2, true, true}, 41, 3'000'000}};
 }
 
 std::vector<Problem> large_problems() {

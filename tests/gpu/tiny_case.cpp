@@ -20,9 +20,9 @@ int main() {
     };
     const auto backend = gpu::make_backend("opencl", gpu::opencl::open(0));
     // The first has a full and a part-filled batch, and more pixels than the least group has threads.
-    // The second is streamed and coupled.
-    for (const ForwardModel model :
-         {ForwardModel{{12, 12}, 2, true, 1, 1, true, true}, ForwardModel{{4, 4}, 1, false}}) {
+    // The second is streamed and coupled. The third has slices in the near field.
+    for (const ForwardModel model : {ForwardModel{{12, 12}, 2, true, 1, 1, true, true}, ForwardModel{{4, 4}, 1, false},
+                                     ForwardModel{{4, 4}, 1, true, 1, 0, false, false, 2, {1, 1}, {2, 2}}}) {
         reference::Problem problem("tiny", model, 3, 500 * model.wave_size());
         Echo neighbours;
         if (!model.subpixel) {

@@ -63,7 +63,8 @@ def test_a_steady_beam_gets_the_plain_model_and_is_good(program, plain):
 )
 def test_what_the_beam_needs_is_chosen(program, flags, needed):
     result = program.reconstruct(Scan.simulated(program, *SIZE, *flags.split()).path, {})
-    assert needed <= chosen(result) <= needed | {"refine_positions"}
+    # In a short trial, a background also stands in for the tails of a second mode.
+    assert needed <= chosen(result) <= needed | {"refine_positions"} | ({"fit_background"} if "modes" in needed else set())
     assert result.summary["verdict"] == "good"
 
 
@@ -177,3 +178,13 @@ def test_large_frames_are_tried_on_their_middle(program):
     )
     assert "trials chose" in log.stderr
     assert Result(program.folder / "r.cxi").config["probe"]["defocus_m"] == pytest.approx(scan.defocus_m, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"input.positions.scale": [0.8, 1]}, {"geometry.distance_m": 1.62, "solver.refine_positions": False}],
+    ids=["one axis", "unrefined"],
+)
+def test_a_stretched_picture_that_fits_well_is_not_called_good(program, plain, settings):
+    result = program.reconstruct(plain.path, settings)
+    assert result.summary["verdict"] != "good" and "scale" in said(result)

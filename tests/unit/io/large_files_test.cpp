@@ -30,7 +30,9 @@ TEST_CASE("a result takes rows beyond its first 2^31 pixels") {
     object.values.back() = {3, 4};
     Result result;
     result.object_shape = shape;
-    result.give_object = [&](const PartSink& sink) { sink(shape.rows - 2, 0, object, Image<float>(object.shape, 5)); };
+    result.give_object = [&](const PartSink& sink) {
+        sink({{shape.rows - 2, 0, object.shape}, object, Image<float>(object.shape, 5)});
+    };
     result.probe = {Image<Complex>({2, 2})};
     const PendingFile pending(std::filesystem::temp_directory_path() / cat("ptycho-large-", getpid()));
     write_result(pending.path(), result);

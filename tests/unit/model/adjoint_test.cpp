@@ -94,7 +94,7 @@ void check_adjoint(const Vector& x, const Vector& of_x, const Vector& y, const V
 reference::Problem adjoint_problem(int which) { return reference::awkward_problems().at(which); }
 
 TEST_CASE("the probe's update is the adjoint of shifting it and transmitting it", "[backend][adjoint]") {
-    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 5));
+    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 7));
     const bool shift_alone = GENERATE(true, false);
     INFO(problem.name << (shift_alone ? ", through no sample" : ""));
     AdjointRig rig(problem);
@@ -112,7 +112,7 @@ TEST_CASE("the probe's update is the adjoint of shifting it and transmitting it"
 }
 
 TEST_CASE("the object's update is the adjoint of transmitting through it", "[backend][adjoint]") {
-    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 5));
+    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 7));
     INFO(problem.name);
     AdjointRig rig(problem);
     const Vector probe = rig.noise(Field::probe);
@@ -132,7 +132,7 @@ TEST_CASE("the object's update is the adjoint of transmitting through it", "[bac
 }
 
 TEST_CASE("propagating back from the detector is the adjoint of propagating to it", "[backend][adjoint]") {
-    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 5));
+    const auto problem = adjoint_problem(GENERATE(0, 1, 4, 5, 7));  // 5 is in the near field
     INFO(problem.name);
     AdjointRig rig(problem);
     // With the ways there and back F and B, 1 - B M F is its own adjoint for a random mask M only if B is F's.
