@@ -128,7 +128,8 @@ void TiffFile::read(std::uint64_t page, Region region, const PixelRules& rules, 
         if (std::cmp_less(got, (part.end_row() - place.row) * row_bytes)) fail(take_tiff_error());
         for (int r = part.row; r < part.end_row(); ++r) {
             const std::uint8_t* row = &stored[(r - place.row) * row_bytes];
-            for (std::size_t c = 0; bits && c < unpacked.size(); ++c) unpacked[c] = (row[c / 8] & (0x80U >> c % 8)) != 0 ? 1 : 0;
+            for (std::size_t c = 0; bits && c < unpacked.size(); ++c)
+                unpacked[c] = (row[c / 8] & (0x80U >> c % 8)) != 0 ? 1 : 0;
             convert_pixels(
                 type, rules, (bits ? unpacked.data() : row) + (part.column - place.column) * type.bytes,
                 pixels.subspan(region.shape.index(r - region.row, part.column - region.column), part.shape.columns));

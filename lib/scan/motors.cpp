@@ -123,7 +123,8 @@ private:
             return from_matrix(file_.named(settings_.dataset, "input.positions.dataset"), "", false);
         if (const auto translation = file_.file.find_first(file_.format.translations))
             return from_matrix(*translation, "m", true);
-        if (x.given() || (file_.file.kind() == FileKind::npy && !settings_.file.empty())) return from_matrix(only_matrix(), "", false);
+        if (x.given() || (file_.file.kind() == FileKind::npy && !settings_.file.empty()))
+            return from_matrix(only_matrix(), "", false);
         if (!file_.format.row_column_series.empty()) return from_chunks();
         for (const auto& [x_place, y_place] : file_.format.motors)
             if (file_.file.find(x_place.path) && file_.file.find(y_place.path))

@@ -22,7 +22,10 @@ def frame_residuals(result, frames):
     background = result.dataset("background", 0)
     shapes = result.dataset("probe/variation/shapes", np.zeros((0, height, width)))
     weights = result.dataset("probe/variation/weights", np.zeros((len(frames), 0)))
-    slices, near_field_m = result.dataset("object/slices", result.object[None]), result.dataset("propagation_distance", 0)
+    slices, near_field_m = (
+        result.dataset("object/slices", result.object[None]),
+        result.dataset("propagation_distance", 0),
+    )
     residuals = np.full(len(frames), np.nan)
     for j in np.flatnonzero(np.isfinite(result.positions_px[:, 0])):
         r, c = whole = np.rint(result.positions_px[j]).astype(int)

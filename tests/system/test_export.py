@@ -75,7 +75,9 @@ def test_a_stack_is_aligned_and_has_its_angles(program, solved):
 
 def test_a_stack_has_one_pixel_and_keeps_absorption(program, small, solved):
     darker = small.edited(program, {f"{DETECTOR}/data": small.frames // 4})
-    coarse = program.reconstruct(darker, {"probe.file": solved.path, "input.crop": 24, "input.center_px": [16, 16], **steps(ml=80)})
+    coarse = program.reconstruct(
+        darker, {"probe.file": solved.path, "input.crop": 24, "input.center_px": [16, 16], **steps(ml=80)}
+    )
     amplitude = export(program, solved.path, coarse.path, "--scale", "beam")[2]
     assert np.nanmean(amplitude[1]) / np.nanmean(amplitude[0]) == pytest.approx(0.5, rel=0.03)
     assert np.nanmedian(abs(2 * amplitude[1] - amplitude[0])) < 0.03
@@ -92,7 +94,9 @@ def test_only_an_earlier_export_is_replaced(program):
 def test_the_focus_is_reported_and_inspect_describes_a_result(program, small, solved):
     report = json.loads(program.run("inspect", solved.path, "--json").stdout)
     assert report["probe_defocus_m"] == pytest.approx(small.defocus_m, rel=0.1)
-    assert report["probe_width_m"] == pytest.approx(0.4 * 32 * report["pixel_m"][0], rel=0.3)
+    light, at = abs(solved.probe[0]) ** 2 / np.sum(abs(solved.probe) ** 2), np.indices((32, 32))
+    radius_m = np.hypot(*(at - np.sum(at * light, (1, 2), keepdims=True))) * report["pixel_m"][0]
+    assert light[2 * radius_m <= report["probe_width_m"]].sum() == pytest.approx(0.9, abs=0.01)
     assert "verdict           good" in program.run("inspect", solved.path).stdout
 
 

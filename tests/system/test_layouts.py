@@ -201,7 +201,12 @@ def test_lzf_needs_no_plugin(program, small, checked):
 
 def test_bitshuffle_with_zstandard_needs_no_plugin(program, small):
     """The chunks are packed here, as an older plugin that is asked for Zstandard leaves it out."""
-    packing = {"shape": small.frames.shape, "dtype": "<u4", "chunks": (1, 32, 32), **hdf5plugin.Bitshuffle(cname="zstd")}
+    packing = {
+        "shape": small.frames.shape,
+        "dtype": "<u4",
+        "chunks": (1, 32, 32),
+        **hdf5plugin.Bitshuffle(cname="zstd"),
+    }
     zstd, room = ctypes.CDLL("libzstd.so.1"), ctypes.create_string_buffer(8192)
     with h5py.File(source := small.edited(program, {DATA: packing}), "a") as file:
         for j, frame in enumerate(small.frames):
@@ -213,7 +218,10 @@ def test_bitshuffle_with_zstandard_needs_no_plugin(program, small):
 
 @pytest.mark.parametrize(("applied", "factor"), [(0, 2), (1, 1)])
 def test_an_eiger_flat_field_is_applied_once(program, small, applied, factor):
-    extra = {f"{EIGER}/detectorSpecific/flatfield": np.full((45, 43), 2.0), f"{EIGER}/flatfield_correction_applied": applied}
+    extra = {
+        f"{EIGER}/detectorSpecific/flatfield": np.full((45, 43), 2.0),
+        f"{EIGER}/flatfield_correction_applied": applied,
+    }
     report = program.inspect(*forms.eiger(program, small, extra=extra))
     assert (report["total_counts"], report["warnings"]) == (factor * small.frames.sum(), [])
 

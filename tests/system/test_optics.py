@@ -36,7 +36,9 @@ def test_near_field(program, near, split):
 
 def test_a_cone_beam_is_a_magnified_parallel_one(program, near):
     with h5py.File(near.path) as file:
-        distance_m, pixel_m = (file[f"entry_1/instrument_1/detector_1/{name}"][()] for name in ("distance", "x_pixel_size"))
+        distance_m, pixel_m = (
+            file[f"entry_1/instrument_1/detector_1/{name}"][()] for name in ("distance", "x_pixel_size")
+        )
     cone = {"geometry.distance_m": 100 * distance_m, "geometry.detector_pixel_m": 100 * pixel_m}
     cone["geometry.focus_m"] = 100 * distance_m / 99
     brief = {**NEAR, **steps(ap=5)}
@@ -53,7 +55,9 @@ def test_inspect_tells_of_the_near_field(program, near):
 @pytest.mark.parametrize("split", SPLITS)
 def test_slices(program, thick, split):
     (scan, keys), (settings, ranks) = thick, SPLITS[split]
-    result = program.reconstruct(scan.path, {**keys, **settings, **steps(dm=40, ml=150), "partition.joint_rounds": 1}, ranks=ranks)
+    result = program.reconstruct(
+        scan.path, {**keys, **settings, **steps(dm=40, ml=150), "partition.joint_rounds": 1}, ranks=ranks
+    )
     assert np.allclose(result.dataset("object/slices").prod(0), result.object, atol=1e-5)
     assert misfit(result, scan.frames) == pytest.approx(result.summary["misfit"], rel=0.01)
     assert object_error(result, scan) < 0.03

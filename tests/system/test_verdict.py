@@ -64,7 +64,9 @@ def test_a_steady_beam_gets_the_plain_model_and_is_good(program, plain):
 def test_what_the_beam_needs_is_chosen(program, flags, needed):
     result = program.reconstruct(Scan.simulated(program, *SIZE, *flags.split()).path, {})
     # In a short trial, a background also stands in for the tails of a second mode.
-    assert needed <= chosen(result) <= needed | {"refine_positions"} | ({"fit_background"} if "modes" in needed else set())
+    assert (
+        needed <= chosen(result) <= needed | {"refine_positions"} | ({"fit_background"} if "modes" in needed else set())
+    )
     assert result.summary["verdict"] == "good"
 
 

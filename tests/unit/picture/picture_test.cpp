@@ -23,7 +23,7 @@ Tile strip_of_object(int first_column, int columns, Complex factor) {
     tile.estimate.object = Image<Complex>(tile.region.shape);
     for_each_pixel(tile.region.shape, [&](int r, int c) {
         const auto x = static_cast<float>(first_column + c);
-        tile.estimate.object(r, c) = factor * std::polar(1 + 0.01F * x, 0.03F * x + 0.01F * static_cast<float>(r));
+        tile.estimate.object(r, c) = factor * std::polar(1 + 0.01F * x, 0.001F * x * x + 0.01F * static_cast<float>(r));
     });
     return tile;
 }
