@@ -23,7 +23,7 @@ LAYER_OF = {folder: number for number, folders in enumerate(LAYERS, 1) for folde
 # scripts/gpu-check builds these on a node that has only a compiler and the GPU's toolkit.
 BARE_FOLDERS = {"core", "model", "gpu", "verify"}
 SYSTEM_HEADER = re.compile(
-    r"[a-z_0-9]+|sys/\w+\.h|(dlfcn|fcntl|iconv|immintrin|malloc|omp|poll|pthread|sched|unistd)\.h"
+    r"[a-z_0-9]+|sys/\w+\.h|(dlfcn|fcntl|iconv|immintrin|glob|malloc|omp|poll|pthread|sched|unistd)\.h"
 )
 GPU_HEADER = re.compile(r"(CL|hip|hipfft|nvtx3)/.*|(cuda\w*|cufft|hipfft|nvml|vkFFT)\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')

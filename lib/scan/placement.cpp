@@ -54,20 +54,22 @@ void require_plausible(const std::vector<Point>& positions_px, Point extent_m, c
     if (!far.empty()) scan.notes.warn(about_strays);
 
     const double step_px = scan_step(positions_px);
+// Far-field pixels are much smaller than a near-field scan's.
+const char* if_near_field = scan.geometry.propagation_m > 0 ? "" : "; a scan looks like this too if it is near field (geometry.near_field)";
     const double window = std::min(frame.rows, frame.columns);
     scan.notes.fact("scan step",
                     cat(length_text(step_px * scan.geometry.pixel_m.row), ", or ", rounded(step_px), " pixels"),
                     "the holes between the positions");
     if (step_px > std::max(frame.rows, frame.columns))
         throw Obstacle(start, ", and are ", rounded(step_px), " apart, so windows of ", frame, " do not overlap; ",
-                       check_unit, ", or mend the geometry");
+                       check_unit, ", or mend the geometry", if_near_field);
     // The frames sample a probe well only if it is no wider than that.
     const double overlap = 1 - step_px / (window / 2);
     scan.notes.fact("overlap", cat(rounded(100 * std::max(overlap, 0.0), 2), "%"),
                     "the step, for a probe half as wide as the window");
     if (overlap < 0.5)
         scan.notes.warn("there is little overlap: the step is ", rounded(step_px), " pixels in a window of ", frame,
-                        "; check the positions' unit and the geometry, and bin less");
+                        "; check the positions' unit and the geometry, and bin less", if_near_field);
     if (std::min(extent_px.row, extent_px.column) < 1)
         scan.notes.warn("the positions lie on one line; check input.positions.x and .y");
 }

@@ -47,7 +47,8 @@ def test_the_phase_comes_out_flat_and_unwrapped_with_its_pixel_size(program, sol
     row, column, rows, columns = report["region_px"]
     assert 30 < rows < len(shape) - 10
     truth = shape[row : row + rows, column : column + columns]
-    assert np.nanmax(abs(phase + 8 * truth)) < 0.03 and np.nanmax(abs(amplitude - 1 + 0.3 * truth)) < 0.01
+    assert np.nanmax(abs(phase + 8 * truth)) < 0.03
+    assert np.nanmax(abs(amplitude - 1 + 0.3 * truth)) < 0.01
     with tifffile.TiffFile(program.folder / "out/phase.tif") as file:
         tags = file.pages[0].tags
         assert tags["ResolutionUnit"].value == tifffile.RESUNIT.CENTIMETER
@@ -118,7 +119,8 @@ def test_other_programs_arrays_are_starts(program, small, solved, writer):
         else:
             file.update({"probe": probe[None], "object": obj[None]})
     result = program.reconstruct(small.path, {**files, "probe.update": False, **steps(ap=1)})
-    assert np.allclose(result.probe, probe) and result.summary["misfit"] < 1.2 * solved.summary["misfit"]
+    assert np.allclose(result.probe, probe)
+    assert result.summary["misfit"] < 1.2 * solved.summary["misfit"]
 
 
 def test_an_unclear_array_is_asked_for(program, small, solved):

@@ -50,7 +50,8 @@ def test_subsets_are_solved_as_their_frames_come(program, long, ranks):
     detector.finish()
     job.communicate()
     result = Result(program.folder / "live.cxi")
-    assert result.same_bits(detector.whole) and result.summary["warnings"] == detector.whole.summary["warnings"]
+    assert result.same_bits(detector.whole)
+    assert result.summary["warnings"] == detector.whole.summary["warnings"]
 
 
 def test_a_job_that_waits_can_be_stopped_and_resumed(program, long):
@@ -63,7 +64,8 @@ def test_a_job_that_waits_can_be_stopped_and_resumed(program, long):
     detector.finish()
     program.run("reconstruct", "-i", detector.master, "-o", "live.cxi", settings=detector.settings)
     result = Result(program.folder / "live.cxi")
-    assert result.summary["resumed"] and result.same_bits(detector.whole)
+    assert result.summary["resumed"]
+    assert result.same_bits(detector.whole)
 
 
 @pytest.mark.parametrize(("ranks", "mode"), [(1, "stitch"), (2, "stitch"), (2, "coupled")])
@@ -72,7 +74,8 @@ def test_a_scan_that_stops_early_gives_what_came(program, long, ranks, mode):
     settings = {**detector.settings, "input.follow_s": 0.3, "partition.mode": mode, "partition.subsets": "auto"}
     result = program.reconstruct(detector.master, settings, ranks=ranks)
     assert "the first 225 of its 675 frames" in " ".join(result.summary["warnings"])
-    assert np.isfinite(result.positions_px[:, 0]).sum() == 225 and result.summary["misfit"] < 0.002
+    assert np.isfinite(result.positions_px[:, 0]).sum() == 225
+    assert result.summary["misfit"] < 0.002
 
 
 def test_a_swmr_file_is_followed_from_before_it_exists(program, long):

@@ -244,7 +244,8 @@ def test_exposures_show_in_the_axes_or_are_suggested(program, small, given):
     at = program.reconstruct(write(program.path(".h5"), {"data": twice.reshape(144, 2, 32, 32)}), given).positions_px
     assert np.array_equal(at[::2], at[1::2])
     advice = program.refusal(write(program.path(".h5"), {"data": twice}), given)
-    assert "input.positions.exposures=2" in advice and "input.range" not in advice
+    assert "input.positions.exposures=2" in advice
+    assert "input.range" not in advice
 
 
 def test_a_crop_beyond_the_frame_is_masked(program, small):

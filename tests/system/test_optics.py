@@ -48,7 +48,8 @@ def test_a_cone_beam_is_a_magnified_parallel_one(program, near):
 def test_inspect_tells_of_the_near_field(program, near):
     assert "look like near field" in " ".join(program.inspect(near.path, {})["warnings"])
     report = program.inspect(near.path, NEAR)
-    assert report["warnings"] == [] and report["facts"]["Fresnel number"][0]["value"].startswith("0.0625")
+    assert report["warnings"] == []
+    assert report["facts"]["Fresnel number"][0]["value"].startswith("0.0625")
     assert "undersampled" in " ".join(program.inspect(near.path, {**NEAR, "geometry.distance_m": 1})["warnings"])
 
 
@@ -65,7 +66,8 @@ def test_slices(program, thick, split):
 
 def test_one_slice_is_not_enough_and_the_verdict_says_so(program, thick):
     result = program.reconstruct(thick[0].path, {**thick[0].start, **steps(dm=40, ml=150)})
-    assert object_error(result, thick[0]) > 0.06 and "object.slices" in " ".join(result.summary["warnings"])
+    assert object_error(result, thick[0]) > 0.06
+    assert "object.slices" in " ".join(result.summary["warnings"])
 
 
 def test_slices_resume_and_are_exported(program, thick):
@@ -73,7 +75,8 @@ def test_slices_resume_and_are_exported(program, thick):
     job = Job(program, thick[0].path, settings)
     job.stop(job.has("first-1.before"))
     result, unbroken = job.finish()[0], Job(program, thick[0].path, settings).finish()[0]
-    assert result.summary["resumed"] and result.same_bits(unbroken)
+    assert result.summary["resumed"]
+    assert result.same_bits(unbroken)
     for k in "01":
         program.run("export", result.path, "--slice", k, "-o", k)
     assert np.nanstd(np.subtract(*(tifffile.imread(program.folder / k / "phase.tif") for k in "01"))) > 0.05

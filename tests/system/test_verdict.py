@@ -189,4 +189,5 @@ def test_large_frames_are_tried_on_their_middle(program):
 )
 def test_a_stretched_picture_that_fits_well_is_not_called_good(program, plain, settings):
     result = program.reconstruct(plain.path, settings)
-    assert result.summary["verdict"] != "good" and "scale" in said(result)
+    assert result.summary["verdict"] != "good"
+    assert "scale" in said(result)
