@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "config/config.hpp"
 #include "config/job_text.hpp"
 #include "config/schema.hpp"
 #include "config/spelling.hpp"

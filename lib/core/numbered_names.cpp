@@ -63,10 +63,11 @@ std::vector<std::string> files_matching(const std::filesystem::path& folder, con
     return names;
 }
 
-std::optional<double> step_between(std::string_view earlier, std::string_view later) {
+std::optional<std::pair<double, double>> numbers_in(std::string_view earlier, std::string_view later) {
     while (!earlier.empty() && !later.empty()) {
         if (leading_digits(earlier) > 0 && leading_digits(later) > 0) {
-            if (const double step = take_number(later) - take_number(earlier); step != 0) return step;
+            if (const std::pair numbers{take_number(earlier), take_number(later)}; numbers.first != numbers.second)
+                return numbers;
         } else if (earlier.front() == later.front()) {
             earlier.remove_prefix(1);
             later.remove_prefix(1);

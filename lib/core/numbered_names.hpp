@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace ptycho {
@@ -18,7 +19,7 @@ void sort_by_numbers(std::vector<std::string>& names);
 /// In numeric order. The folder is taken by the letter. Throws an InputError if there are none.
 std::vector<std::string> files_matching(const std::filesystem::path& folder, const std::string& pattern);
 
-/// By how much the first number that differs between two names grows. None if they differ in other ways before that.
-std::optional<double> step_between(std::string_view earlier, std::string_view later);
+/// The first number that differs between two names, in each. None if they differ in other ways before that.
+std::optional<std::pair<double, double>> numbers_in(std::string_view earlier, std::string_view later);
 
 }  // namespace ptycho

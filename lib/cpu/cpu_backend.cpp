@@ -6,7 +6,6 @@
 #include "core/host.hpp"
 #include "core/stopwatch.hpp"
 #include "core/threads.hpp"
-#include "cpu/cpu_backend.hpp"
 #include "cpu/frame_work.hpp"
 #include "optics/fft.hpp"
 

@@ -7,7 +7,6 @@
 
 #include "core/stopwatch.hpp"
 #include "cpu/frame_work.hpp"
-#include "devices/fft_path.hpp"
 #include "gpu/batching.hpp"
 #include "log/log.hpp"
 #include "verify/benchmark.hpp"

@@ -7,8 +7,6 @@
 #include <map>
 #include <numbers>
 
-#include "gpu/batching.hpp"
-
 namespace ptycho::gpu {
 
 static_assert(LEAST_FUSED_SIDE * LEAST_FUSED_SIDE >= int{MOST_GROUP_SIZE} * THREAD_VALUES,

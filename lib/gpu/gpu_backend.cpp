@@ -4,7 +4,6 @@
 
 #include "core/stopwatch.hpp"
 #include "gpu/batching.hpp"
-#include "gpu/gpu_backend.hpp"
 #include "gpu/launch.hpp"
 #include "gpu/traffic.hpp"
 

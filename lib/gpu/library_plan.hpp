@@ -55,6 +55,7 @@ private:
         const auto call = cat(Library::prefix, name);
         if (result == Library::alloc_failed) fail(call, "the FFT library could not allocate", true);
         // This is all that it says when there is no room to load its code.
+        // NOLINTNEXTLINE(misc-redundant-expression): one library has a single code for both
         if (result == Library::internal_error || result == Library::planning_failed)
             fail(call, "the FFT library failed, and gave no cause", device_.free_bytes() == 0);
         if (result == Library::invalid_size) fail(call, "the FFT library does not support the size", false);

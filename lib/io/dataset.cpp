@@ -64,6 +64,12 @@ Dataset::Dataset(Handle handle, std::filesystem::path file, std::string path)
 
 std::string Dataset::shape_text() const { return cat('(', join(shape_), ')'); }
 
+bool Dataset::may_grow() const {
+    std::vector<hsize_t> most(shape_.size());
+    H5Sget_simple_extent_dims(Handle(H5Dget_space(id())).get(), nullptr, most.data());
+    return !std::ranges::equal(most, shape_);
+}
+
 bool Dataset::is_numeric() const {
     const H5T_class_t kind = H5Tget_class(Handle(H5Dget_type(id())).get());
     return kind == H5T_INTEGER || kind == H5T_FLOAT || kind == H5T_ENUM;

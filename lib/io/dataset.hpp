@@ -41,6 +41,8 @@ public:
     [[nodiscard]] std::string shape_text() const;
     /// Saturates, and does not wrap.
     [[nodiscard]] std::size_t size() const { return size_; }
+    /// Whether its writer may add to it.
+    [[nodiscard]] bool may_grow() const;
     [[nodiscard]] bool is_numeric() const;
     /// Whether the values are the compound {r, i} of floating-point numbers.
     [[nodiscard]] bool is_complex() const;

@@ -61,7 +61,7 @@ fs::path linked_file(const fs::path& parent, const fs::path& name) {
     std::error_code ignored;
     if (name.is_absolute() && fs::exists(name, ignored)) return name;
     const fs::path relative = name.is_absolute() ? name.filename() : name;
-    const fs::path beside = parent.parent_path() / relative;
+    fs::path beside = parent.parent_path() / relative;
     // PtyPy stores the way from its working directory, to a file that lies beside the parent.
     for (const fs::path& candidate :
          {beside, fs::canonical(parent, ignored).parent_path() / relative, parent.parent_path() / name.filename()})

@@ -14,7 +14,7 @@ namespace {
 /// Each rank that can read takes one run of the frames. All ranks get the totals.
 std::vector<FrameTotals> measure_frames(const Job& job, const FrameMeter& meter) {
     const FrameList all = first_frames(job.scan.at_hand);
-    const std::size_t share = divide_up<std::size_t>(all.size(), job.config.input.read_on_root ? 1 : job.world.size());
+    const auto share = divide_up<std::size_t>(all.size(), job.config.input.read_on_root ? 1 : job.world.size());
     const auto mine = block_of(std::span(all), share * job.world.rank(), share);
     const std::size_t pixels = job.model().frame.size();
     std::vector<FrameTotals> totals(mine.size());

@@ -51,7 +51,7 @@ template <class Values>
 auto as_floats(Values&& values) {
     using Value = std::remove_reference_t<decltype(*values.data())>;
     using Float = std::conditional_t<std::is_const_v<Value>, const float, float>;
-    return std::span(reinterpret_cast<Float*>(values.data()), values.size() * (sizeof(Value) / sizeof(Float)));
+    return std::span(reinterpret_cast<Float*>(values.data()), std::span(values).size_bytes() / sizeof(float));
 }
 
 }  // namespace ptycho

@@ -44,8 +44,10 @@ double width_m(const Probe& probe, Point pixel_m) {
     });
     std::ranges::sort(by_radius);
     double left = 0.9 * total;
-    for (const auto& [squared, light] : by_radius)
-        if ((left -= light) <= 0) return 2 * std::sqrt(squared);
+    for (const auto& [squared, light] : by_radius) {
+        left -= light;
+        if (left <= 0) return 2 * std::sqrt(squared);
+    }
     return 0;
 }
 

@@ -10,20 +10,32 @@
 namespace ptycho {
 namespace {
 
-/// A writer may size a dataset before it fills it, and may be in the middle of the last frames.
+/// A writer may size a dataset before it fills it. What it has not written then has no chunk, or reads as zeros.
+bool is_written(h5::FrameStack& stack, std::uint32_t frame) try {
+    std::vector<float> pixels(stack.shape().size());
+    stack.read({&frame, 1}, {0, 0, stack.shape()}, {}, pixels, 1);
+    return std::ranges::any_of(pixels, [](float value) { return value > 0; });
+} catch (const InputError&) {
+    return false;
+}
+
+bool has_source(const h5::FrameStack& stack, std::uint32_t frame) try {
+    stack.require_sources({&frame, 1});
+    return true;
+} catch (const InputError&) {
+    return false;
+}
+
 std::size_t readable_frames(h5::FrameStack& stack, std::size_t known) {
-    const auto numbers = std::views::iota(static_cast<std::uint32_t>(std::min(known, stack.size())),
-                                          static_cast<std::uint32_t>(stack.size()));
-    const auto end = std::ranges::partition_point(numbers, [&](std::uint32_t frame) {
-        try {
-            float pixel = 0;
-            stack.read({&frame, 1}, {stack.shape().rows - 1, stack.shape().columns - 1, {1, 1}}, {}, {&pixel, 1}, 1);
-            return true;
-        } catch (const InputError&) {
-            return false;
-        }
-    });
-    return end == numbers.end() ? stack.size() : *end;
+    const auto first = static_cast<std::uint32_t>(std::min(known, stack.size()));
+    // Of several writers that take turns, one may lag.
+    std::uint32_t end = first;
+    while (end < stack.size() && has_source(stack, end)) ++end;
+    if (end == first || is_written(stack, end - 1)) return end;
+    const auto numbers = std::views::iota(first, end);
+    return first +
+           (std::ranges::partition_point(numbers, [&](std::uint32_t frame) { return is_written(stack, frame); }) -
+            numbers.begin());
 }
 
 }  // namespace

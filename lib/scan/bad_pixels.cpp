@@ -69,6 +69,44 @@ void find_photon(const std::vector<float>& frame, PixelSurvey& survey) {
     }
 }
 
+bool is_stuck(const Image<float>& range, int row, int column) {
+    if (range(row, column) > 0) return false;
+    const std::vector<float> ranges = values_around(range, row, column);
+    return ranges[ranges.size() / 2] > 0;
+}
+
+/// `range` is from the lowest to the highest value that each pixel had in the `used` frames.
+void find_flaws(const Image<float>& range, double used, PixelSurvey& survey) {
+    const Shape shape = range.shape;
+    const Image<float>& level = survey.mean;
+    const double photon = survey.photon;
+    const Image<float> with_zeros = level;
+    std::vector<bool> dead(shape.size());
+    for (const bool rows : {true, false}) mark_dead_lines(level, rows, 100 * photon / used, dead);
+    for (std::uint32_t i = 0; i < dead.size(); ++i) {
+        if (!dead[i]) continue;
+        survey.dead.push_back(i);
+        survey.mean.values[i] = -1;
+    }
+
+    for_each_pixel(shape, [&](int r, int c) {
+        const auto i = static_cast<std::uint32_t>(shape.index(r, c));
+
+        if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon)) return;
+        std::vector<float> near = values_around(level, r, c);
+        if (near.size() < 3) near = values_around(with_zeros, r, c);
+        if (near.size() < 3) return;
+        if (level(r, c) == 0) {
+            if (near[near.size() * 5 / 8] * used >= 50 * photon) survey.dead.push_back(i);
+            return;
+        }
+
+        if (level(r, c) > 30 * near[near.size() / 4] + 5 * photon || (used >= 12 && is_stuck(range, r, c)))
+            survey.hot.push_back(i);
+    });
+    std::ranges::sort(survey.dead);
+}
+
 }  // namespace
 
 PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
@@ -96,36 +134,7 @@ PixelSurvey survey_pixels(Shape shape, std::size_t frames, std::size_t most,
 
     PixelSurvey survey{mean.mean(), {}, {}, 1, {}};
     find_photon(read(usual_frame), survey);
-    const Image<float>& level = survey.mean;
-    const double photon = survey.photon;
-    const Image<float> with_zeros = level;
-    std::vector<bool> dead(shape.size());
-    for (const bool rows : {true, false}) mark_dead_lines(level, rows, 100 * photon / used, dead);
-    for (std::uint32_t i = 0; i < dead.size(); ++i) {
-        if (!dead[i]) continue;
-        survey.dead.push_back(i);
-        survey.mean.values[i] = -1;
-    }
-
-    for_each_pixel(shape, [&](int r, int c) {
-        const auto i = static_cast<std::uint32_t>(shape.index(r, c));
-
-        if (level(r, c) < 0 || (level(r, c) > 0 && level(r, c) < 5 * photon)) return;
-        std::vector<float> near = values_around(level, r, c);
-        if (near.size() < 3) near = values_around(with_zeros, r, c);
-        if (near.size() < 3) return;
-        if (level(r, c) == 0) {
-            if (near[near.size() * 5 / 8] * used >= 50 * photon) survey.dead.push_back(i);
-            return;
-        }
-        const auto stuck = [&] {
-            if (used < 12 || range(r, c) > 0) return false;
-            const std::vector<float> ranges = values_around(range, r, c);
-            return ranges[ranges.size() / 2] > 0;
-        };
-        if (level(r, c) > 30 * near[near.size() / 4] + 5 * photon || stuck()) survey.hot.push_back(i);
-    });
-    std::ranges::sort(survey.dead);
+    find_flaws(range, used, survey);
     for (const FrameList* bad : {&survey.hot, &survey.dead})
         for (const auto i : *bad) survey.mean.values[i] = -1;
     return survey;

@@ -87,6 +87,10 @@ public:
         constexpr const char* remedy = ", or set input.monitor=false";
         const bool in_range =
             input_.range.stop.value_or(h5::most_frames) <= std::min(flux->values.size(), frames_.size());
+        if (flux->values.size() < frames_.size() && input_.monitor.file.empty() &&
+            (input_.follow_s > 0 || scan_.files.size() > 1))
+            return notes_.warn(flux->source,
+                               " is not used, as it has only some of the frames; solver.fit_flux makes up for it");
         if (flux->values.size() != frames_.size() && !in_range)
             throw InputError(flux->source, ": the monitor has ", flux->values.size(), " values, but there are ",
                              frames_.size(), " frames; give one for each", remedy);
@@ -111,6 +115,8 @@ private:
     [[nodiscard]] Found find(const Correction& setting, const std::string& key, Paths Format::*usual) const {
         if (!setting.enabled) return {};
         const ScanFile owner = setting.file.empty() ? scan_ : ScanFile(setting.file, input_.channel.value_or(0));
+        if (!setting.file.empty() && owner.files.size() > 1)
+            throw InputError(key, ".file matches ", owner.files.size(), " files; name one");
         Found found{{}, owner.format};
         if (!setting.file.empty() && owner.file.kind() == FileKind::tiff && usual != &Format::monitor)
             return {{}, owner.format, owner.file.path()};

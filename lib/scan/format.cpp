@@ -90,6 +90,7 @@ Format eiger(const h5::File& file, std::size_t channel) {
     add_detector(format, detector);
     format.frames = {"/entry/data/data"};
     format.series = numbered(file, "/entry/data", "data_");
+    if (format.series.empty()) format.frames.push_back(detector + "/data");
     format.photon = {{"/entry/instrument/beam/incident_wavelength", "angstrom"},
                      {"/entry/sample/beam/incident_wavelength", "angstrom"},
                      {"/entry/instrument/beam/incident_energy", "eV"},
@@ -205,7 +206,9 @@ Format recognise(const h5::File& file, std::size_t channel, const std::string& f
     if (file.has("/dp") || file.has("/ppX")) return fold_slice(file);
     Format format;
     if (file.kind() != FileKind::hdf5) format.name = file.kind() == FileKind::npy ? "NumPy" : "TIFF";
-    if (file.has("/entry/instrument/detector") || !numbered(file, "/entry/data", "data_").empty())
+    const std::string usual = "/entry/instrument/detector";
+    const bool of_another = !frames.empty() && NexusGroups(file, "").camera(frames).value_or(usual) != usual;
+    if (!of_another && (file.has(usual) || !numbered(file, "/entry/data", "data_").empty()))
         format = eiger(file, channel);
     add_nexus_classes(file, frames, format);
     return format;

@@ -54,8 +54,9 @@ void require_plausible(const std::vector<Point>& positions_px, Point extent_m, c
     if (!far.empty()) scan.notes.warn(about_strays);
 
     const double step_px = scan_step(positions_px);
-// Far-field pixels are much smaller than a near-field scan's.
-const char* if_near_field = scan.geometry.propagation_m > 0 ? "" : "; a scan looks like this too if it is near field (geometry.near_field)";
+    // Far-field pixels are much smaller than a near-field scan's.
+    const char* if_near_field =
+        scan.geometry.propagation_m > 0 ? "" : "; a scan looks like this too if it is near field (geometry.near_field)";
     const double window = std::min(frame.rows, frame.columns);
     scan.notes.fact("scan step",
                     cat(length_text(step_px * scan.geometry.pixel_m.row), ", or ", rounded(step_px), " pixels"),

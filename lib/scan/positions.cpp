@@ -122,6 +122,9 @@ void require_one_per_frame(const Series& x, const Config::Input& input, const St
     if (count == stored) return;
     const std::string mismatch = cat(x.source, " has ", count, " positions, but there are ", stored, " frames");
     const std::size_t shared = std::min(count, stored);
+    if (count > stored && !frames.late_start.empty() && input.range.stop.value_or(count) > shared)
+        throw InputError(mismatch, ", and the first part is ", frames.late_start,
+                         "; restore any parts before it, or take the positions of the missing frames out of the table");
     if (count > 0 && stored % count == 0 && input.range.stop.value_or(stored) > shared)
         throw InputError(mismatch, "; give one for each frame or, if each point has ", stored / count,
                          " frames in a row, set input.positions.exposures=", stored / count);

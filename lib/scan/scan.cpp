@@ -64,7 +64,12 @@ private:
                 "input.follow_s needs a position for each frame beforehand, and input.read_on=each; leave out ",
                 input_.read_on_root ? "input.read_on" : "input.positions.trigger, and give the planned positions");
         Notes unused;
-        const std::size_t points = read_motors(file_, input_.positions, 0, unused).x.values.size();
+        const Series x = read_motors(file_, input_.positions, 0, unused).x;
+        const std::size_t points = x.values.size();
+        scan_.open_ended = x.may_grow || (input_.positions.file.empty() && input_.file != file_.file.path());
+        if (!frames_.late_start.empty())
+            scan_.notes.warn("the first part is ", frames_.late_start,
+                             "; if any before it are missing, all frames get the wrong positions");
         frames_.stack.expect(points * input_.positions.exposures.value_or(1));
     }
 

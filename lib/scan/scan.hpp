@@ -27,6 +27,7 @@ struct Scan {
     FrameList kept;                   ///< the input's numbers of the frames in use
     std::vector<Point> positions_px;  ///< their windows' corners; empty if there is an obstacle
     std::size_t at_hand = 0;  ///< how many of the first kept frames a start may use: all, unless the scan is followed
+    bool open_ended = false;  ///< whether the positions of a scan that is followed come with its frames
     std::optional<double> angle_deg;
     std::unique_ptr<FrameReader> reader;
     Notes notes;

@@ -16,7 +16,7 @@ Paths only_stacks(const ScanFile& scan) {
     if (scan.file.kind() == FileKind::npy) return scan.file.datasets();
     sort_by_numbers(stacks);
     const auto unrelated = [](const std::string& a, const std::string& b) {
-        return !step_between(a, b) || a.substr(0, a.rfind('/')) != b.substr(0, b.rfind('/'));
+        return !numbers_in(a, b) || a.substr(0, a.rfind('/')) != b.substr(0, b.rfind('/'));
     };
     // Two, such as camera1 and camera2, need not be parts of one scan.
     if (!stacks.empty() && stacks.size() != 2 && scan.format.frames.empty() &&
@@ -95,16 +95,23 @@ void add_series(const ScanFile& scan, const Config::Input& input, h5::FrameStack
 }
 
 /// Calls `add` for each name. Their numbers must count the parts, or the frames, without a gap.
-void add_numbered(const Paths& names, const std::string& where, const h5::FrameStack& stack,
+void add_numbered(const Paths& names, const std::string& where, StoredFrames& found,
                   const std::function<void(const std::string&)>& add) {
+    const h5::FrameStack& stack = found.stack;
+    bool by_parts = true;
+    bool by_frames = true;
     std::size_t frames = 0;  // of the last part
     for (std::size_t k = 0; k < names.size(); ++k) {
         if (k > 0) {
-            const auto step = step_between(names[k - 1], names[k]);
-            if (!step)
+            const auto numbers = numbers_in(names[k - 1], names[k]);
+            if (!numbers)
                 throw InputError(where, names[k - 1], " and ", names[k],
                                  " are not numbered alike; name only the parts of one scan");
-            if (*step != 1 && *step != static_cast<double>(frames))
+            const auto [earlier, later] = *numbers;
+            if (k == 1 && earlier > 1) found.late_start = names.front();
+            by_parts = by_parts && later - earlier == 1;
+            by_frames = by_frames && later - earlier == static_cast<double>(frames);
+            if (!by_parts && !by_frames)
                 throw InputError(where, "there is a gap in the numbers between ", names[k - 1], " and ", names[k],
                                  "; restore the missing part");
         }
@@ -135,7 +142,7 @@ std::string add_file(const ScanFile& scan, const Config::Input& input, StoredFra
     } else {
         parts = only_stacks(scan);
     }
-    add_numbered(parts, scan.file.name() + ": ", frames.stack,
+    add_numbered(parts, scan.file.name() + ": ", frames,
                  [&](const std::string& path) { add_dataset(scan.named(path, "input.frames"), scan, input, frames); });
     return parts.size() == 1 ? scan.file.find(parts.front())->path() : cat(parts.front(), " to ", parts.back());
 }
@@ -156,7 +163,7 @@ StoredFrames find_frames(const ScanFile& scan, const Config::Input& input, Notes
     std::string source;
     const bool follows = input.follow_s > 0;
     try {
-        add_numbered(scan.files, "", frames.stack, [&](const std::string& name) {
+        add_numbered(scan.files, "", frames, [&](const std::string& name) {
             source = add_file(name == scan.file.name() ? scan : ScanFile(name, input.channel.value_or(0), input.frames),
                               input, frames, notes);
         });

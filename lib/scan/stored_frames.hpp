@@ -11,6 +11,7 @@ struct StoredFrames {
     h5::FrameStack stack;
     h5::Extent raster;          ///< the two scan axes, if the frames are stored as a raster
     std::size_t last_axis = 1;  ///< the length of the last of several axes that count frames
+    std::string late_start;     ///< the first of numbered parts, if its number is above 1
 };
 
 /// Finds the frames, and reads none.

@@ -60,6 +60,12 @@ Constraints object_limits(const Schedule& schedule, int slices) {
     return limits;
 }
 
+void extrapolate(Stages& stages, Unknowns unknowns, float momentum) {
+    stages.extrapolate(momentum);
+    if (unknowns.positions != nullptr) unknowns.positions->extrapolate(momentum);
+    if (unknowns.beam != nullptr) unknowns.beam->extrapolate(momentum);
+}
+
 /// One iteration: the i-th of its phase, after `done` in all.
 void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::size_t step, int i, int done) {
     const auto [positions, beam] = unknowns;
@@ -78,13 +84,9 @@ void advance(Stages& stages, const Schedule& schedule, Unknowns unknowns, std::s
     update.corrects_probe = !update.stores && (updates_probe || (fits_beam && model.shapes > 0));
     if (fits_beam && model.background) update.background_floor = poisson_floor * schedule.photon;
 
-    if (descends) {
-        const float momentum =
-            std::min(schedule.steps[step].most_momentum, static_cast<float>(i) / static_cast<float>(i + 3));
-        stages.extrapolate(momentum);
-        if (positions != nullptr) positions->extrapolate(momentum);
-        if (beam != nullptr) beam->extrapolate(momentum);
-    }
+    if (descends)
+        extrapolate(stages, unknowns,
+                    std::min(schedule.steps[step].most_momentum, static_cast<float>(i) / static_cast<float>(i + 3)));
     if (positions != nullptr) stages.move_windows(positions->windows(update.reflection == 0));
     if (beam != nullptr) beam->write(stages);
     traced("exit waves", [&] { stages.update_exit_waves(update); });

@@ -34,7 +34,7 @@ void iterate(Stages& stages, const Schedule& schedule, Unknowns unknowns, Iterat
 void collect_residuals(Stages& stages, IterationState& state);
 
 /// Whether its iterations depend on the exit waves.
-bool reflects(const ScheduleStep& step);
+bool reflects(const ScheduleStep& phase);
 
 /// The sum of squared amplitude errors of the object and probe as they stand.
 double estimate_residual(Stages& stages);

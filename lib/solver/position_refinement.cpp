@@ -88,6 +88,7 @@ std::span<const Window> PositionRefinement::windows(bool recentre) {
 
 void transfer(Archive& archive, PositionRefinement& positions) {
     std::vector<Point> corners_px;
+    corners_px.reserve(positions.windows_.size());
     for (const Window& window : positions.windows_) corners_px.push_back({1.0 * window.row, 1.0 * window.column});
     archive("corners_px", corners_px)("now_px", positions.now_)("before_px", positions.before_);
     archive("at_last_stock_px", positions.at_last_stock_)("map_held", positions.map_held_)("settled",

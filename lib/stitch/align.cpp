@@ -8,7 +8,6 @@
 
 #include "optics/modes.hpp"
 #include "optics/shift.hpp"
-#include "stitch/align.hpp"
 
 namespace ptycho {
 namespace {

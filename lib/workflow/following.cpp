@@ -16,8 +16,7 @@ std::optional<std::size_t> early_end(const Config& config, const Pulse& pulse) {
     Arrivals arrivals(config.input);
     h5::FrameStack stack;
     const auto await = [&](std::size_t count) {
-        if (!arrivals.has(count, stack))
-            log::info(cat("waiting for frame ", count - 1, " of ", config.input.file.string()));
+        if (!arrivals.has(count, stack)) log::info("waiting for frames of " + config.input.file.string());
         for (; !arrivals.has(count, stack) && !arrivals.ended(); stop::obey()) {
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
             pulse(0);
@@ -27,6 +26,11 @@ std::optional<std::size_t> early_end(const Config& config, const Pulse& pulse) {
     await(1);
     stack.close();
     const Scan scan = open_scan(config, {.may_read_frames = false});  // it says why, if nothing came
+    if (scan.open_ended) {
+        log::info("the positions are not known beforehand, so the solve waits until the scan has ended");
+        await(h5::most_frames);
+        return arrivals.count();
+    }
     return await(scan.kept[scan.at_hand - 1] + 1UL) ? std::nullopt : std::optional(arrivals.count());
 }
 

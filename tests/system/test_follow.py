@@ -104,3 +104,26 @@ def test_a_series_waits_for_new_scans(program, small):
             while series.poll() is None and not (program.folder / "out" / name).exists():
                 time.sleep(0.02)
         assert series.stdout.read().count("done") == 2
+
+
+def test_frames_of_a_dataset_that_was_sized_beforehand_are_waited_for(program, long):
+    frames = np.where(np.arange(675)[:, None, None] < 310, long.frames, 0)
+    settings = {**long.brief, **forms.GEOMETRY, **forms.table(program, long), "input.follow_s": 0.2}
+    result = program.reconstruct(forms.write(program.path(".h5"), {"data": frames}), settings)
+    assert "the first 310 of its 675 frames" in " ".join(result.summary["warnings"])
+
+
+def test_positions_that_come_with_the_frames_are_waited_for(program, long):
+    def write_line(k):
+        part = np.s_[225 * k : 225 * k + 225]
+        values = {"data": long.frames[part], "ppX": long.xyz_m[part, 0], "ppY": long.xyz_m[part, 1]}
+        forms.write(program.path(".h5"), values).rename(program.folder / f"line_{k}.h5")
+
+    write_line(0)
+    settings = {**long.brief, **forms.GEOMETRY, "input.follow_s": 2}
+    command = program.command("reconstruct", "line_*.h5", settings=settings)
+    with subprocess.Popen(command, cwd=program.folder, stderr=subprocess.PIPE, text=True) as job:
+        assert any("not known beforehand" in line for line in job.stderr)
+        write_line(1)
+        job.communicate()
+    assert Result(program.folder / "line_result.cxi").summary["frames"] == 450

@@ -163,6 +163,7 @@ def test_a_gap_in_the_numbers_is_an_error(program, small, given, clean):
     assert "gap in the numbers between /camera/line_8" in program.refusal(source, {**given, "input.frames": "/camera"})
     (program.folder / "line_9.h5").unlink()
     assert "line_8.h5 and" in program.refusal("line_*.h5", given)
+    assert "restore any parts before it" in program.refusal("line_[2-8].h5", given)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -8,7 +8,6 @@
 
 #include "catch.hpp"
 #include "devices/backends.hpp"
-#include "devices/fft_path.hpp"
 #include "verify/benchmark.hpp"
 
 namespace ptycho {
