@@ -46,7 +46,8 @@ void print_ranking(const std::vector<OrientationFit>& fits) {
     std::cout << "\nThe settings to paste, on the command line or at the top level of the job file:\n " << flags(0)
               << "\n  " << best.dump().substr(1, best.dump().size() - 2) << ",\n\n";
     if (fits[1].place > 1)
-        std::cout << "The probe of probe.file tells an orientation from its twin, which is turned by 180 degrees.\n";
+        std::cout << "A known probe, or the near field, tells an orientation from its twin, which is turned by 180 "
+                     "degrees.\n";
     else
         std::cout << "No data can tell the two lines of a place apart: one gives the other's object turned by 180 "
                      "degrees, with\n"

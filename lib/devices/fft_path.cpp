@@ -100,6 +100,9 @@ FftVerdict judge_fft_trials(std::span<const FftTrial> trials) {
 std::vector<bool> fft_paths(const Config::Device& wanted, int rank, const Backend& backend, ForwardModel model) {
     const auto pinned = wanted.fuse.at(wanted.fuse.size() == 1 ? 0 : rank);
     const std::string name = backend.info().backend;
+    if (model.propagates() && pinned.value_or(false))
+        throw InputError(
+            "device.fft is \"fused\", but the near field and slices have no fused path; set device.fft=auto");
     if (!backend.can_fuse(model)) {
         if (pinned.value_or(false))
             throw InputError("device.fft is \"fused\", but the ", name, " back end has no fused path for frames of ",

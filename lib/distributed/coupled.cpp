@@ -81,6 +81,7 @@ private:
             if (world_.rank() == rank && rank > 0) world_.receive(part.values, 0);
             if (world_.rank() == rank) own.values = std::move(part.values);
         }
+        own.shape.rows = static_cast<int>(own.values.size() / own.shape.columns);  // slices come stacked
         return own;
     }
 

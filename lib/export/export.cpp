@@ -77,7 +77,10 @@ void write_stack(const ExportOptions& options, std::span<const View> views, Regi
     }
     amplitude_file.commit(options.overwrite);
     phase_file.commit(options.overwrite);
-    if (stack_file) stack_file->commit(options.overwrite);
+    if (stack_file)
+        stack_file->commit(options.overwrite);
+    else if (const fs::path earlier = options.folder / "stack.nx"; options.overwrite && is_our_stack(earlier))
+        fs::remove(earlier);
 }
 
 }  // namespace

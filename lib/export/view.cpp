@@ -154,10 +154,12 @@ void View::find_empty_space(Region field, std::optional<Region> given) {
                 samples.push_back({{1.0 * r, 1.0 * c}, phase.values[i], std::abs(patch.object.values[i])});
         });
     });
-    if (samples.size() < 3)
-        throw InputError(file_.string(), " has nothing well lit where empty space is sought; set --air within rows ",
-                         lit().row, " to ", lit().end_row() - 1, " and columns ", lit().column, " to ",
-                         lit().end_column() - 1);
+    Bounds spread(samples.empty() ? Point{} : samples.front().at);
+    for (const PhaseSample& sample : samples) spread.include(sample.at);
+    if (std::min(spread.extent().row, spread.extent().column) < 2)
+        throw InputError(file_.string(),
+                         " has no 3 x 3 well-lit pixels where empty space is sought; set --air within rows ", lit().row,
+                         " to ", lit().end_row() - 1, " and columns ", lit().column, " to ", lit().end_column() - 1);
     empty_ = given ? fit_empty_space(samples) : ptycho::find_empty_space(samples);
 }
 

@@ -140,6 +140,11 @@ std::string StoredResult::settings() const {
     return saved ? join(saved->texts()) : "";
 }
 
+int StoredResult::slices() const {
+    const auto all = file_.find(result_path::slices);
+    return all && all->shape().size() == 3 ? static_cast<int>(all->shape().front()) : 1;
+}
+
 Shape StoredResult::object_shape() const { return complex_planes(result_part(file_, result_path::object), 2); }
 
 Image<Complex> StoredResult::object(Region region) const {

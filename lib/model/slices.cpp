@@ -35,7 +35,8 @@ Downstream unstack(Image<Complex>& object, int slices) {
 
 Downstream equal_slices(Image<Complex> product, int slices) {
     const float share = 1 / static_cast<float>(slices);
-    for (Complex& value : product.values) value = std::polar(std::pow(std::abs(value), share), std::arg(value) * share);
+    for (Complex& value : product.values)
+        value = std::polar(std::pow(std::abs(value), share), std::sin(std::arg(value)) * share);
     return {static_cast<std::size_t>(slices - 1), product};
 }
 

@@ -17,7 +17,8 @@ Image<Complex> stacked(Image<Complex> product, const Downstream& downstream);
 /// Leaves the product in `object`.
 Downstream unstack(Image<Complex>& object, int slices);
 
-/// Equal slices with that product. Each pixel stands alone, so that the ranks of a coupled solve agree.
+/// Slices with that product, which are equal where its phase is small. A root would tear where the phase wraps, and the
+/// ranks of a coupled solve would not agree on how to unwrap it.
 Downstream equal_slices(Image<Complex> product, int slices);
 
 }  // namespace ptycho

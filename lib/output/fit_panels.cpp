@@ -52,8 +52,8 @@ std::vector<Panel> beam_panels(const FinishedJob& finished) {
     const Mosaic& mosaic = finished.found.mosaic;
     std::vector<Panel> panels;
     if (!job.model().near_field())
-        panels.push_back(focus_panel(mosaic.probe.front(), finished.focus(), job.scan.geometry.pixel_m,
-                                     job.scan.geometry.wavelength_m));
+        panels.push_back(focus_panel(propagated({mosaic.probe.front()}, job.model().to_middle_px2()).front(),
+                                     finished.focus(), job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m));
     if (job.model().background)
         panels.push_back(
             counts_panel(cat("background, with ", rounded(100 * finished.background_share(), 2), "% of the counts"),

@@ -62,6 +62,12 @@ double FinishedJob::probe_variation() const {
     return std::sqrt(sum / static_cast<double>(job.scan.kept.size()) / power(found.mosaic.probe));
 }
 
+Focus FinishedJob::focus() const {
+    const ScanGeometry& geometry = job.scan.geometry;
+    return find_focus(propagated(found.mosaic.probe, job.model().to_middle_px2()), geometry.pixel_m,
+                      geometry.wavelength_m);
+}
+
 double FinishedJob::noise_misfit() const {
     const MisfitSums& sums = found.misfit_sums;
     return std::max(sums.expected, sums.noise) / sums.counts;

@@ -36,9 +36,8 @@ struct FinishedJob {
     [[nodiscard]] double probe_variation() const;
 
     [[nodiscard]] double noise_misfit() const;
-    [[nodiscard]] Focus focus() const {
-        return find_focus(found.mosaic.probe, job.scan.geometry.pixel_m, job.scan.geometry.wavelength_m);
-    }
+    /// The defocus is to the sample's middle.
+    [[nodiscard]] Focus focus() const;
     /// The verdict, and the figures behind it.
     [[nodiscard]] std::string verdict_line() const;
 

@@ -136,9 +136,10 @@ private:
         all.emplace_back("a wrong distance, energy or scale of the positions (ptycho-dm inspect shows them)");
         all.emplace_back("a rotation or a reversed axis (run ptycho-dm orient)");
         const ScanGeometry& geometry = job_.scan.geometry;
-        all.push_back(cat("a sample thicker than the depth of field, ",
-                          length_text(5.2 * geometry.pixel_m.row * geometry.pixel_m.column / geometry.wavelength_m),
-                          " (set object.slices and object.slice_spacing_m, or a smaller input.crop)"));
+        if (config.object.slices == 1)
+            all.push_back(cat("a sample thicker than the depth of field, ",
+                              length_text(5.2 * geometry.pixel_m.row * geometry.pixel_m.column / geometry.wavelength_m),
+                              " (set object.slices and object.slice_spacing_m, or a smaller input.crop)"));
         return join(all, "; ");
     }
 

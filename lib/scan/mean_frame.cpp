@@ -79,7 +79,7 @@ std::vector<std::string> frame_warnings(const Image<float>& mean_frame, bool nea
     const Shape shape = mean_frame.shape;
     std::vector<std::string> warnings;
     const std::size_t masked = std::ranges::count_if(mean_frame.values, [](float value) { return value < 0; });
-    if (2 * masked > shape.size())
+    if (2 * masked > shape.size() && (!near_field || mean_frame(shape.rows / 2, shape.columns / 2) < 0))
         warnings.push_back(
             cat(100 * masked / shape.size(),
                 "% of the pixels are masked; if 0 marks the bad ones in this mask, set input.mask.invert=true"));

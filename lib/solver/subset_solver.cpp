@@ -64,6 +64,7 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
         beam_.emplace(layout, start.times.empty() ? frames : start.times, start.probe, std::move(start.beam),
                       start.left_out);
     if (start.object.values.empty()) start.object = Image<Complex>(layout.object.shape, 1);
+    if (start.object.shape != layout.object.shape) start.downstream = unstack(start.object, layout.model.slices);
     if (const int slices = layout.model.slices;
         slices > 1 && !schedule.steps.empty() && reflects(schedule.steps.front())) {
         start.downstream.assign(slices - 1, Image<Complex>(layout.object.shape, 1));

@@ -11,7 +11,7 @@ namespace ptycho {
 
 /// What a subset starts from.
 struct SubsetStart {
-    Image<Complex> object;  ///< over the region of its frames; empty for 1 everywhere
+    Image<Complex> object;  ///< over its frames' region, perhaps as stacked slices; empty for 1 everywhere
     Probe probe;
     std::vector<Point> positions_px;  ///< empty for the recorded ones
     Beam beam{};

@@ -205,7 +205,13 @@ std::function<Image<Complex>(Region)> stored_object(const Config::ObjectStart& s
                          ") m; use a result of the same area, with the same input.positions keys");
     log::info(cat(source, " covers ", covered, " of the ", scan.positions_px.size(), " positions",
                   grid.coincides() ? "" : cat(", and is resampled from pixels of ", size_text(pixel_m))));
-    return [result, grid](Region region) { return regridded(result, grid, region).object; };
+    std::vector<StoredResult> later;
+    for (int s = 1; s < settings.slices && result.slices() == settings.slices; ++s) later.emplace_back(file, s);
+    return [result, later, grid](Region region) {
+        Downstream downstream;
+        for (const StoredResult& slice : later) downstream.push_back(regridded(slice, grid, region).object);
+        return stacked(regridded(result, grid, region).object, downstream);
+    };
 }
 
 }  // namespace ptycho

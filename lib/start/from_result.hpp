@@ -16,6 +16,7 @@ namespace ptycho {
 Probe stored_probe(const Config::ProbeStart& settings, const ScanGeometry& geometry);
 
 /// Reads any region of the scan's grid from the file, which stays open. It is 1 where the file has nothing lit.
+/// If the file has as many slices as the job, they come stacked.
 std::function<Image<Complex>(Region)> stored_object(const Config::ObjectStart& settings, const Scan& scan);
 
 /// A region of another grid. Where the result has nothing lit, the object is 1 and the illumination 0.

@@ -45,7 +45,7 @@ std::vector<OrientationFit> rank_orientations(const Job& job) {
     });
     const FirstProbe first_probe(job, sample.mean_frame);
     StartSearch search(job, trials, first_probe);
-    const bool known = !job.config.probe.file.empty();
+    const bool known = !job.config.probe.file.empty() || job.model().near_field();  // so that a twin differs
 
     std::vector<Start> starts;
     for (const Orientation turn : {Orientation{}, Orientation{false, true, false}, Orientation{true, false, false},

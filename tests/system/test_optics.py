@@ -1,5 +1,7 @@
 """Near-field scans and thick samples."""
 
+import json
+
 import h5py
 import numpy as np
 import pytest
@@ -62,6 +64,25 @@ def test_slices(program, thick, split):
     assert np.allclose(result.dataset("object/slices").prod(0), result.object, atol=1e-5)
     assert misfit(result, scan.frames) == pytest.approx(result.summary["misfit"], rel=0.01)
     assert object_error(result, scan) < 0.03
+
+
+@pytest.mark.parametrize("split", ["whole", "coupled"])
+def test_slices_go_on_from_a_result_and_from_a_product_whose_phase_wraps(program, thick, split):
+    (scan, keys), (settings, ranks) = thick, SPLITS[split]
+    first = program.reconstruct(scan.path, {**keys, **steps(dm=40, ml=150)})
+    assert first.summary["probe_defocus_m"] == pytest.approx(scan.defocus_m, rel=0.1)
+    keys = {**keys, **settings, "probe.file": first.path}
+    again = program.reconstruct(scan.path, {**keys, "object.file": first.path, **steps(ml=1)}, ranks=ranks)
+    assert again.summary["misfit"] < 1.2 * first.summary["misfit"]
+    np.save(wrapped := program.path(".npy"), -first.object)
+    again = program.reconstruct(scan.path, {**keys, "object.file": wrapped, **steps(ml=200)}, ranks=ranks)
+    assert again.summary["misfit"] < 1.5 * first.summary["misfit"]
+
+
+def test_a_near_field_scan_has_no_twin(program, near):
+    done = program.run("orient", near.path, "--json", settings={**NEAR, "input.positions.scale": -1})
+    best = next(iter(json.loads(done.stdout).values()))[0]["settings"]
+    assert (best["input.transpose"], best["input.flip_rows"], best["input.flip_columns"]) == (False, True, True)
 
 
 def test_one_slice_is_not_enough_and_the_verdict_says_so(program, thick):
