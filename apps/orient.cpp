@@ -65,9 +65,9 @@ void print_ranking(const std::vector<OrientationFit>& fits) {
 void orient(const Communicator& world, const Config& config, bool json) {
     const auto fits = find_orientations(world, config);
     Json report{{"tied_with_best", tied_with_best(fits)}};
-    for (std::size_t i = 0; i < fits.size(); ++i)
+    for (const OrientationFit& fit : fits)
         report["orientations"].push_back(
-            {{"place", fits[i].place}, {"misfit", fits[i].misfit}, {"settings", settings_of(fits[i])}});
+            {{"place", fit.place}, {"misfit", fit.misfit}, {"settings", settings_of(fit)}});
     print_report(world, report, json, [&](const Json& /*report*/) { print_ranking(fits); });
 }
 

@@ -100,8 +100,9 @@ KERNEL void fit_shifts(Batch b, GLOBAL const FrameWindow* windows, GLOBAL const 
     SHARED float room[SHIFT_TERMS * GROUP_SIZE];
     const int slot = GROUP_Y;
     float terms[SHIFT_TERMS] = {0.0f, 0.0f, 0.0f, 0.0f, 0.0f};
-    for (int k = 0; adds && LOCAL_X == 0 && k < SHIFT_TERMS; ++k)
-        terms[k] = shares[share_index(b, slot, FRAME_TERMS + k)];
+    // Each is read by the thread that will store it.
+    for (int k = 0; k < SHIFT_TERMS; ++k)
+        if (adds && LOCAL_X == k) terms[k] = shares[share_index(b, slot, FRAME_TERMS + k)];
     EACH_PIXEL_OF_GROUP(pixel) {
         float2 pull = COMPLEX(0.0f, 0.0f);
         float light = 0.0f;

@@ -122,7 +122,9 @@ void View::align_with(const View& earlier) {
     part = {part.row + (part.shape.rows - most.rows) / 2, part.column + (part.shape.columns - most.columns) / 2, most};
     const Point shift = best_shift(phase_slopes(read(part)), phase_slopes(earlier.read(part)));
     // Any further, and the two have nothing in common.
-    if (!(4 * std::abs(shift.row) < most.rows && 4 * std::abs(shift.column) < most.columns)) return;
+    if (!std::isfinite(shift.squared()) || 4 * std::abs(shift.row) >= most.rows ||
+        4 * std::abs(shift.column) >= most.columns)
+        return;
     shift_px_ = shift;
     grid_.origin_px = grid_.at(shift * -1);
 }

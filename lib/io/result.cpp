@@ -117,6 +117,8 @@ void describe_for_nexus(h5::Writer& file) {
     file.attribute(result_path::entry, "NX_class", "NXentry");
     file.attribute(result_path::entry, "default", "object");
     file.attribute(result_path::process, "NX_class", "NXprocess");
+    file.attribute(cat(result_path::entry, "/instrument_1"), "NX_class", "NXinstrument");
+    file.attribute(cat(result_path::entry, "/instrument_1/source_1"), "NX_class", "NXsource");
     mark_as_plot(file, result_path::object_group, 2);
     mark_as_plot(file, result_path::plot, 2);
     mark_as_plot(file, result_path::probe_group, 3);

@@ -100,7 +100,7 @@ std::vector<std::string> search_and_choose(Job& job, Trials& trials, const First
         note_probe(job, start.guess.keys);
         return {};
     }
-    const std::vector<std::string> rivals = rivals_of(job, search, start);
+    std::vector<std::string> rivals = rivals_of(job, search, start);
     ModelChoice choice = choose_model(job, trials, start);
     trials.end();
 

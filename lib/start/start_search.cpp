@@ -34,6 +34,11 @@ Probe turned(const Probe& probe, Orientation turn) {
     return made;
 }
 
+/// The error, or 0 if it is small. What is being corrected anyway is corrected well.
+double worth_correcting(double error, bool begun, Interval small) {
+    return std::abs(error) > (begun ? small.least : small.most) ? error : 0;
+}
+
 Guess with_defocus_times(Guess guess, double factor) {
     guess.keys.defocus_m = short_number(guess.keys.defocus_m.value_or(0) * factor);
     if (auto& astigmatism = guess.keys.astigmatism_m)
@@ -93,13 +98,12 @@ Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
         if (!std::isfinite(refined.validation)) break;
         const PositionMap map =
             PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
-        // What is being corrected anyway is corrected well.
+
         const bool turned = start.guess.axes.rotation_deg != 0;
         const bool scaled = start.guess.axes.scale != 1;
-        const double angle_deg =
-            may_turn && std::abs(map.rotation_deg()) > (turned ? 0.02 : 0.3) ? map.rotation_deg() : 0;
+        const double angle_deg = may_turn ? worth_correcting(map.rotation_deg(), turned, {0.02, 0.3}) : 0;
         const double mean_scale = std::sqrt(map.scale().row * map.scale().column);
-        const double factor = may_scale && std::abs(mean_scale - 1) > (scaled ? 0.0005 : 0.007) ? mean_scale : 1;
+        const double factor = may_scale ? 1 + worth_correcting(mean_scale - 1, scaled, {0.0005, 0.007}) : 1;
         if (angle_deg == 0 && factor == 1) break;
         Guess guess = is_open(job_.config.probe) ? with_defocus_times(start.guess, factor) : start.guess;
         guess.axes.rotation_deg = std::round(100 * (guess.axes.rotation_deg + angle_deg)) / 100;

@@ -50,7 +50,7 @@ Shape trial_frame(const Image<float>& mean_frame) {
 
 /// Well apart, and away from the rim, beyond which the others see nothing. The positions come nearest first.
 FrameList frames_to_leave_out(std::span<const Point> positions) {
-    const std::size_t inner = divide_up<std::size_t>(positions.size() * 3, 5);
+    const auto inner = divide_up<std::size_t>(positions.size() * 3, 5);
     FrameList chosen;
     std::vector gaps(inner, std::numeric_limits<double>::infinity());
     while (chosen.size() < divide_up<std::size_t>(positions.size(), 10)) {

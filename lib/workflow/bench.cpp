@@ -39,7 +39,7 @@ std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Confi
     const auto add = [&](ForwardModel model, bool stores, bool real) {
         // The distances do not change the work.
         model.slices = config.object.slices;
-        model.subpixel = model.subpixel || model.slices > 1;
+
         if (config.geometry.near_field) model.detector_px2 = {10, 10};
         for (const bool fuse : fft_paths(config.device, rank, *devices.backend, model))
             for (const int batch : options.batches)
@@ -48,12 +48,16 @@ std::vector<BenchCase> bench_cases(const Devices& devices, int rank, const Confi
     };
     constexpr int margin_px = 4;
     if (options.real_case) add({{options.sizes.back(), options.sizes.back()}, 4, true, margin_px}, false, true);
+    std::vector shifts{false, true};
+    if (config.solver.subpixel) shifts = {*config.solver.subpixel};
+    if (options.refine || config.object.slices > 1) shifts = {true};
+    const int margin = options.refine ? margin_px : 0;
+    const std::vector<int> counts = options.modes.empty() ? std::vector{config.probe.modes.value_or(1)} : options.modes;
     for (const int size : options.sizes)
-        for (const int modes : options.modes.empty() ? std::vector{config.probe.modes.value_or(1)} : options.modes)
-            for (const bool subpixel : {false, true})
+        for (const int modes : counts)
+            for (const bool subpixel : shifts)
                 for (const std::string& algorithm : options.algorithms)
-                    if (options.refine ? subpixel : config.solver.subpixel.value_or(subpixel) == subpixel)
-                        add({{size, size}, modes, subpixel, options.refine ? margin_px : 0}, algorithm == "dm", false);
+                    add({{size, size}, modes, subpixel, margin}, algorithm == "dm", false);
     return cases;
 }
 

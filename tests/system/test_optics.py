@@ -81,8 +81,15 @@ def test_slices_go_on_from_a_result_and_from_a_product_whose_phase_wraps(program
 
 def test_a_near_field_scan_has_no_twin(program, near):
     done = program.run("orient", near.path, "--json", settings={**NEAR, "input.positions.scale": -1})
-    best = next(iter(json.loads(done.stdout).values()))[0]["settings"]
+    best = json.loads(done.stdout)["orientations"][0]["settings"]
     assert (best["input.transpose"], best["input.flip_rows"], best["input.flip_columns"]) == (False, True, True)
+
+
+def test_bench_times_both(program):
+    settings = {**NEAR, "object.slices": 2, "object.slice_spacing_m": 1e-3}
+    assert (
+        "library" in program.run("bench", "--size", 32, "--frames", 16, "--algorithm", "ml", settings=settings).stdout
+    )
 
 
 def test_one_slice_is_not_enough_and_the_verdict_says_so(program, thick):

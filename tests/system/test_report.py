@@ -56,7 +56,7 @@ def stitched(tmp_path_factory, small):
 def test_the_page_needs_no_other_file_and_shows_what_the_result_holds(stitched):
     page, summary = Page(stitched.path.with_suffix(".html")), stitched.summary
     links = [attrs[key] for one in page.elements.values() for _, attrs in one for key in {"src", "href"} & set(attrs)]
-    assert len(links) == 8
+    assert len(links) == 9
     assert all(link.startswith("data:image/png;base64,") for link in links)
 
     amplitude, phase, _ = (pixels(image["src"])[..., 0] for image in page.find("img", "pictures"))
