@@ -25,7 +25,8 @@ h5::Dataset find_array(const h5::File& file, const std::string& stated, const st
     const auto mentions = [](const std::string& path, const char* word) {
         return lower_case(path).find(word) != std::string::npos;
     };
-    std::erase_if(named, [&](const std::string& path) {
+    std::erase_if(named, [&](const std::string& link) {
+        const std::string path = link + file.find(link)->path();
         const bool probe = mentions(path, "probe") || mentions(path, "illumination");
         const bool object = mentions(path, "obj") || mentions(path, "image_");
         return all.size() == 1 ? (what == "probe" ? object && !probe : probe && !object)

@@ -96,7 +96,7 @@ def test_a_result_of_format_1_still_opens(program):
 @pytest.mark.parametrize(
     ("key", "changes", "words"),
     [
-        ("probe.file", {"process_1/program": None, "probe/data": None}, "set probe.dataset"),
+        ("probe.file", {"process_1/program": None, "probe/data": None}, "not clear which array is the probe"),
         ("object.file", {"process_1/format_version": 99}, "use a newer ptycho-dm"),
         ("probe.file", {"probe/data": np.ones((32, 32), "c8")}, "(modes, rows, columns)"),
         ("probe.file", {"probe/data": np.ones((1, 32, 32))}, "complex numbers"),
