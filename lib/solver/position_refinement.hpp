@@ -22,6 +22,8 @@ public:
     /// To be called at even intervals of a descent. Once the common map has all but stopped changing, it is held, or it
     /// would creep: a change of scale is nearly one of defocus. The frames' own errors then settle in turn.
     void take_stock();
+    /// From now on, the common rotation, scale and shear stay as they are.
+    void hold_map() { map_held_ = true; }
     [[nodiscard]] bool settled() const { return settled_; }
 
     /// x += momentum (x - x at the last call).

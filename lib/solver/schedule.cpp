@@ -20,7 +20,7 @@ void transfer(Archive& archive, Schedule& schedule) {
     Constraints& limits = schedule.constraints;
     archive("steps", schedule.steps)("photon", schedule.photon)("quiets_noise", schedule.quiets_noise)(
         "update_probe", schedule.update_probe);
-    archive("caps_spikes", schedule.caps_spikes);
+    archive("caps_spikes", schedule.caps_spikes)("holds_position_map", schedule.holds_position_map);
     archive("with_first_probe", schedule.with_first_probe)("with_first_positions", schedule.with_first_positions);
     archive("least_amplitude", limits.least_amplitude)("most_amplitude", limits.most_amplitude);
     archive("support_per_row", limits.support_per_row)("support_per_column", limits.support_per_column);

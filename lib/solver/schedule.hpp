@@ -36,6 +36,8 @@ struct Schedule {
     /// A set-up that does not fit the data grows spikes in the object, on which the update of a shifted probe is
     /// unstable. A cap costs the fit nothing, as the probe takes up any scale.
     bool caps_spikes = false;
+    /// Refinement would make up for a poor first probe by stretching and turning the whole scan.
+    bool holds_position_map = false;
 
     [[nodiscard]] int most_iterations() const;
 };

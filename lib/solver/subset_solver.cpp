@@ -77,6 +77,7 @@ SubsetSolver::SubsetSolver(const Schedule& schedule, const Layout& layout, Stage
                         std::ranges::any_of(schedule.steps, reflects));
     if (layout.model.margin_px > 0)
         positions_.emplace(layout, picked(recorded_px, frames), std::move(start.positions_px));
+    if (positions_ && schedule.holds_position_map) positions_->hold_map();
 }
 
 void SubsetSolver::run(const std::function<void()>& after_each) {

@@ -15,7 +15,6 @@ namespace {
 
 /// Any more is no misalignment, but other axes than were meant.
 constexpr double most_corrected_deg = 20;
-constexpr const char* other_defocus = "a defocus of about ";
 
 bool has_default_steps(const Job& job) { return job.config.solver.steps.empty(); }
 
@@ -56,13 +55,21 @@ void note_axes(Job& job, const Axes& axes) {
                          "; solver.refine_positions=false prevents that"));
 }
 
+struct Rival {
+    std::string cause;
+    /// Of one that is only another start: its validation misfit, which a longer solve of the one taken may match.
+    std::optional<double> to_match = std::nullopt;
+};
+
 /// Set-ups that the shadows suggest but that are not taken in silence, if they predict better than the one taken.
-std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const Start& taken) {
-    std::vector<std::string> rivals;
-    const auto consider = [&](const std::optional<Guess>& other, const std::string& cause) {
-        if (const double gain = other ? search.solved({*other}).front().outcome.gain_over(taken.outcome) : 0;
-            gain > 0.1)
-            rivals.push_back(cat(cause, ", which predicts left-out frames ", std::lround(100 * gain), "% better"));
+std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& taken) {
+    std::vector<Rival> rivals;
+    const auto consider = [&](const std::optional<Guess>& other, const std::string& cause, bool only_a_start = false) {
+        if (!other) return;
+        const Outcome outcome = search.solved({*other}).front().outcome;
+        if (const double gain = outcome.gain_over(taken.outcome); gain > 0.1)
+            rivals.push_back({cat(cause, ", which predicts left-out frames ", std::lround(100 * gain), "% better"),
+                              only_a_start ? std::optional(outcome.validation) : std::nullopt});
     };
     consider(search.by_shadows({.turn = {.flip_rows = true}}), "a reversed or swapped axis (run ptycho-dm orient)");
     const auto own = search.by_shadows({});
@@ -70,22 +77,23 @@ std::vector<std::string> rivals_of(const Job& job, StartSearch& search, const St
         consider(own, cat("a rotation of the scan by about ", std::lround(own->axes.rotation_deg),
                           " degrees (run ptycho-dm orient, or set input.positions.rotation_deg)"));
     else if (own && job.config.probe.defocus_m)
-        consider(own, cat(other_defocus, own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"));
+        consider(own, cat("a defocus of about ", own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"),
+                 true);
     // With refinement turned off, nothing else would show an angle or a scale.
     if (const Config::Solver& solver = job.config.solver;
         rivals.empty() && solver.refine_positions == false && solver.subpixel.value_or(true)) {
         const Start straight = search.straightened(taken, true, true);
         if (const double gain = straight.outcome.gain_over(taken.outcome); gain > 0.02)
-            rivals.push_back(
-                cat("a wrong distance, scale or rotation (leave solver.refine_positions at auto): positions scaled by ",
-                    straight.guess.axes.scale, " and turned by ", straight.guess.axes.rotation_deg,
-                    " degrees predict left-out frames ", std::lround(100 * gain), "% better"));
+            rivals.push_back({cat(
+                "a wrong distance, scale or rotation (leave solver.refine_positions at auto): positions scaled by ",
+                straight.guess.axes.scale, " and turned by ", straight.guess.axes.rotation_deg,
+                " degrees predict left-out frames ", std::lround(100 * gain), "% better")});
     }
     return rivals;
 }
 
 /// Notes the settings that the trials find, and the model. Returns the rivals.
-std::vector<std::string> search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
+std::vector<Rival> search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
     const Config& config = job.config;
     const Config::Positions& stated = config.input.positions;
     const bool corrects = has_default_steps(job) && !config.solver.refine_positions &&
@@ -100,7 +108,7 @@ std::vector<std::string> search_and_choose(Job& job, Trials& trials, const First
         note_probe(job, start.guess.keys);
         return {};
     }
-    std::vector<std::string> rivals = rivals_of(job, search, start);
+    std::vector<Rival> rivals = rivals_of(job, search, start);
     ModelChoice choice = choose_model(job, trials, start);
     trials.end();
 
@@ -122,10 +130,10 @@ void validate(Job& job, Trials& trials) {
     Choices& choices = job.choices;
     ForwardModel model = job.model();
     model.subpixel = true;
+    Validation& validation = choices.validation.emplace(trials.yardsticks());
     const Outcome outcome =
         trials.run({model, {}, {{}, choices.initial_probe, {}}, {{Algorithm::dm, 20}, {Algorithm::ml, 60}}});
     trials.end();
-    Validation& validation = choices.validation.emplace(trials.yardsticks());
     validation.misfit = outcome.validation;
     if (!job.config.probe.update || !job.config.probe.file.empty() || !(validation.misfit < validation.mean_frame))
         return;
@@ -155,7 +163,7 @@ bool choose_start(Job& job) {
         return load_patch(job, sample, model);
     };
 
-    std::vector<std::string> rivals;
+    std::vector<Rival> rivals;
     if (tries) {
         Trials trials(job, patch_for_model());
         const bool enough = trials.patch().frames.size() >= std::min(least_frames, job.scan.kept.size());
@@ -175,11 +183,13 @@ bool choose_start(Job& job) {
 
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
     if (auto& validation = job.choices.validation) {
-        // Another defocus is only another start, and cannot beat a longer solve that predicts the frames to their
-        // noise.
-        if (validation->misfit < 1.25 * validation->noise)
-            std::erase_if(rivals, [](const std::string& cause) { return cause.starts_with(other_defocus); });
-        validation->rivals = rivals;
+        for (const Rival& rival : rivals) {
+            if (rival.to_match && validation->misfit < std::max(1.05 * *rival.to_match, 1.25 * validation->noise))
+                continue;
+            validation->rivals.push_back(rival.cause);
+            if (rival.to_match)
+                job.choices.schedule.holds_position_map = job.choices.joint_schedule.holds_position_map = true;
+        }
     }
     return job.model() != stated ||
            std::ranges::any_of(job.choices.found, [](const Setting& one) { return one.key.starts_with("input."); });
