@@ -24,6 +24,7 @@ def test_no_command_flag_key_result_path_or_json_member_of_a_release_has_gone(pr
         ("checkpoint-1", 1, 1, 151, 3, 0.2),
         ("checkpoint-1-coupled", 2, 0, 27, 3, 0.02),
         ("checkpoint-1-default", 1, 1, 143, 1, 0.2),
+        ("checkpoint-2", 1, 1, 77, 3, 0.05),
     ],
 )
 def test_a_stored_checkpoint_resumes_to_the_result_of_its_release(
