@@ -25,6 +25,8 @@ struct Validation {
     double mean_frame = 0;  ///< with the mean frame as their model
     /// Other set-ups that predicted them clearly better, each as a cause and its test, the best first.
     std::vector<std::string> rivals{};
+    /// Likewise, a start that did better only at first.
+    std::string better_start{};
 };
 
 /// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats

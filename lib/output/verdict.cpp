@@ -56,6 +56,10 @@ public:
         } else if (sums_.residual > 1.4 * noise && sums_.residual - noise > 1e-3 * sums_.spread) {
             doubt(cat("the misfit is ", rounded(sums_.residual / noise, 2),
                       " times what photon noise gives; the likely causes: ", causes()));
+        } else if (validation_ && !validation_->better_start.empty()) {
+            doubt(
+                "the start was poor, which can leave slow errors in the phase that no misfit shows; a better one is " +
+                validation_->better_start);
         } else if (weak) {
             doubt(
                 "the signal is weak: the frames differ by little more than their photon noise, so they cannot tell a "

@@ -184,8 +184,10 @@ bool choose_start(Job& job) {
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
     if (auto& validation = job.choices.validation) {
         for (const Rival& rival : rivals) {
-            if (rival.to_match && validation->misfit < std::max(1.05 * *rival.to_match, 1.25 * validation->noise))
+            if (rival.to_match && validation->misfit < std::max(1.05 * *rival.to_match, 1.25 * validation->noise)) {
+                validation->better_start = rival.cause;
                 continue;
+            }
             validation->rivals.push_back(rival.cause);
             if (rival.to_match)
                 job.choices.schedule.holds_position_map = job.choices.joint_schedule.holds_position_map = true;

@@ -191,3 +191,9 @@ def test_a_stretched_picture_that_fits_well_is_not_called_good(program, plain, s
     result = program.reconstruct(plain.path, settings)
     assert result.summary["verdict"] != "good"
     assert "scale" in said(result)
+
+
+def test_a_poor_stated_defocus_is_not_called_good(program, plain):
+    result = program.reconstruct(plain.path, {"probe.defocus_m": plain.defocus_m / 20})
+    assert result.summary["verdict"] != "good"
+    assert "probe.defocus_m=auto" in said(result)
