@@ -193,7 +193,8 @@ def test_a_stretched_picture_that_fits_well_is_not_called_good(program, plain, s
     assert "scale" in said(result)
 
 
-def test_a_poor_stated_defocus_is_not_called_good(program, plain):
-    result = program.reconstruct(plain.path, {"probe.defocus_m": plain.defocus_m / 20})
+def test_a_poor_start_that_fits_to_the_noise_is_not_called_good(program):
+    scan = Scan.simulated(program, "--frames", 324, "--subpixel", "--seed", 22)
+    result = program.reconstruct(scan.path, {"probe.defocus_m": scan.defocus_m / 20})
     assert result.summary["verdict"] != "good"
     assert "probe.defocus_m=auto" in said(result)
