@@ -47,13 +47,13 @@ def attempt(program: Program, scan: Scan, source: Path, settings: dict[str, obje
     return result.summary["verdict"], object_error(result, scan)
 
 
-def main(pairs: int) -> None:
+def main(pairs: int, first_seed: int) -> None:
     counts: Counter[str] = Counter()
     print("| Scan | Error | Verdict | Wrong set-up | Error | Verdict |\n|---|---|---|---|---|---|")
-    for seed in range(pairs):
+    for seed in range(first_seed, first_seed + pairs):
         with tempfile.TemporaryDirectory() as folder:
             program, flags = Program(Path(folder)), SCANS[seed % len(SCANS)]
-            scan = Scan.simulated(program, "--frames", 324, "--subpixel", "--seed", seed + 1, *flags.split())
+            scan = Scan.simulated(program, "--frames", 324, "--subpixel", "--seed", seed, *flags.split())
             set_ups = list(wrong_set_ups(program, scan).items())
             name, set_up = set_ups[seed % len(set_ups)]
             right, error = attempt(program, scan, scan.path, {})
@@ -69,4 +69,6 @@ def main(pairs: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("scripts/bench verdicts", description=__doc__)
     parser.add_argument("--pairs", type=int, default=24)
-    main(parser.parse_args().pairs)
+    parser.add_argument("--first-seed", type=int, default=101)
+    options = parser.parse_args()
+    main(options.pairs, options.first_seed)
