@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <ostream>
+#include <span>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -29,6 +30,13 @@ std::string join(const Range& items, std::string_view separator = ", ") {
         before = separator;
     }
     return out.str();
+}
+
+/// The first twenty, and an ellipsis for any others.
+template <class Range>
+std::string first_few(const Range& items) {
+    constexpr std::size_t most = 20;
+    return items.size() > most ? join(std::span(items).first(most)) + ", ..." : join(items);
 }
 
 std::string rounded(double value, int digits = 3);

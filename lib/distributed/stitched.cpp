@@ -17,8 +17,7 @@ namespace {
 using Numbers = std::vector<std::uint32_t>;
 
 std::string subsets_text(const Numbers& subsets) {
-    return cat(subsets.size() == 1 ? "subset " : "subsets ", join(block_of(std::span(subsets), 0, 20)),
-               subsets.size() > 20 ? ", ..." : "");
+    return cat(subsets.size() == 1 ? "subset " : "subsets ", first_few(subsets));
 }
 
 /// The tiles and the common probe are on rank 0 alone.

@@ -27,6 +27,9 @@ struct Validation {
     std::vector<std::string> rivals{};
     /// Likewise, a start that did better only at first.
     std::string better_start{};
+    /// The share by which refinement would scale the positions as they were taken.
+    double scale_drift = 0;
+    static constexpr double most_scale_drift = 0.01;
 };
 
 /// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats

@@ -45,8 +45,8 @@ void warn_of_blank_frames(const Scan& scan, std::span<const FrameTotals> totals)
     for (std::size_t j = 0; j < totals.size(); ++j)
         if (totals[j].counts <= 0) blank.push_back(scan.kept[j]);
     if (!blank.empty())
-        log::warning(cat(blank.size(), " of the ", totals.size(), " frames are blank, and ignored (",
-                         join(block_of(std::span(blank), 0, 20)), blank.size() > 20 ? ", ..." : "", ')'));
+        log::warning(
+            cat(blank.size(), " of the ", totals.size(), " frames are blank, and ignored (", first_few(blank), ')'));
 }
 
 }  // namespace

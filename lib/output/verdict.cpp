@@ -92,10 +92,16 @@ public:
     }
 
     /// Behind a curved beam, positions that are wrong in common fit nearly as well as the right ones, with a sample
-    /// that
-    /// is stretched and out of focus. Refinement then stops part of the way.
+    /// that is stretched and out of focus. Refinement then stops part of the way.
     void judge_positions() const {
-        if (found_.mosaic.positions_px.empty()) return;
+        if (found_.mosaic.positions_px.empty()) {
+            if (validation_ && std::abs(validation_->scale_drift) > Validation::most_scale_drift)
+                doubt(cat("the positions' scale may be wrong: refinement in a trial changed it by ",
+                          rounded(100 * validation_->scale_drift, 2),
+                          "%, which left-out frames could not confirm; check the distance and the energy "
+                          "(ptycho-dm inspect), or set solver.refine_positions=true"));
+            return;
+        }
         const PositionMap map = PositionMap::between(job_.scan.positions_px, found_.mosaic.positions_px);
         const Point scale = map.scale();
         if (std::max({std::abs(scale.row - 1), std::abs(scale.column - 1), std::abs(map.shear()),
@@ -105,6 +111,27 @@ public:
                       rounded(map.rotation_deg(), 2), " degrees and a shear of ", rounded(map.shear(), 2),
                       "; apply it with input.positions.scale and .rotation_deg, and check the distance, input.bin, and "
                       "that each frame has its own position"));
+    }
+
+    /// A frame that was moved far, and still fits much worse than the others, was recorded out of refinement's reach.
+    void judge_lost_frames() const {
+        const std::vector<Point>& refined = found_.mosaic.positions_px;
+        std::vector<float> misfits = found_.frame_misfits;
+        std::erase_if(misfits, [](float misfit) { return !std::isfinite(misfit); });
+        if (refined.empty() || misfits.empty()) return;
+        const auto median = misfits.begin() + std::ssize(misfits) / 2;
+        std::ranges::nth_element(misfits, median);
+        const double poor = 3 * *median;
+        const double far_px = scan_step(job_.scan.positions_px) / 2;
+        FrameList lost;
+        for (std::size_t j = 0; j < found_.frame_misfits.size(); ++j)
+            if (found_.frame_misfits[j] > poor && (refined[j] - job_.scan.positions_px[j]).squared() > far_px * far_px)
+                lost.push_back(job_.scan.kept[j]);
+        if (lost.size() * 200 > misfits.size())
+            doubt(cat("refinement moved ", lost.size(),
+                      " frames by over half a step and found no place where they fit (", first_few(lost),
+                      "); check that each frame has its own position, and then raise "
+                      "solver.max_correction_px or list them in input.exclude"));
     }
 
     void judge_raster() const {
@@ -162,6 +189,7 @@ void judge(const Job& job, const Reconstruction& found, Diagnostics& diagnostics
     judge.judge_fit();
     judge.judge_probe();
     judge.judge_positions();
+    judge.judge_lost_frames();
     judge.judge_raster();
 }
 

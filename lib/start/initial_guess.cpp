@@ -61,8 +61,8 @@ struct Rival {
     std::optional<double> to_match = std::nullopt;
 };
 
-/// Set-ups that the shadows suggest but that are not taken in silence, if they predict better than the one taken.
-std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& taken) {
+/// Set-ups that are too far from the stated one to be taken in silence, if they predict better than the one taken.
+std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& taken, double noise) {
     std::vector<Rival> rivals;
     const auto consider = [&](const std::optional<Guess>& other, const std::string& cause, bool only_a_start = false) {
         if (!other) return;
@@ -79,6 +79,12 @@ std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& t
     else if (own && job.config.probe.defocus_m)
         consider(own, cat("a defocus of about ", own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"),
                  true);
+    // So far from the right scale, as with a wrong binning, refinement hardly drifts towards it.
+    for (const double factor : {0.5, 2.0})
+        if (rivals.empty() && taken.outcome.validation > 1.3 * noise && !job.model().near_field())
+            consider(search.rescaled(taken.guess, factor),
+                     cat("a wrong distance, pixel size or unit (ptycho-dm inspect shows them): positions scaled by ",
+                         rounded(taken.guess.axes.scale * factor, 2)));
     // With refinement turned off, nothing else would show an angle or a scale.
     if (const Config::Solver& solver = job.config.solver;
         rivals.empty() && solver.refine_positions == false && solver.subpixel.value_or(true)) {
@@ -92,8 +98,14 @@ std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& t
     return rivals;
 }
 
-/// Notes the settings that the trials find, and the model. Returns the rivals.
-std::vector<Rival> search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
+/// What speaks against the start that was taken.
+struct Objections {
+    std::vector<Rival> rivals;
+    double scale_drift = 0;
+};
+
+/// Notes the settings that the trials find, and the model.
+Objections search_and_choose(Job& job, Trials& trials, const FirstProbe& first_probe) {
     const Config& config = job.config;
     const Config::Positions& stated = config.input.positions;
     const bool corrects = has_default_steps(job) && !config.solver.refine_positions &&
@@ -108,8 +120,12 @@ std::vector<Rival> search_and_choose(Job& job, Trials& trials, const FirstProbe&
         note_probe(job, start.guess.keys);
         return {};
     }
-    std::vector<Rival> rivals = rivals_of(job, search, start);
+    std::vector<Rival> rivals = rivals_of(job, search, start, trials.yardsticks().noise);
     ModelChoice choice = choose_model(job, trials, start);
+    // What the plain model lacks, such as a background, also makes refinement drift.
+    if (std::abs(start.scale_drift) > Validation::most_scale_drift && !choice.reasons.empty() &&
+        choice.model.margin_px == 0)
+        start.scale_drift = search.scale_drift({start.guess, choice.outcome}, choice.model);
     trials.end();
 
     if (is_open(config.probe)) note_probe(job, start.guess.keys);
@@ -121,7 +137,7 @@ std::vector<Rival> search_and_choose(Job& job, Trials& trials, const FirstProbe&
     choice.model.subpixel = choice.model.subpixel || start.guess.axes.rotation_deg != 0 || start.guess.axes.scale != 1;
     if (choice.model.subpixel != job.model().subpixel) note(job, "solver.subpixel", true);
     job.choices.model = choice.model;
-    return rivals;
+    return {rivals, start.scale_drift};
 }
 
 /// A solve of the patch with what was chosen. It depends on the settings alone, and not on how they were found, so its
@@ -163,7 +179,7 @@ bool choose_start(Job& job) {
         return load_patch(job, sample, model);
     };
 
-    std::vector<Rival> rivals;
+    Objections objections;
     if (tries) {
         Trials trials(job, patch_for_model());
         const bool enough = trials.patch().frames.size() >= std::min(least_frames, job.scan.kept.size());
@@ -173,7 +189,7 @@ bool choose_start(Job& job) {
                     "the device memory is too small for trial solves; raise device.memory_limit, set probe.defocus_m, "
                     "or make the frames smaller with input.crop");
         });
-        if (enough) rivals = search_and_choose(job, trials, first_probe);
+        if (enough) objections = search_and_choose(job, trials, first_probe);
         place_as_chosen(job);
     }
     const Config::ProbeStart keys = with_found(job.config, job.choices.found).probe;
@@ -183,7 +199,8 @@ bool choose_start(Job& job) {
 
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
     if (auto& validation = job.choices.validation) {
-        for (const Rival& rival : rivals) {
+        validation->scale_drift = objections.scale_drift;
+        for (const Rival& rival : objections.rivals) {
             if (rival.to_match && validation->misfit < std::max(1.05 * *rival.to_match, 1.25 * validation->noise)) {
                 validation->better_start = rival.cause;
                 continue;

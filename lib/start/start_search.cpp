@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "core/text.hpp"
-#include "solver/position_map.hpp"
 
 namespace ptycho {
 namespace {
@@ -45,6 +44,28 @@ Guess with_defocus_times(Guess guess, double factor) {
         astigmatism = Point{short_number(astigmatism->row * factor), short_number(astigmatism->column * factor)};
     return guess;
 }
+
+double log_scale(const PositionMap& map) { return std::log(map.scale().row * map.scale().column) / 2; }
+
+/// Behind a curved beam, refinement drifts only a part of the way to the right scale. These steps in the scale's
+/// logarithm go to where, by the secant, it would not drift at all.
+class ScaleSteps {
+public:
+    [[nodiscard]] double next(double drift) const {
+        if (step_ == 0 || drift_ == 0) return 2 * drift;
+        const double most = 3 * step_ / drift_;
+        const double slope = (drift_ - drift) / step_;
+        return std::clamp(drift * (slope * most > 1 ? 1 / slope : most), -0.25, 0.25);
+    }
+    void taken(double drift, double step) {
+        drift_ = drift;
+        step_ = step;
+    }
+
+private:
+    double drift_ = 0;
+    double step_ = 0;
+};
 
 }  // namespace
 
@@ -86,34 +107,58 @@ std::optional<Guess> StartSearch::by_shadows(const Axes& axes) const {
 }
 
 Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
+    ScaleSteps scale_steps;
+    for (int round = 0; round < 8; ++round) {
+        const std::optional<PositionMap> map = refined_map(start, job_.model());
+        if (!map) break;
+        const bool turned = start.guess.axes.rotation_deg != 0;
+        const bool scaled = start.guess.axes.scale != 1;
+        const double angle_deg = may_turn ? worth_correcting(map->rotation_deg(), turned, {0.02, 0.3}) : 0;
+        const double drift = log_scale(*map);
+        start.scale_drift = drift;
+        const double least_step = may_scale ? worth_correcting(drift, scaled, {0.0003, 0.007}) : 0;
+        if (angle_deg == 0 && least_step == 0) break;
+
+        const bool fresh = (angle_deg != 0 && !turned) || (least_step != 0 && !scaled);
+        const auto take_if_good = [&](double step) {
+            std::optional<Guess> guess = rescaled(start.guess, std::exp(step));
+            if (!guess) return false;
+            guess->axes.rotation_deg = std::round(100 * (guess->axes.rotation_deg + angle_deg)) / 100;
+            Start next = solved({*guess}).front();
+            if (fresh ? next.outcome.gain_over(start.outcome) < 0.02 : start.outcome.gain_over(next.outcome) > 0.01)
+                return false;
+            start = std::move(next);
+            scale_steps.taken(drift, step);
+            return true;
+        };
+        if (!take_if_good(scale_steps.next(least_step)) && (least_step == 0 || !take_if_good(least_step))) break;
+    }
+    return start;
+}
+
+std::optional<Guess> StartSearch::rescaled(Guess guess, double factor) const {
+    if (is_open(job_.config.probe)) guess = with_defocus_times(guess, factor);
+    guess.axes.scale = short_number(guess.axes.scale * factor, 4);
+    if (!has_room(job_, trials_.patch(), refining(job_.model(), job_.config), guess.axes.scale)) return std::nullopt;
+    return guess;
+}
+
+double StartSearch::scale_drift(const Start& start, const ForwardModel& model) {
+    const std::optional<PositionMap> map = refined_map(start, model);
+    return map ? log_scale(*map) : 0;
+}
+
+std::optional<PositionMap> StartSearch::refined_map(const Start& start, ForwardModel model) {
     const TrialPatch& patch = trials_.patch();
-    const ForwardModel model = refining(job_.model(), job_.config);
-    if (!has_room(job_, patch, model)) return start;
+    model = refining(model, job_.config);
+    if (!has_room(job_, patch, model)) return std::nullopt;
+    const Outcome refined = trials_.run(trials_.going_on(start.outcome, model, start.guess.axes, 40));
+    if (!std::isfinite(refined.validation)) return std::nullopt;
     const auto in_metres = [&](std::vector<Point> positions) {
         for (Point& at : positions) at = {at.row * patch.pixel_m.row, at.column * patch.pixel_m.column};
         return positions;
     };
-    for (int round = 0; round < 6; ++round) {
-        const Outcome refined = trials_.run(trials_.going_on(start.outcome, model, start.guess.axes, 40));
-        if (!std::isfinite(refined.validation)) break;
-        const PositionMap map =
-            PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
-
-        const bool turned = start.guess.axes.rotation_deg != 0;
-        const bool scaled = start.guess.axes.scale != 1;
-        const double angle_deg = may_turn ? worth_correcting(map.rotation_deg(), turned, {0.02, 0.3}) : 0;
-        const double mean_scale = std::sqrt(map.scale().row * map.scale().column);
-        const double factor = may_scale ? 1 + worth_correcting(mean_scale - 1, scaled, {0.0005, 0.007}) : 1;
-        if (angle_deg == 0 && factor == 1) break;
-        Guess guess = is_open(job_.config.probe) ? with_defocus_times(start.guess, factor) : start.guess;
-        guess.axes.rotation_deg = std::round(100 * (guess.axes.rotation_deg + angle_deg)) / 100;
-        guess.axes.scale = short_number(guess.axes.scale * factor, 4);
-        Start next = solved({guess}).front();
-        const bool fresh = (angle_deg != 0 && !turned) || (factor != 1 && !scaled);
-        if (fresh ? next.outcome.gain_over(start.outcome) < 0.02 : start.outcome.gain_over(next.outcome) > 0.01) break;
-        start = std::move(next);
-    }
-    return start;
+    return PositionMap::between(in_metres(patch.positions_px(start.guess.axes)), in_metres(refined.tile.positions_px));
 }
 
 std::vector<Start> StartSearch::solved(const std::vector<Guess>& guesses) {

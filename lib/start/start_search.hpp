@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "solver/position_map.hpp"
 #include "start/first_probe.hpp"
 #include "start/shadows.hpp"
 #include "start/trials.hpp"
@@ -18,6 +19,7 @@ struct Guess {
 struct Start {
     Guess guess;
     Outcome outcome;
+    double scale_drift = 0;  ///< the share by which refinement went on to scale it, if that was tried
 };
 
 /// Looks for the first probe, and for the angle and scale of the positions. Its functions are collective.
@@ -34,10 +36,17 @@ public:
     /// With the common rotation, and scale, that refinement finds, if the frames are then predicted better.
     Start straightened(Start start, bool may_turn, bool may_scale);
 
+    /// The share by which refinement scales the positions of a start that was solved with that model.
+    double scale_drift(const Start& start, const ForwardModel& model);
+
+    /// With the positions, and an open defocus, larger by a factor. None if the memory has no room for that.
+    [[nodiscard]] std::optional<Guess> rescaled(Guess guess, double factor) const;
+
     /// The Difference Map and then `ml`, with the model that the job has so far.
     std::vector<Start> solved(const std::vector<Guess>& guesses);
 
 private:
+    std::optional<PositionMap> refined_map(const Start& start, ForwardModel model);
     [[nodiscard]] Guess shadow_guess(Config::ProbeStart keys, Axes axes, bool turned, bool astigmatic) const;
     [[nodiscard]] std::vector<Guess> sweep(const Config::ProbeStart& keys, const Axes& axes) const;
     std::vector<Guess> finalists(std::vector<Guess> guesses);

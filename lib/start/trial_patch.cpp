@@ -81,11 +81,11 @@ std::vector<Point> TrialPatch::positions_px(const Axes& axes) const {
     return positions;
 }
 
-bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model) {
+bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model, double scale) {
     model.frame = patch.frame;
     // Turned by any angle, and scaled a little.
     double reach_m = 0;
-    for (const Point at : patch.positions_m) reach_m = std::max(reach_m, 1.1 * std::sqrt(at.squared()));
+    for (const Point at : patch.positions_m) reach_m = std::max(reach_m, 1.1 * scale * std::sqrt(at.squared()));
     Bounds bounds(Point{});
     bounds.include({2 * reach_m / patch.pixel_m.row, 2 * reach_m / patch.pixel_m.column});
     const ProblemSize size{model, patch.frames.size(), bounds.covered(model.frame).grown(model.margin_px).shape};

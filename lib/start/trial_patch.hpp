@@ -37,8 +37,8 @@ struct TrialPatch {
 /// As many frames as every rank has room for with that model, which may be none. Rank 0 reads them. Collective.
 TrialPatch load_patch(const Job& job, const FrameSample& sample, ForwardModel model);
 
-/// Whether every rank has room for the patch with that model.
-bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model);
+/// Whether every rank has room for the patch with that model, and with its positions scaled.
+bool has_room(const Job& job, const TrialPatch& patch, ForwardModel model, double scale = 1);
 
 /// A spectrum, with zero frequency at [0, 0], cut or filled with zeros to another shape.
 template <class T>

@@ -76,9 +76,8 @@ void note_counts(const Counts& counts, Scan& scan) {
     notes.fact("masked pixels", cat(counts.masked_pixels, " of ", scan.geometry.frame.size()),
                "those that are invalid in every frame");
     if (const auto& blank = counts.blank_frames; !blank.empty())
-        notes.warn("blank frames, with no valid counts: ", blank.size(), " (",
-                   join(std::span(blank).first(std::min<std::size_t>(blank.size(), 20))),
-                   blank.size() > 20 ? ", ..." : "", "); drop them with input.exclude or input.blank_frames=ignore");
+        notes.warn("blank frames, with no valid counts: ", blank.size(), " (", first_few(blank),
+                   "); drop them with input.exclude or input.blank_frames=ignore");
     for (const std::string& warning : frame_warnings(counts.mean_frame, scan.geometry.propagation_m > 0))
         notes.warn(warning);
 }

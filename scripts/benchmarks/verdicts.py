@@ -35,8 +35,10 @@ def wrong_set_ups(program: Program, scan: Scan) -> dict[str, tuple[Path, dict[st
         "defocus far too small": {"probe.defocus_m": scan.defocus_m / 20},
         "positions twice too large": {"input.positions.scale": 2},
     }
-    late = scan.edited(program, {TRANSLATION: np.roll(scan.xyz_m, 1, axis=0)})
-    return {name: (scan.path, one) for name, one in settings.items()} | {"positions a frame late": (late, {})}
+    recorded = {"positions a frame late": np.roll(scan.xyz_m, 1, axis=0), "positions 8% too large": 1.08 * scan.xyz_m}
+    return {name: (scan.path, one) for name, one in settings.items()} | {
+        name: (scan.edited(program, {TRANSLATION: xyz_m}), {}) for name, xyz_m in recorded.items()
+    }
 
 
 def attempt(program: Program, scan: Scan, source: Path, settings: dict[str, object]) -> tuple[str, float]:
@@ -68,7 +70,7 @@ def main(pairs: int, first_seed: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("scripts/bench verdicts", description=__doc__)
-    parser.add_argument("--pairs", type=int, default=24)
-    parser.add_argument("--first-seed", type=int, default=101)
+    parser.add_argument("--pairs", type=int, default=26)
+    parser.add_argument("--first-seed", type=int, default=201)
     options = parser.parse_args()
     main(options.pairs, options.first_seed)

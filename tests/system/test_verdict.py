@@ -198,3 +198,27 @@ def test_a_poor_start_that_fits_to_the_noise_is_not_called_good(program):
     result = program.reconstruct(scan.path, {"probe.defocus_m": scan.defocus_m / 20})
     assert result.summary["verdict"] != "good"
     assert "probe.defocus_m=auto" in said(result)
+
+
+@pytest.mark.parametrize("scale", [0.7, 1.2])
+def test_a_large_error_of_scale_is_corrected_all_the_way(program, plain, scale):
+    result = program.reconstruct(turned_by(program, plain, 0, scale), {})
+    assert result.config["input"]["positions"]["scale"] == pytest.approx([1 / scale] * 2, rel=0.005)
+    assert object_error(result, plain) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("scale", "verdict", "cause"), [(2, "bad", "positions scaled by 0.5"), (0.96, "doubtful", "scale may be wrong")]
+)
+def test_a_wrong_scale_that_low_dose_hides_is_named(program, scale, verdict, cause):
+    scan = Scan.simulated(program, "--frames", 324, "--subpixel", "--seed", 106, "--photons", 3e4)
+    result = program.reconstruct(turned_by(program, scan, 0, scale), {})
+    assert result.summary["verdict"] == verdict
+    assert cause in said(result)
+
+
+def test_frames_beyond_the_reach_of_refinement_are_named(program):
+    scan = Scan.simulated(program, "--frames", 324, "--subpixel", "--seed", 119)
+    result = program.reconstruct(scan.edited(program, {TRANSLATION: np.roll(scan.xyz_m, 1, axis=0)}), {})
+    assert result.summary["verdict"] == "doubtful"
+    assert "found no place where they fit (0, " in said(result)
