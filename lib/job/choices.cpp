@@ -25,7 +25,7 @@ void transfer(Archive& archive, Setting& setting) { archive("key", setting.key)(
 void transfer(Archive& archive, Validation& validation) {
     archive("misfit", validation.misfit)("noise", validation.noise)("mean_frame", validation.mean_frame)(
         "rivals", validation.rivals);
-    archive("better_start", validation.better_start)("scale_drift", validation.scale_drift);
+    archive("better_start", validation.better_start)("scale", validation.scale)("scale_drift", validation.scale_drift);
 }
 
 Config with_found(Config config, const std::vector<Setting>& found) {

@@ -27,6 +27,7 @@ struct Validation {
     std::vector<std::string> rivals{};
     /// Likewise, a start that did better only at first.
     std::string better_start{};
+    double scale = 1;  ///< by which trials corrected the positions
     /// The share by which refinement would scale the positions as they were taken.
     double scale_drift = 0;
     static constexpr double most_scale_drift = 0.01;

@@ -91,17 +91,26 @@ public:
                       "lower input.bin, or measure with a smaller spot or a longer distance"));
     }
 
+    /// Frames cannot tell the motors' error from the distance's, which would be in every length of the picture.
+    void judge_scale() const {
+        if (!validation_) return;
+        if (std::abs(validation_->scale - 1) > 0.05)
+            doubt(cat("the positions had to be scaled by ", validation_->scale,
+                      ", which is too much for a calibration, so the picture's lengths may be wrong; correct the "
+                      "distance or the energy (ptycho-dm inspect) or, if the motors are at fault, state "
+                      "input.positions.scale"));
+        else if (found_.mosaic.positions_px.empty() &&
+                 std::abs(validation_->scale_drift) > Validation::most_scale_drift)
+            doubt(cat("the positions' scale may be wrong: refinement in a trial changed it by ",
+                      rounded(100 * validation_->scale_drift, 2),
+                      "%, which left-out frames could not confirm; check the distance and the energy "
+                      "(ptycho-dm inspect), or set solver.refine_positions=true"));
+    }
+
     /// Behind a curved beam, positions that are wrong in common fit nearly as well as the right ones, with a sample
     /// that is stretched and out of focus. Refinement then stops part of the way.
     void judge_positions() const {
-        if (found_.mosaic.positions_px.empty()) {
-            if (validation_ && std::abs(validation_->scale_drift) > Validation::most_scale_drift)
-                doubt(cat("the positions' scale may be wrong: refinement in a trial changed it by ",
-                          rounded(100 * validation_->scale_drift, 2),
-                          "%, which left-out frames could not confirm; check the distance and the energy "
-                          "(ptycho-dm inspect), or set solver.refine_positions=true"));
-            return;
-        }
+        if (found_.mosaic.positions_px.empty()) return;
         const PositionMap map = PositionMap::between(job_.scan.positions_px, found_.mosaic.positions_px);
         const Point scale = map.scale();
         if (std::max({std::abs(scale.row - 1), std::abs(scale.column - 1), std::abs(map.shear()),
@@ -188,6 +197,7 @@ void judge(const Job& job, const Reconstruction& found, Diagnostics& diagnostics
     judge.require_convergence();
     judge.judge_fit();
     judge.judge_probe();
+    judge.judge_scale();
     judge.judge_positions();
     judge.judge_lost_frames();
     judge.judge_raster();

@@ -101,6 +101,7 @@ std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& t
 /// What speaks against the start that was taken.
 struct Objections {
     std::vector<Rival> rivals;
+    double scale = 1;
     double scale_drift = 0;
 };
 
@@ -137,7 +138,7 @@ Objections search_and_choose(Job& job, Trials& trials, const FirstProbe& first_p
     choice.model.subpixel = choice.model.subpixel || start.guess.axes.rotation_deg != 0 || start.guess.axes.scale != 1;
     if (choice.model.subpixel != job.model().subpixel) note(job, "solver.subpixel", true);
     job.choices.model = choice.model;
-    return {rivals, start.scale_drift};
+    return {rivals, start.guess.axes.scale, start.scale_drift};
 }
 
 /// A solve of the patch with what was chosen. It depends on the settings alone, and not on how they were found, so its
@@ -199,6 +200,7 @@ bool choose_start(Job& job) {
 
     if (Trials trials(job, patch_for_model()); trials.patch().frames.size() >= least_frames) validate(job, trials);
     if (auto& validation = job.choices.validation) {
+        validation->scale = objections.scale;
         validation->scale_drift = objections.scale_drift;
         for (const Rival& rival : objections.rivals) {
             if (rival.to_match && validation->misfit < std::max(1.05 * *rival.to_match, 1.25 * validation->noise)) {

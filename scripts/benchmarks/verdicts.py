@@ -71,6 +71,6 @@ def main(pairs: int, first_seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("scripts/bench verdicts", description=__doc__)
     parser.add_argument("--pairs", type=int, default=26)
-    parser.add_argument("--first-seed", type=int, default=201)
+    parser.add_argument("--first-seed", type=int, default=301)
     options = parser.parse_args()
     main(options.pairs, options.first_seed)

@@ -201,10 +201,12 @@ def test_a_poor_start_that_fits_to_the_noise_is_not_called_good(program):
 
 
 @pytest.mark.parametrize("scale", [0.7, 1.2])
-def test_a_large_error_of_scale_is_corrected_all_the_way(program, plain, scale):
+def test_a_large_error_of_scale_is_corrected_and_doubted(program, plain, scale):
     result = program.reconstruct(turned_by(program, plain, 0, scale), {})
     assert result.config["input"]["positions"]["scale"] == pytest.approx([1 / scale] * 2, rel=0.005)
     assert object_error(result, plain) < 0.02
+    assert result.summary["verdict"] == "doubtful"
+    assert "lengths may be wrong" in said(result)
 
 
 @pytest.mark.parametrize(
