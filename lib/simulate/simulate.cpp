@@ -151,9 +151,9 @@ Probe speckled_beam(const Simulation& settings, Random& random) {
     const int n = settings.size;
     Image<Complex> screen({n, n});
     for_each_pixel(screen.shape, [&](int r, int c) {
-        screen(r, c) =
-            Complex(std::polar(std::exp(-100 * Point{frequency(r, n), frequency(c, n)}.squared()) * random.normal(),
-                               random.between(0, 2 * pi)));
+        const std::complex<double> turn = std::polar(1.0, random.between(0, 2 * pi));
+        const double envelope = std::exp(-100 * Point{frequency(r, n), frequency(c, n)}.squared());
+        screen(r, c) = Complex(envelope * random.normal() * turn);
     });
     screen = ifft(screen);
     const double rms = std::sqrt(power(screen)) / n;
