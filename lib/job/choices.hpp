@@ -31,6 +31,8 @@ struct Validation {
     /// The share by which refinement would scale the positions as they were taken.
     double scale_drift = 0;
     static constexpr double most_scale_drift = 0.01;
+
+    [[nodiscard]] bool weak_signal() const { return mean_frame < 1.5 * noise; }
 };
 
 /// What a run decides where the settings leave it open. The checkpoint keeps all of it, so that a resumed run repeats

@@ -35,8 +35,7 @@ public:
 
     void judge_fit() const {
         const double noise = std::max(sums_.expected, sums_.noise);
-        const bool weak =
-            validation_ ? validation_->mean_frame < 1.5 * validation_->noise : sums_.spread < 1.5 * sums_.noise;
+        const bool weak = validation_ ? validation_->weak_signal() : sums_.spread < 1.5 * sums_.noise;
         if (validation_ && !validation_->rivals.empty()) {
             diagnostics_.distrust("the set-up is likely wrong; the likely causes: " + causes());
         } else if (sums_.unexplained() > 0.25) {

@@ -62,7 +62,7 @@ struct Rival {
 };
 
 /// Set-ups that are too far from the stated one to be taken in silence, if they predict better than the one taken.
-std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& taken, double noise) {
+std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& taken, const Validation& yardsticks) {
     std::vector<Rival> rivals;
     const auto consider = [&](const std::optional<Guess>& other, const std::string& cause, bool only_a_start = false) {
         if (!other) return;
@@ -79,9 +79,12 @@ std::vector<Rival> rivals_of(const Job& job, StartSearch& search, const Start& t
     else if (own && job.config.probe.defocus_m)
         consider(own, cat("a defocus of about ", own->keys.defocus_m.value_or(0), " m (set probe.defocus_m=auto)"),
                  true);
-    // So far from the right scale, as with a wrong binning, refinement hardly drifts towards it.
+    // So far from the right scale, as with a wrong binning, refinement hardly drifts towards it. With a weak
+    // signal, a shrunken scan may win only because it has fewer pixels with which to fit the noise.
+    const bool scale_in_doubt =
+        taken.outcome.validation > 1.3 * yardsticks.noise && !yardsticks.weak_signal() && !job.model().near_field();
     for (const double factor : {0.5, 2.0})
-        if (rivals.empty() && taken.outcome.validation > 1.3 * noise && !job.model().near_field())
+        if (rivals.empty() && scale_in_doubt)
             consider(search.rescaled(taken.guess, factor),
                      cat("a wrong distance, pixel size or unit (ptycho-dm inspect shows them): positions scaled by ",
                          rounded(taken.guess.axes.scale * factor, 2)));
@@ -121,7 +124,7 @@ Objections search_and_choose(Job& job, Trials& trials, const FirstProbe& first_p
         note_probe(job, start.guess.keys);
         return {};
     }
-    std::vector<Rival> rivals = rivals_of(job, search, start, trials.yardsticks().noise);
+    std::vector<Rival> rivals = rivals_of(job, search, start, trials.yardsticks());
     ModelChoice choice = choose_model(job, trials, start);
     // What the plain model lacks, such as a background, also makes refinement drift.
     if (std::abs(start.scale_drift) > Validation::most_scale_drift && !choice.reasons.empty() &&
