@@ -38,6 +38,11 @@ double worth_correcting(double error, bool begun, Interval small) {
     return std::abs(error) > (begun ? small.least : small.most) ? error : 0;
 }
 
+/// A fresh correction has to gain. One that goes on with an earlier one only must not lose.
+bool worth_taking(const Outcome& corrected, const Outcome& before, bool fresh) {
+    return fresh ? corrected.gain_over(before) >= 0.02 : before.gain_over(corrected) <= 0.01;
+}
+
 Guess with_defocus_times(Guess guess, double factor) {
     guess.keys.defocus_m = short_number(guess.keys.defocus_m.value_or(0) * factor);
     if (auto& astigmatism = guess.keys.astigmatism_m)
@@ -125,8 +130,7 @@ Start StartSearch::straightened(Start start, bool may_turn, bool may_scale) {
             if (!guess) return false;
             guess->axes.rotation_deg = std::round(100 * (guess->axes.rotation_deg + angle_deg)) / 100;
             Start next = solved({*guess}).front();
-            if (fresh ? next.outcome.gain_over(start.outcome) < 0.02 : start.outcome.gain_over(next.outcome) > 0.01)
-                return false;
+            if (!worth_taking(next.outcome, start.outcome, fresh)) return false;
             start = std::move(next);
             scale_steps.taken(drift, step);
             return true;
