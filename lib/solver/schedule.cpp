@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace ptycho {
+namespace {
+
+/// In the near field, slow changes of the phase converge last and hardly show in the misfit, so `ml` gets more time.
+ScheduleStep default_ml(const Config& config, int least, int most) {
+    if (config.geometry.near_field) least = most = 3 * most;
+    return {.step = {Algorithm::ml, most},
+            .tolerance = 3e-4,
+            .least_iterations = least,
+            .patience = 50,
+            .most_momentum = config.geometry.near_field ? 0.99F : 0.96F};
+}
+
+}  // namespace
 
 int Schedule::most_iterations() const {
     int total = 0;
@@ -46,11 +59,7 @@ Schedule main_schedule(const Config& config, Point pixel_m) {
     schedule.quiets_noise = schedule.caps_spikes = schedule.steps.empty();
     if (schedule.steps.empty())
         schedule.steps = {{.step = {Algorithm::dm, 100}, .tolerance = 0.03, .least_iterations = 20, .patience = 30},
-                          {.step = {Algorithm::ml, 500},
-                           .tolerance = 3e-4,
-                           .least_iterations = 90,
-                           .patience = 50,
-                           .most_momentum = 0.96F}};
+                          default_ml(config, 90, 500)};
 
     schedule.with_first_positions = std::min(20, schedule.most_iterations() / 3);
     return schedule;
@@ -61,11 +70,7 @@ int joint_rounds(const Config& config) {
 }
 
 Schedule joint_schedule(const Config& config, Point pixel_m) {
-    return {.steps = {{.step = {Algorithm::ml, 200},
-                       .tolerance = 3e-4,
-                       .least_iterations = 40,
-                       .patience = 50,
-                       .most_momentum = 0.96F}},
+    return {.steps = {default_ml(config, 40, 200)},
             .update_probe = false,
             .constraints = constraints_of(config, pixel_m),
             .quiets_noise = config.solver.steps.empty()};
